@@ -1,0 +1,33 @@
+"""Batched dense linear algebra for many small matrices, on NVIDIA GPUs and on CPUs."""
+
+try:
+    from batchla._dispatch import set_scratch_limit
+except ModuleNotFoundError as error:
+    if error.name != "batchla._dispatch":
+        raise
+    raise ImportError(
+        f"The batchla in {__path__[0]} is not built. Run `pip install -e .` in its checkout, "
+        "or start Python in another folder."
+    ) from None
+
+from batchla._device_array import DeviceArray, to_device
+from batchla._errors import LinAlgError
+from batchla._inspect import backends, explain
+from batchla._ops.lu import det, inv, lu_factor, lu_solve, slogdet, solve
+from batchla._ops.lu_result import LUResult
+
+__all__ = [
+    "DeviceArray",
+    "LUResult",
+    "LinAlgError",
+    "backends",
+    "det",
+    "explain",
+    "inv",
+    "lu_factor",
+    "lu_solve",
+    "set_scratch_limit",
+    "slogdet",
+    "solve",
+    "to_device",
+]

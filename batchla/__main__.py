@@ -1,0 +1,75 @@
+"""The `batchla` command."""
+
+import argparse
+import platform
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+import batchla
+from batchla._cuda.compiler import cache_folder
+from batchla._cuda.driver import describe_devices
+
+DEMO_COUNT, DEMO_SIZE = 500_000, 6
+
+
+def info() -> None:
+    """List the devices and back ends, and why any is missing."""
+    print(f"batchla {version('batchla')}\n\nDevices\n  host      {platform.machine()}")
+    try:
+        for ordinal, (name, arch) in enumerate(describe_devices()):
+            print(f"  GPU {ordinal:<5} {name}, compute capability {arch / 10}")
+    except RuntimeError as error:
+        print(f"  no GPU    {error}")
+    print("\nBack ends")
+    for name, status in batchla.backends().items():
+        print(f"  {name:<9} {'available' if status.available else f'missing: {status.reason}'}")
+    print(f"\nKernel cache\n  {cache_folder()}")
+
+
+def _best_time(function: Callable[[], Any]) -> tuple[float, Any]:
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        result = function()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def demo() -> None:
+    """Solve a large batch on the best device there is, beside NumPy."""
+    rng = np.random.default_rng(0)
+    a = rng.standard_normal((DEMO_COUNT, DEMO_SIZE, DEMO_SIZE))
+    b = rng.standard_normal((DEMO_COUNT, DEMO_SIZE, 1))
+    gpu = batchla.backends()["native"]
+    if not gpu.available:
+        print(f"Using the CPU. {gpu.reason}")
+    operands = (batchla.to_device(a), batchla.to_device(b)) if gpu.available else (a, b)
+    place = f"{describe_devices()[0][0]}, data already there" if gpu.available else "CPU"
+
+    print(f"Solving {DEMO_COUNT:,} float64 systems of {DEMO_SIZE} x {DEMO_SIZE}, best of 3 runs")
+    ours, x = _best_time(lambda: batchla.solve(*operands))
+    theirs, reference = _best_time(lambda: np.linalg.solve(a, b))
+    for name, seconds, solution, where in (
+        ("batchla", ours, x.to_host() if gpu.available else x, place),
+        ("NumPy", theirs, reference, "CPU"),
+    ):
+        sizes = np.linalg.matrix_norm(a, ord=1) * np.linalg.matrix_norm(solution, ord=1)
+        worst = np.max(np.linalg.matrix_norm(b - a @ solution, ord=1) / sizes)
+        print(f"  {name:<8}{seconds * 1e3:9.2f} ms   worst residual {worst:.1e}   ({where})")
+    print(f"batchla is {theirs / ours:.1f} times as fast. A residual is |b - a x| / (|a| |x|).")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="batchla", description=batchla.__doc__)
+    commands = parser.add_subparsers(required=True, metavar="command")
+    for command in (info, demo):
+        commands.add_parser(command.__name__, help=command.__doc__).set_defaults(run=command)
+    parser.parse_args().run()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The back ends. Each is imported when a call first needs it."""

@@ -1,0 +1,34 @@
+from libcpp.string cimport string
+
+from batchla._cuda.handles cimport Create, SetStream
+
+ctypedef int (*SetWorkspace)(void* handle, void* workspace, size_t nbytes) noexcept nogil
+ctypedef int (*GetrfBatched)(
+    void* handle, int n, void** a, int lda, int* pivots, int* info, int count
+) noexcept nogil
+ctypedef int (*GetrsBatched)(
+    void* handle, int trans, int n, int nrhs, void** a, int lda, int* pivots, void** b, int ldb,
+    int* host_info, int count,
+) noexcept nogil
+ctypedef int (*GetriBatched)(
+    void* handle, int n, void** a, int lda, int* pivots, void** c, int ldc, int* info, int count
+) noexcept nogil
+
+
+cdef extern from "batchla/vendor/cublas.hpp" namespace "batchla" nogil:
+    enum:
+        CUBLAS_STATUS_ALLOC_FAILED, CUBLAS_OP_N, CUBLAS_OP_T, CUBLAS_OP_C
+
+    cppclass CublasApi:
+        string missing
+        void open(void* library)
+        Create cublasCreate_v2
+        SetStream cublasSetStream_v2
+        SetWorkspace cublasSetWorkspace_v2
+        GetrfBatched getrfBatched[4]
+        GetrsBatched getrsBatched[4]
+        GetriBatched getriBatched[4]
+
+
+cdef inline int operation(int trans) noexcept nogil:
+    return CUBLAS_OP_C if trans == 2 else CUBLAS_OP_T if trans == 1 else CUBLAS_OP_N

@@ -1,0 +1,28 @@
+from libcpp.string cimport string
+
+from batchla._cuda.handles cimport Create, SetStream
+
+ctypedef int (*GetrfBufferSize)(
+    void* handle, int m, int n, void* a, int lda, int* elements
+) noexcept nogil
+ctypedef int (*Getrf)(
+    void* handle, int m, int n, void* a, int lda, void* workspace, int* pivots, int* info
+) noexcept nogil
+ctypedef int (*Getrs)(
+    void* handle, int trans, int n, int nrhs, void* a, int lda, int* pivots, void* b, int ldb,
+    int* info,
+) noexcept nogil
+
+
+cdef extern from "batchla/vendor/cusolver.hpp" namespace "batchla" nogil:
+    enum:
+        CUSOLVER_STATUS_ALLOC_FAILED
+
+    cppclass CusolverApi:
+        string missing
+        void open(void* library)
+        Create cusolverDnCreate
+        SetStream cusolverDnSetStream
+        GetrfBufferSize getrf_bufferSize[4]
+        Getrf getrf[4]
+        Getrs getrs[4]

@@ -1,0 +1,1 @@
+"""The owner of the driver, memory, vendor handles and loaded kernels."""

@@ -1,0 +1,71 @@
+"""Compiles kernels with NVRTC, and keeps them on disk.
+
+cuda.core has a disk cache, but importing it takes many times longer than loading a kernel, and it
+does not detect a damaged file. So cuda.core is imported only to compile.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+
+from batchla._cuda.libraries import load_library
+
+INCLUDE = Path(__file__).parents[1] / "include"
+SPEC_FIELDS = ("dtype", "routine", "flags", "rows", "cols", "width", "lanes", "warps", "groups")
+DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+def cache_folder() -> Path:
+    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(os.environ.get("BATCHLA_CACHE_DIR") or Path(caches, "batchla"))
+
+
+@functools.cache
+def _source_digest() -> bytes:
+    sources = [Path(__file__), *sorted(INCLUDE.rglob("*.*"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+
+
+def _compile(fields: str, arch: int) -> bytes:
+    load_library("nvrtc")
+    from cuda.core import Program, ProgramOptions
+
+    options = ProgramOptions(
+        arch=f"sm_{arch}",
+        std="c++20",
+        fma=False,
+        include_path=str(INCLUDE),
+        define_macro=("BATCHLA_SPEC", fields),
+    )
+    program = Program('#include "batchla/gpu/kernel.cuh"', "c++", options)
+    return bytes(program.compile("cubin").code)
+
+
+def _save(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(content)
+        draft.replace(path)
+
+
+def cubin(spec: dict[str, int], arch: int, *, reuse: bool = True) -> bytes:
+    """Return the machine code of a kernel. A cache that cannot be used only costs time."""
+    fields = ",".join(f"{spec[field]:d}" for field in SPEC_FIELDS)
+    key = hashlib.sha256(_source_digest() + f"{fields} {arch}".encode())
+    path = cache_folder() / f"{key.hexdigest()}.kernel"
+
+    def checksum(image: bytes) -> bytes:
+        return hashlib.sha256(key.digest() + image).digest()
+
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        if reuse and stored[:DIGEST_BYTES] == checksum(stored[DIGEST_BYTES:]):
+            return stored[DIGEST_BYTES:]
+    image = _compile(fields, arch)
+    with contextlib.suppress(OSError):
+        _save(path, checksum(image) + image)
+    return image

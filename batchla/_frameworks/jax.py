@@ -1,0 +1,26 @@
+"""JAX arrays, on the host or a GPU."""
+
+from typing import Any
+
+import jax
+
+from batchla._cuda.streams import hold
+from batchla._device_array import DeviceArray
+from batchla._frameworks.protocols import Protocols
+from batchla._view import View
+
+
+class Jax(Protocols):
+    def view_to_write(self, array: Any, label: str, stream: int | None) -> View:
+        raise TypeError(f"{label} is a JAX array, which cannot be written to.")
+
+    def deliver(self, array: Any, like: Any) -> Any:
+        if not isinstance(array, DeviceArray):
+            return jax.device_put(array, like.device)
+        # JAX may release borrowed memory while its own kernels still read it. A copy is its own.
+        result = jax.numpy.copy(jax.dlpack.from_dlpack(array))
+        hold(result.block_until_ready, array)
+        return result
+
+
+library = Jax()

@@ -1,0 +1,57 @@
+"""DeviceArray, and any array with DLPack or `__cuda_array_interface__`."""
+
+from typing import Any
+
+import numpy as np
+
+from batchla._cuda.driver import device_of_pointer
+from batchla._cuda.streams import is_capturing
+from batchla._device_array import DeviceArray
+from batchla._dlpack import DEFAULT_STREAM, view_dlpack
+from batchla._frameworks.base import Library
+from batchla._frameworks.numpy import library as numpy
+from batchla._view import DTYPE_NAMES, HOST, View, dtype_code
+
+
+def _view_cuda_interface(array: Any, label: str, stream: int | None) -> View:
+    interface = array.__cuda_array_interface__
+    if interface.get("mask") is not None:
+        raise ValueError(f"{label} has a mask. Fill its entries, or select whole matrices.")
+    ptr, read_only = interface["data"]
+    dtype = np.dtype(interface["typestr"])
+    ready_on = interface.get("stream") or stream or 0
+    view = View(
+        array,
+        ptr,
+        interface["shape"],
+        interface.get("strides"),
+        dtype_code(dtype, label),
+        device_of_pointer(ptr),
+        0 if ready_on == DEFAULT_STREAM else ready_on,
+    )
+    view.borrowed, view.writable, view.byte_swapped = True, not read_only, not dtype.isnative
+    return view
+
+
+class Protocols(Library):
+    def view(self, array: Any, label: str, stream: int | None) -> View:
+        if isinstance(array, DeviceArray):
+            return array._view()
+        if hasattr(array, "__dlpack__"):
+            return view_dlpack(array, label, stream)
+        return _view_cuda_interface(array, label, stream)
+
+    def empty(
+        self, shape: tuple[int, ...], dtype: int, device: int, stream: int | None
+    ) -> tuple[Any, View]:
+        if device == HOST:
+            return numpy.empty(shape, dtype, device, stream)
+        if stream and is_capturing(device, stream):
+            raise RuntimeError(
+                "A DeviceArray cannot be allocated while a CUDA graph is captured. Pass out."
+            )
+        array = DeviceArray._empty(shape, DTYPE_NAMES[dtype], device)
+        return array, array._view()
+
+
+library = Protocols()

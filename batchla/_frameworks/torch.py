@@ -1,0 +1,68 @@
+"""PyTorch tensors, on the host or a GPU."""
+
+import functools
+from typing import Any
+
+import torch
+
+from batchla._frameworks.base import Library
+from batchla._view import DTYPE_NAMES, HOST, View, dtype_code
+
+_DTYPES = {code: getattr(torch, name) for code, name in DTYPE_NAMES.items()}
+
+
+def _stream(device: int, asked: int | None) -> int:
+    if asked is not None or device == HOST:
+        return asked or 0
+    # torch.cuda.current_stream() would take a third of a whole call's time.
+    return int(torch._C._cuda_getCurrentRawStream(device))
+
+
+class PyTorch(Library):
+    def view(self, array: Any, label: str, stream: int | None) -> View:
+        if array.requires_grad and torch.is_grad_enabled():
+            raise RuntimeError(
+                f"{label} requires a gradient, which batchla does not compute. "
+                "Pass tensor.detach(), or call under torch.no_grad()."
+            )
+        if not (array.is_cuda or array.is_cpu) or array.layout is not torch.strided:
+            raise TypeError(
+                f"{label} is a {array.layout} tensor on {array.device}, but must be a dense one on "
+                "the CPU or a CUDA device."
+            )
+        ptr, device = array.data_ptr(), array.get_device()
+        if not ptr and array.numel():
+            raise TypeError(f"{label} is a tensor that has no memory of its own.")
+        dtype = dtype_code(array.dtype, label)
+        view = View(
+            array, ptr, array.shape, array.stride(), dtype, device, _stream(device, stream), True
+        )
+        view.conjugated, view.negated = array.is_conj(), array.is_neg()
+        return view
+
+    def view_to_write(self, array: Any, label: str, stream: int | None) -> View:
+        view = self.view(array, label, stream)
+        # So that autograd notices, if it has saved this tensor.
+        torch.autograd.graph.increment_version(array)
+        return view
+
+    def empty(
+        self, shape: tuple[int, ...], dtype: int, device: int, stream: int | None
+    ) -> tuple[Any, View]:
+        if stream is not None:
+            # The allocator ties a block to the stream that is current.
+            with torch.cuda.device(device):
+                default = torch.cuda.default_stream()
+                with torch.cuda.stream(torch.cuda.ExternalStream(stream) if stream else default):
+                    return self.empty(shape, dtype, device, None)
+        array = torch.empty(shape, dtype=_DTYPES[dtype], device=_device(device))
+        ptr, strides = array.data_ptr(), array.stride()
+        return array, View(array, ptr, shape, strides, dtype, device, _stream(device, None), True)
+
+
+@functools.cache
+def _device(device: int) -> Any:
+    return torch.device("cpu") if device == HOST else torch.device("cuda", device)
+
+
+library = PyTorch()

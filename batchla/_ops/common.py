@@ -1,0 +1,48 @@
+"""What the families of operations share."""
+
+import inspect
+from collections.abc import Callable, Hashable
+from typing import Any, TypeAlias, TypeVar
+
+from batchla._signature import CONJUGATE, TRANSPOSE
+
+# An array of any supported library. Results belong to the library of the inputs.
+Array: TypeAlias = Any
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_TRANS_FLAGS = (0, TRANSPOSE, TRANSPOSE | CONJUGATE)
+_TRANS: dict[object, int] = {
+    **dict(zip("NTC", _TRANS_FLAGS, strict=True)),
+    **dict(enumerate(_TRANS_FLAGS)),
+}
+
+_KEYWORDS = """
+
+Other Parameters
+----------------
+check : bool
+    Wait for the result and raise `LinAlgError` if a matrix fails, where the operation can fail.
+    If false, never wait, and never raise for a matrix's values.
+return_info : bool
+    Return ``(result, info)`` and do not check. ``info`` is int32 with the batch shape: 0 for
+    success, k for a zero k-th pivot, and -1 for a matrix that holds a NaN or an infinity.
+out : array or tuple of arrays, optional
+    Where to write the result. It may be an operand, but must not overlap one in part.
+stream : stream or int, optional
+    An object with ``__cuda_stream__``, or a handle. By default, the current stream of the
+    operands' library.
+backend : str, optional
+    Use this back end or raise. See `backends`.
+"""
+
+
+def with_common_keywords(function: Function) -> Function:
+    """Add the keywords that every operation takes to a docstring."""
+    function.__doc__ = inspect.cleandoc(function.__doc__ or "") + _KEYWORDS
+    return function
+
+
+def trans_flags(name: str, trans: str | int) -> int:
+    if not isinstance(trans, Hashable) or trans not in _TRANS:
+        raise ValueError(f"{name}: trans must be 'N', 'T', 'C', 0, 1 or 2, not {trans!r}.")
+    return _TRANS[trans]

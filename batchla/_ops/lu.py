@@ -1,0 +1,245 @@
+"""The LU family: factors, solves, inverses and determinants."""
+
+from typing import Any
+
+from batchla._call import run
+from batchla._ops.common import Array, trans_flags, with_common_keywords
+from batchla._ops.lu_result import PIVOTS, LUResult, consumers
+from batchla._signature import FACTORED, NO_PIVOTING, Argument, Operation
+
+_FUSED = consumers("", (Argument("a", "a", "nn"),), 0)
+_LU_SOLVE = consumers("lu_", (Argument("lu", "a", "nn"), PIVOTS), FACTORED)["solve"]
+_LU_FACTOR = Operation(
+    "lu_factor",
+    "lu",
+    [Argument("a", "a", "mn")],
+    [Argument("lu", "x", "mn"), PIVOTS, Argument("info", "info", "", "index")],
+    result=LUResult,
+)
+
+
+@with_common_keywords
+def lu_factor(
+    a: Array,
+    *,
+    pivot: bool = True,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Factor each matrix as P L U. This never raises for a matrix's values, and never waits.
+
+    Parameters
+    ----------
+    a : (..., m, n) array
+    pivot : bool
+        Exchange rows by LAPACK's rule. If false, a zero pivot makes that matrix's factors NaN.
+
+    Returns
+    -------
+    LUResult
+        A singular matrix has valid factors, and its first zero pivot in ``info``. An earlier
+        result may be given as `out`.
+
+    Examples
+    --------
+    >>> factors = batchla.lu_factor([[1.0, 2.0], [4.0, 4.0]])
+    >>> factors.pivots
+    array([1, 1], dtype=int32)
+    >>> factors.solve([3.0, 8.0])
+    array([1., 1.])
+    """
+    flags = 0 if pivot else NO_PIVOTING
+    if not isinstance(out, LUResult):
+        return run(_LU_FACTOR, (a,), flags, check, return_info, out, stream, backend)
+    run(_LU_FACTOR, (a,), flags, check, False, out._arrays(), stream, backend)
+    return (out, out.info) if return_info else out
+
+
+@with_common_keywords
+def lu_solve(
+    factors: LUResult | tuple[Array, Array],
+    b: Array,
+    *,
+    trans: str | int = "N",
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Solve ``a @ x == b`` with the factors of a.
+
+    Parameters
+    ----------
+    factors : LUResult or (lu, pivots)
+        From `lu_factor`, or in SciPy's form, with pivots counted from 0.
+    b : (..., n, k) or (n,) array
+    trans : {"N", "T", "C", 0, 1, 2}
+        Solve with a, its transpose or its conjugate transpose.
+
+    Returns
+    -------
+    x : (..., n, k) or (..., n) array
+        NaN for a matrix that fails.
+
+    Raises
+    ------
+    LinAlgError
+        If a matrix is singular, or has a pivot out of range, for which ``info`` is -2.
+
+    Examples
+    --------
+    >>> factors = batchla.lu_factor([[1.0, 2.0], [4.0, 4.0]])
+    >>> batchla.lu_solve(factors, [5.0, 6.0], trans="T")
+    array([1., 1.])
+    """
+    flags = trans_flags("lu_solve", trans)
+    if isinstance(factors, LUResult):
+        return factors.solve(
+            b, trans, check=check, return_info=return_info, out=out, stream=stream, backend=backend
+        )
+    if not isinstance(factors, tuple | list) or len(factors) != 2:
+        raise TypeError(
+            "lu_solve: factors must be an LUResult or a pair (lu, pivots), "
+            f"not {type(factors).__name__}."
+        )
+    return run(_LU_SOLVE, (*factors, b), flags, check, return_info, out, stream, backend)
+
+
+@with_common_keywords
+def solve(
+    a: Array,
+    b: Array,
+    *,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Solve ``a @ x == b`` for each matrix, by LU with partial pivoting.
+
+    Parameters
+    ----------
+    a : (..., n, n) array
+    b : (..., n, k) or (n,) array
+        As in NumPy 2, b is a vector only if it is 1-D. For a stack of vectors, pass
+        ``b[..., None]``.
+
+    Returns
+    -------
+    x : (..., n, k) or (..., n) array
+        NaN for a matrix that is singular or not finite.
+
+    Raises
+    ------
+    LinAlgError
+        If a matrix is singular.
+
+    Examples
+    --------
+    >>> a = [[[2.0, 0.0], [0.0, 4.0]], [[1.0, 1.0], [1.0, 1.0]]]
+    >>> x, info = batchla.solve(a, [2.0, 2.0], return_info=True)
+    >>> x
+    array([[1. , 0.5],
+           [nan, nan]])
+    >>> info
+    array([0, 2], dtype=int32)
+    """
+    return run(_FUSED["solve"], (a, b), 0, check, return_info, out, stream, backend)
+
+
+@with_common_keywords
+def inv(
+    a: Array,
+    *,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Invert each matrix.
+
+    Parameters
+    ----------
+    a : (..., n, n) array
+
+    Returns
+    -------
+    (..., n, n) array
+        NaN for a matrix that is singular or not finite.
+
+    Raises
+    ------
+    LinAlgError
+        If a matrix is singular.
+
+    Examples
+    --------
+    >>> batchla.inv([[2.0, 1.0], [1.0, 1.0]])
+    array([[ 1., -1.],
+           [-1.,  2.]])
+    """
+    return run(_FUSED["inv"], (a,), 0, check, return_info, out, stream, backend)
+
+
+@with_common_keywords
+def det(
+    a: Array,
+    *,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Return each matrix's determinant. The product overflows only if its value does.
+
+    Parameters
+    ----------
+    a : (..., n, n) array
+
+    Returns
+    -------
+    (...) array
+        0 for a singular matrix, and NaN for one that is not finite.
+
+    Examples
+    --------
+    >>> batchla.det([[1.0, 2.0], [4.0, 4.0]])
+    np.float64(-4.0)
+    """
+    return run(_FUSED["det"], (a,), 0, check, return_info, out, stream, backend)
+
+
+@with_common_keywords
+def slogdet(
+    a: Array,
+    *,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Return the sign of each determinant, and the natural logarithm of its modulus.
+
+    Parameters
+    ----------
+    a : (..., n, n) array
+
+    Returns
+    -------
+    sign, logabsdet : (...) arrays, in a named tuple
+        (0, -inf) for a singular matrix, and NaN for one that is not finite.
+
+    Examples
+    --------
+    >>> batchla.slogdet([[0.0, 1.0], [1.0, 0.0]])
+    SlogdetResult(sign=np.float64(-1.0), logabsdet=np.float64(0.0))
+    """
+    return run(_FUSED["slogdet"], (a,), 0, check, return_info, out, stream, backend)

@@ -1,0 +1,150 @@
+"""Stored LU factors, and what is computed from them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from batchla._call import run
+from batchla._ops.common import Array, trans_flags, with_common_keywords
+from batchla._signature import FACTORED, Argument, Operation
+
+
+class SlogdetResult(NamedTuple):
+    sign: Array
+    logabsdet: Array
+
+
+B = Argument("b", "b", "nk")
+PIVOTS = Argument("pivots", "pivots", "r", "index")
+
+
+def consumers(prefix: str, factors: tuple[Argument, ...], flags: int) -> dict[str, Operation]:
+    """Declare the operations that need LU factors, whether they make them or are given them."""
+
+    def declare(name: str, more: list[Argument], outputs: list[Argument], **rest: Any) -> Operation:
+        return Operation(prefix + name, name, [*factors, *more], outputs, flags=flags, **rest)
+
+    remedy = "Pass return_info=True to get the other {}."
+    sign, logarithm = Argument("sign", "x", ""), Argument("logabsdet", "y", "", "real")
+    return {
+        "solve": declare(
+            "solve", [B], [Argument("x", "x", "nk")], remedy=remedy.format("solutions")
+        ),
+        "inv": declare("inv", [], [Argument("x", "x", "nn")], remedy=remedy.format("inverses")),
+        "det": declare("det", [], [Argument("det", "x", "")]),
+        "slogdet": declare("slogdet", [], [sign, logarithm], result=SlogdetResult),
+    }
+
+
+_INFO = Argument("info", "prior", "", "index")
+_STORED = consumers("LUResult.", (Argument("lu", "a", "nn"), PIVOTS, _INFO), FACTORED)
+_UNPACK = Operation(
+    "LUResult.unpack",
+    "unpack",
+    [Argument("lu", "a", "mn"), PIVOTS, _INFO],
+    [Argument("P", "x", "mm"), Argument("L", "y", "mr"), Argument("U", "z", "rn")],
+    flags=FACTORED,
+    result=lambda *factors: factors,
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LUResult:
+    """The factors from `lu_factor`. It unpacks as ``lu, pivots``, as SciPy's result does.
+
+    Attributes
+    ----------
+    lu : (..., m, n) array
+        U on and above the diagonal, and L below it. L's unit diagonal is not stored.
+    pivots : (..., min(m, n)) int32 array
+        Step k exchanged rows k and ``pivots[k]``, counted from 0.
+    info : (...) int32 array
+        0, or the first zero pivot counted from 1, or -1 if the matrix was not finite.
+    """
+
+    __module__ = "batchla"
+
+    lu: Array
+    pivots: Array
+    info: Array
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter((self.lu, self.pivots))
+
+    def __repr__(self) -> str:
+        lu = self.lu
+        return f"LUResult(shape={tuple(lu.shape)}, dtype={lu.dtype}, device={lu.device})"
+
+    def _arrays(self) -> tuple[Array, Array, Array]:
+        return self.lu, self.pivots, self.info
+
+    @with_common_keywords
+    def solve(
+        self,
+        b: Array,
+        trans: str | int = "N",
+        *,
+        check: bool = True,
+        return_info: bool = False,
+        out: Any = None,
+        stream: Any = None,
+        backend: str | None = None,
+    ) -> Any:
+        """Solve with the factors, as `lu_solve` does."""
+        operands, flags = (*self._arrays(), b), trans_flags("LUResult.solve", trans)
+        return run(_STORED["solve"], operands, flags, check, return_info, out, stream, backend)
+
+    @with_common_keywords
+    def inv(
+        self,
+        *,
+        check: bool = True,
+        return_info: bool = False,
+        out: Any = None,
+        stream: Any = None,
+        backend: str | None = None,
+    ) -> Any:
+        """Return the inverses, as `batchla.inv` does."""
+        return run(_STORED["inv"], self._arrays(), 0, check, return_info, out, stream, backend)
+
+    @with_common_keywords
+    def det(
+        self,
+        *,
+        check: bool = True,
+        return_info: bool = False,
+        out: Any = None,
+        stream: Any = None,
+        backend: str | None = None,
+    ) -> Any:
+        """Return the determinants, as `batchla.det` does."""
+        return run(_STORED["det"], self._arrays(), 0, check, return_info, out, stream, backend)
+
+    @with_common_keywords
+    def slogdet(
+        self,
+        *,
+        check: bool = True,
+        return_info: bool = False,
+        out: Any = None,
+        stream: Any = None,
+        backend: str | None = None,
+    ) -> Any:
+        """Return the determinants' signs and logarithms, as `batchla.slogdet` does."""
+        return run(_STORED["slogdet"], self._arrays(), 0, check, return_info, out, stream, backend)
+
+    @with_common_keywords
+    def unpack(
+        self,
+        *,
+        check: bool = True,
+        return_info: bool = False,
+        out: Any = None,
+        stream: Any = None,
+        backend: str | None = None,
+    ) -> Any:
+        """Return P, L and U, with ``a == P @ L @ U``.
+
+        With r = min(m, n), their shapes are (..., m, m), (..., m, r) and (..., r, n).
+        """
+        return run(_UNPACK, self._arrays(), 0, check, return_info, out, stream, backend)

@@ -1,0 +1,129 @@
+# The call record of include/batchla/call.hpp, and the ways in which its batch is reshaped.
+
+from libc.string cimport memset
+
+
+cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
+    ctypedef long long int64
+
+    enum:
+        kFloat32, kFloat64, kComplex64, kComplex128, kInt32, kBool, kInt8, kInt16, kInt64
+        kUint8, kUint16, kUint32, kUint64, kFloat16, kBfloat16
+        kLu, kSolve, kInv, kDet, kSlogdet, kUnpack
+        kFactored, kNoPivoting, kTranspose, kConjugate
+        kA, kB, kPivots, kPrior, kInfo, kX, kY, kZ, kSlots
+        kConjugated, kNegated, kByteSwapped, kMisaligned
+        kNotFinite, kBadPivots
+        kBatchDims
+
+    struct Operand:
+        char* data
+        int64 row_stride, col_stride
+        int64 batch_stride[kBatchDims]
+        int rows, cols, dtype, quirks
+
+    struct Call:
+        int routine, flags, dtype, ndim
+        int64 extent[kBatchDims]
+        int64 count
+        Operand operands[kSlots]
+        int* alarm
+        int device
+        void* stream
+
+    int itemsize(int dtype)
+    int64 ceil_div "batchla::ceil_div<batchla::int64>"(int64, int64)
+
+
+cdef inline int64 power_of_two_from(int64 value) noexcept nogil:
+    cdef int64 power = 1
+    while power < value:
+        power *= 2
+    return power
+
+
+cdef inline int size_of(const Call* call) noexcept nogil:
+    return max(call.operands[kA].rows, call.operands[kA].cols)
+
+
+cdef inline int steps_of(const Call* call) noexcept nogil:
+    return min(call.operands[kA].rows, call.operands[kA].cols)
+
+
+cdef inline bint solves(const Call* call) noexcept nogil:
+    return call.routine == kSolve or call.routine == kInv
+
+
+cdef inline bint reads_off_factors(const Call* call) noexcept nogil:
+    """Whether the result is only read off stored factors, which takes no back end's routine."""
+    return call.flags & kFactored and not solves(call)
+
+
+cdef inline bint varies(const Call* call, int dim) noexcept nogil:
+    """Whether the matrix to factor, or its factors, differ along a batch dimension."""
+    return call.extent[dim] > 1 and (
+        call.operands[kA].batch_stride[dim] != 0
+        or call.operands[kPivots].batch_stride[dim] != 0 and call.flags & kFactored
+        or call.operands[kPrior].batch_stride[dim] != 0
+    )
+
+
+cdef inline void narrow(Call* call, int dim, int64 start, int64 extent) noexcept nogil:
+    """Keep `extent` entries of a batch dimension, from `start` on."""
+    cdef int slot
+    call.count = call.count // call.extent[dim] * extent
+    call.extent[dim] = extent
+    for slot in range(kSlots):
+        call.operands[slot].data += start * call.operands[slot].batch_stride[dim]
+
+
+cdef inline Call distinct(const Call* call) noexcept nogil:
+    """The call without the batch entries that only repeat a matrix."""
+    cdef Call part = call[0]
+    cdef int dim
+    for dim in range(call.ndim):
+        if not varies(call, dim):
+            narrow(&part, dim, 0, 1)
+    return part
+
+
+cdef inline Call without_operands(const Call* call) noexcept nogil:
+    cdef Call bare = call[0]
+    memset(bare.operands, 0, sizeof(bare.operands))
+    bare.alarm = NULL
+    return bare
+
+
+cdef inline Operand transposed(Operand x) noexcept nogil:
+    x.rows, x.cols = x.cols, x.rows
+    x.row_stride, x.col_stride = x.col_stride, x.row_stride
+    return x
+
+
+# Scratch memory is laid out twice: from a null start to learn its size, and then for real.
+cdef struct Arena:
+    char* start
+    int64 used
+
+
+cdef inline char* reserve(Arena* arena, int64 nbytes) noexcept nogil:
+    cdef char* data = arena.start + arena.used
+    arena.used += ceil_div(nbytes, 256) * 256
+    return data
+
+
+cdef inline Operand packed(
+    Arena* arena, const Call* call, int rows, int cols, int dtype
+) noexcept nogil:
+    """Reserve a row-major matrix for each batch entry. Dimensions of extent 1 broadcast."""
+    cdef Operand x
+    cdef int64 nbytes = <int64>rows * cols * itemsize(dtype)
+    cdef int dim
+    memset(&x, 0, sizeof(x))
+    x.rows, x.cols, x.dtype = rows, cols, dtype
+    x.row_stride, x.col_stride = <int64>cols * itemsize(dtype), itemsize(dtype)
+    for dim in reversed(range(call.ndim)):
+        x.batch_stride[dim] = nbytes if call.extent[dim] > 1 else 0
+        nbytes *= call.extent[dim]
+    x.data = reserve(arena, nbytes)
+    return x

@@ -1,0 +1,13 @@
+from cpython.object cimport PyObject
+
+from batchla._record cimport Call
+
+
+cdef enum:
+    BY_DEFAULT = -1
+
+
+cdef int backend_index(name) except -2
+cdef int choose(const Call* call, int forced) except -1 nogil
+cdef PyObject* backend_at(int index) except? NULL nogil
+cdef tuple explain(const Call* call, int forced)

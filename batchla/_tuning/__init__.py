@@ -1,0 +1,1 @@
+"""Preferences that come from measurement, as data."""

@@ -1,0 +1,124 @@
+// The call record: everything that a back end or a kernel is told about a call.
+#pragma once
+
+#include "compiler.hpp"
+
+namespace batchla {
+
+// The four that batchla computes in come first, in the order of BLAS's s, d, c and z.
+enum Dtype {
+  kFloat32,
+  kFloat64,
+  kComplex64,
+  kComplex128,
+  kInt32,
+  kBool,
+  kInt8,
+  kInt16,
+  kInt64,
+  kUint8,
+  kUint16,
+  kUint32,
+  kUint64,
+  kFloat16,
+  kBfloat16
+};
+
+BATCHLA_INLINE constexpr int itemsize(int dtype) {
+  constexpr int bytes[] = {4, 8, 8, 16, 4, 1, 1, 2, 8, 1, 2, 4, 8, 2, 2};
+  return bytes[dtype];
+}
+
+// With the slots that each one reads and writes. All of them write kInfo, if it is given.
+enum Routine {
+  kLu,       // kA -> kX, kPivots
+  kSolve,    // kA, kB -> kX
+  kInv,      // kA -> kX
+  kDet,      // kA -> kX
+  kSlogdet,  // kA -> sign in kX, logarithm in kY
+  kUnpack    // kA -> P in kX, L in kY, U in kZ
+};
+
+enum Flag {
+  kFactored = 1,  // kA holds LU factors, kPivots their pivots, and kPrior, if given, their info.
+  kNoPivoting = 2,
+  kTranspose = 4,
+  kConjugate = 8
+};
+
+enum Slot { kA, kB, kPivots, kPrior, kInfo, kX, kY, kZ, kSlots };
+
+// Why an operand's bytes cannot be read as they are.
+enum Quirk { kConjugated = 1, kNegated = 2, kByteSwapped = 4, kMisaligned = 8 };
+
+// The negative values of `info`.
+enum Failure { kNotFinite = -1, kBadPivots = -2 };
+
+constexpr int kBatchDims = 4;
+
+// A batch of matrices. A vector is one column, and a scalar is 1 x 1. Strides count bytes.
+struct Operand {
+  char* data;  // Null if the operand is not given.
+  int64 row_stride, col_stride, batch_stride[kBatchDims];
+  int rows, cols, dtype, quirks;
+};
+
+// One matrix of an operand.
+template <class T>
+struct Strided {
+  char* data;
+  int64 row_stride, col_stride;
+
+  BATCHLA_INLINE T& operator()(int64 i = 0, int64 j = 0) const {
+    return *reinterpret_cast<T*>(data + i * row_stride + j * col_stride);
+  }
+};
+
+struct Call {
+  int routine, flags, dtype;
+  int ndim;  // At least 1.
+  int64 extent[kBatchDims], count;
+  Operand operands[kSlots];
+  int* alarm;  // If given, set when a matrix fails in a way that `check=True` raises for.
+  int device;  // Negative for the host.
+  void* stream;
+
+  template <class T>
+  BATCHLA_INLINE Strided<T> matrix(int slot, int64 index) const {
+    const Operand& operand = operands[slot];
+    int64 offset = 0;
+#ifdef __CUDACC__
+#pragma unroll 1
+#endif
+    for (int d = ndim - 1; d > 0; --d) {
+      const int64 outer = index / extent[d];
+      offset += (index - outer * extent[d]) * operand.batch_stride[d];
+      index = outer;
+    }
+    offset += index * operand.batch_stride[0];
+    return {operand.data + offset, operand.row_stride, operand.col_stride};
+  }
+
+  BATCHLA_INLINE bool has(int slot) const { return operands[slot].data != nullptr; }
+
+  BATCHLA_INLINE int prior(int64 index) const {
+    return has(kPrior) ? matrix<int>(kPrior, index)() : 0;
+  }
+
+  BATCHLA_INLINE void report(int64 index, int info) const {
+    if (has(kInfo)) matrix<int>(kInfo, index)() = info;
+    if (alarm && info != 0 && info != kNotFinite) *alarm = 1;
+  }
+};
+
+// Whether a zero pivot leaves the result meaningful. If not, the result is NaN.
+BATCHLA_INLINE constexpr bool survives_zero_pivot(int routine, int flags) {
+  return routine != kSolve && routine != kInv && !(flags & kNoPivoting);
+}
+
+// Where the row at `position` is, once the rows at k and `pivot` have changed places.
+BATCHLA_INLINE constexpr int after_exchange(int position, int k, int pivot) {
+  return position == pivot ? k : position == k ? pivot : position;
+}
+
+}  // namespace batchla

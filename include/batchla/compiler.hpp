@@ -1,0 +1,47 @@
+// What differs between the host compiler and NVRTC, which has no standard library.
+#pragma once
+
+#ifdef __CUDACC__
+#define BATCHLA_INLINE __device__ __forceinline__
+#define BATCHLA_UNROLL _Pragma("unroll")
+#else
+#include <math.h>
+#include <string.h>
+#define BATCHLA_INLINE inline __attribute__((always_inline))
+#define BATCHLA_UNROLL  // At -O3, loops over a small fixed extent unroll by themselves.
+#endif
+
+namespace batchla {
+
+#ifdef __CUDACC__
+constexpr bool kOnDevice = true;
+#else
+constexpr bool kOnDevice = false;
+#endif
+
+using int64 = long long;
+
+template <class T>
+BATCHLA_INLINE constexpr T smaller(T x, T y) {
+  return y < x ? y : x;
+}
+
+template <class T>
+BATCHLA_INLINE constexpr T larger(T x, T y) {
+  return x < y ? y : x;
+}
+
+template <class T>
+BATCHLA_INLINE constexpr T ceil_div(T x, T y) {
+  return (x + y - 1) / y;
+}
+
+template <class To, class From>
+BATCHLA_INLINE To bit_cast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+}  // namespace batchla

@@ -1,0 +1,121 @@
+// Runs the lane algorithms on host memory, with one matrix in each lane of a CPU vector.
+#pragma once
+
+#include "../lane/lu.hpp"
+#include "dtypes.hpp"
+#include "pack.hpp"
+
+namespace batchla::cpu {
+
+constexpr int kLargestSimd = 32;
+
+// The matrices of one operand that share a vector. Lanes past the batch's end repeat its last.
+template <class T, int Lanes>
+class Gathered {
+ public:
+  BATCHLA_INLINE Gathered(const Call& call, int slot, int64 first)
+      : live_(smaller<int64>(Lanes, call.count - first)) {
+    BATCHLA_UNROLL
+    for (int lane = 0; lane < Lanes; ++lane) {
+      matrices_[lane] = call.matrix<T>(slot, first + smaller(lane, live_ - 1));
+    }
+  }
+
+  template <class Vector>
+  BATCHLA_INLINE void load(Vector& x, int i = 0, int j = 0) const {
+    Vector gathered{};
+    BATCHLA_UNROLL
+    for (int lane = 0; lane < Lanes; ++lane) set_lane(gathered, lane, at(lane, i, j));
+    x = gathered;
+  }
+
+  template <class Vector>
+  BATCHLA_INLINE void store(Vector x, int i = 0, int j = 0) const {
+    BATCHLA_UNROLL
+    for (int lane = 0; lane < Lanes; ++lane) at(lane, i, j) = get_lane(x, lane);
+  }
+
+ private:
+  BATCHLA_INLINE T& at(int lane, int i, int j) const {
+    return Strided<T>{matrices_[lane].data, matrices_[0].row_stride, matrices_[0].col_stride}(i, j);
+  }
+
+  int live_;
+  Strided<T> matrices_[Lanes];
+};
+
+template <class T, class Rows, class Cols>
+__attribute__((flatten)) void run_vector(const Call& call, int64 first, Rows m, Cols n) {
+  using Vector = Packed<T>;
+  using Index = IndexOf<Vector>;
+  using Values = Gathered<T, Index::kLanes>;
+  using Indices = Gathered<int, Index::kLanes>;
+
+  lane::Lu<Vector, Rows, Cols> lu(m, n);
+  const Values a(call, kA, first);
+  lu.a.each([&](Vector& x, int i, int j) { a.load(x, i, j); });
+  Index info = 0;
+  if (call.flags & kFactored) {
+    const Indices pivots(call, kPivots, first);
+    for (int k = 0; k < lu.steps(); ++k) pivots.load(lu.pivots[k], k);
+    if (call.has(kPrior)) Indices(call, kPrior, first).load(info);
+    info = lu.adopt(call.has(kPrior), info);
+  } else {
+    info = lu.factor(!(call.flags & kNoPivoting));
+  }
+
+  const int live = smaller<int64>(Index::kLanes, call.count - first);
+  for (int lane = 0; lane < live; ++lane) call.report(first + lane, get_lane(info, lane));
+  if (call.routine == kDet || call.routine == kSlogdet) {
+    const auto det = lu.determinant();
+    for (int lane = 0; lane < live; ++lane) {
+      const Determinant<T> one{get_lane(det.significand, lane), int(get_lane(det.exponent, lane))};
+      store_determinant(call, call.routine, first + lane, one, get_lane(info, lane));
+    }
+    return;
+  }
+
+  const auto good =
+      survives_zero_pivot(call.routine, call.flags) ? info > Index(-1) : is_zero(info);
+  const Values result(call, kX, first);
+  const auto store = [&](Vector x, int i, int j) {
+    result.store(select(good, x, not_a_number<Vector>()), i, j);
+  };
+  if (call.routine == kLu) {
+    lu.a.each(store);
+    const Indices pivots(call, kPivots, first);
+    for (int k = 0; k < lu.steps(); ++k) pivots.store(lu.pivots[k], k);
+    return;
+  }
+
+  const Values b(call, kB, first);
+  lane::Matrix<Vector, Rows> column(m);
+  for (int j = 0; j < call.operands[kX].cols; ++j) {
+    if (call.routine == kInv) {
+      column.each([&](Vector& x, int i, int) { x = Vector(Index(i == j)); });
+    } else {
+      column.each([&](Vector& x, int i, int) { b.load(x, i, j); });
+    }
+    lu.solve(column, call.flags);
+    column.each([&](Vector x, int i, int) { store(x, i, j); });
+  }
+}
+
+// Only the smallest squares get their own code, which bounds the build's time and size.
+inline void run_simd(const Call& call) {
+  with_dtype(call.dtype, [&](auto value) {
+    using T = decltype(value);
+    const auto run = [&](auto m, auto n) {
+      for (int64 first = 0; first < call.count; first += Pack<RealOf<T>>::kLanes) {
+        run_vector<T>(call, first, m, n);
+      }
+    };
+    const int m = call.operands[kA].rows, n = call.operands[kA].cols;
+    if (m == 2 && n == 2) return run(lane::Fixed<2>(), lane::Fixed<2>());
+    if (m == 3 && n == 3) return run(lane::Fixed<3>(), lane::Fixed<3>());
+    if (m == 4 && n == 4) return run(lane::Fixed<4>(), lane::Fixed<4>());
+    run(lane::AtMost<kLargestSimd>{m}, lane::AtMost<kLargestSimd>{n});
+  });
+}
+
+}  // namespace batchla::cpu

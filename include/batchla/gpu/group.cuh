@@ -1,0 +1,83 @@
+// Where a thread stands in its team and its group, and how they talk.
+#pragma once
+
+#include "../scalar.hpp"
+#include "spec.hpp"
+
+namespace batchla::gpu {
+
+constexpr unsigned kAllLanes = 0xffffffff;
+
+template <Spec S>
+struct Group {
+  static constexpr Layout kLayout{S};
+
+  static BATCHLA_INLINE int index() { return S.groups == 1 ? 0 : threadIdx.x / kWarp; }
+  static BATCHLA_INLINE unsigned thread() { return threadIdx.x % S.group_threads(); }
+  static BATCHLA_INLINE int team() { return threadIdx.x % kWarp / S.lanes; }
+  static BATCHLA_INLINE int lane() { return threadIdx.x % S.lanes; }
+  static BATCHLA_INLINE int warp() { return thread() / kWarp; }
+
+  static BATCHLA_INLINE int64 first_matrix() {
+    return (int64(blockIdx.x) * S.groups + index()) * S.group_matrices();
+  }
+
+  // How many of the group's matrices exist. The shuffle proves to the compiler that a whole warp
+  // agrees. Without it, every later shuffle gets a second copy for a diverged warp.
+  static BATCHLA_INLINE unsigned live(const Call& call) {
+    const int count =
+        larger<int64>(0, smaller<int64>(S.group_matrices(), call.count - first_matrix()));
+    return S.groups == 1 ? count : __shfl_sync(kAllLanes, count, 0);
+  }
+
+  template <class T>
+  static BATCHLA_INLINE T* shared(int offset) {
+    extern __shared__ __align__(kChunkBytes) char memory[];
+    return reinterpret_cast<T*>(memory + index() * kLayout.bytes + offset);
+  }
+
+  static BATCHLA_INLINE void sync() {
+    if constexpr (S.warps > 1) {
+      __syncthreads();
+    } else {
+      __syncwarp();
+    }
+  }
+
+  // The functions below work within a team's lanes of one warp, and the whole warp must call them.
+
+  template <class T>
+  static BATCHLA_INLINE T broadcast(T x, int from_lane) {
+    if constexpr (Traits<T>::kComplex) {
+      return {broadcast(x.re, from_lane), broadcast(x.im, from_lane)};
+    } else {
+      return __shfl_sync(kAllLanes, x, from_lane, S.lanes);
+    }
+  }
+
+  static BATCHLA_INLINE unsigned ballot(bool vote) {
+    const unsigned votes = __ballot_sync(kAllLanes, vote);
+    return votes >> team() * S.lanes & kAllLanes >> (kWarp - S.lanes);
+  }
+
+  static BATCHLA_INLINE unsigned maximum(unsigned x) {
+#if __CUDA_ARCH__ >= 800
+    if constexpr (S.lanes == kWarp) return __reduce_max_sync(kAllLanes, x);
+#endif
+    BATCHLA_UNROLL
+    for (int d = S.lanes / 2; d > 0; d /= 2) x = max(x, __shfl_xor_sync(kAllLanes, x, d));
+    return x;
+  }
+
+  // Over the whole team, and a barrier too.
+  static BATCHLA_INLINE bool all(bool vote) {
+    if constexpr (S.warps > 1) {
+      return __syncthreads_and(vote);
+    } else {
+      __syncwarp();
+      return ballot(!vote) == 0;
+    }
+  }
+};
+
+}  // namespace batchla::gpu

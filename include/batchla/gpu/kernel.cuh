@@ -1,0 +1,37 @@
+// The entry point of every kernel. BATCHLA_SPEC lists the fields of its `Spec`.
+#pragma once
+
+#include "../passes.hpp"
+#include "../team/lu.cuh"
+#include "lane_lu.cuh"
+#include "lu_family.cuh"
+
+namespace batchla::gpu {
+
+BATCHLA_INLINE Share share(unsigned block, unsigned blocks, unsigned thread, unsigned threads) {
+  return {int64(block) * threads + thread, int64(blocks) * threads};
+}
+
+template <Spec S>
+BATCHLA_INLINE void run(const Call& call, int pass) {
+  using T = TypeOf<S.dtype>;
+  if constexpr (S.lanes == 0) {
+    // The grid's longest dimension goes to matrices, and the block's fastest to columns.
+    run_pass<T>(call, pass, share(blockIdx.x, gridDim.x, threadIdx.z, blockDim.z),
+                share(blockIdx.y, gridDim.y, threadIdx.y, blockDim.y),
+                share(blockIdx.z, gridDim.z, threadIdx.x, blockDim.x));
+  } else if constexpr (S.lanes == 1) {
+    run_lu_family<T, S, LaneLu<T, S>>(call);
+  } else {
+    run_lu_family<T, S, team::Lu<T, S>>(call);
+  }
+}
+
+constexpr Spec kSpec{BATCHLA_SPEC};
+
+extern "C" __global__ void __launch_bounds__(kSpec.threads())
+    batchla_kernel(const __grid_constant__ Call call, int pass) {
+  run<kSpec>(call, pass);
+}
+
+}  // namespace batchla::gpu

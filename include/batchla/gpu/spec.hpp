@@ -1,0 +1,73 @@
+// What a kernel is compiled for, and the shared memory that follows from it. The host reads this
+// file too, so the launch and the kernel cannot disagree.
+#pragma once
+
+#include "../call.hpp"
+
+namespace batchla::gpu {
+
+constexpr int kWarp = 32;
+
+// The unit of the widest shared-memory access.
+constexpr int kChunkBytes = 16;
+
+// A *team* of `lanes` x `warps` threads works on one matrix. A *group* is the threads that load
+// and store together: a warp of several teams, or one team of several warps.
+struct Spec {
+  int dtype, routine, flags;
+  int rows, cols;
+  int width;         // Right-hand sides that are on chip at once.
+  int lanes, warps;  // One lane means the lane tier, and none means the passes.
+  int groups;        // In a block.
+
+  BATCHLA_INLINE constexpr int steps() const { return smaller(rows, cols); }
+  BATCHLA_INLINE constexpr int group_threads() const { return kWarp * warps; }
+  BATCHLA_INLINE constexpr int group_matrices() const { return kWarp / lanes; }
+  BATCHLA_INLINE constexpr int threads() const { return groups * group_threads(); }
+  BATCHLA_INLINE constexpr int rows_per_lane() const { return ceil_div(rows, lanes); }
+  BATCHLA_INLINE constexpr int cols_per_warp() const { return ceil_div(cols, warps); }
+
+  // Both strides of a tile are padded so that a warp reads a column with no bank conflict.
+  BATCHLA_INLINE constexpr int row_stride(int tile_cols) const {
+    return lanes == 1 ? tile_cols : tile_cols | 1;
+  }
+  BATCHLA_INLINE constexpr int matrix_stride(int tile_rows, int tile_cols) const {
+    return lanes * (ceil_div(tile_rows * row_stride(tile_cols), lanes) | 1);
+  }
+  BATCHLA_INLINE constexpr int pivot_row_chunks() const {
+    return ceil_div(cols_per_warp() * itemsize(dtype), kChunkBytes) | 1;
+  }
+};
+
+// Byte offsets into one group's shared memory.
+struct Layout {
+  int matrix = 0, pivots = 0, rhs = 0, order = 0, pivot_rows = 0, multipliers = 0, bytes = 0;
+
+  BATCHLA_INLINE constexpr explicit Layout(const Spec& s) {
+    const int item = itemsize(s.dtype), matrices = s.group_matrices();
+    const bool team = s.lanes > 1, factors = !(s.flags & kFactored);
+    matrix = take(matrices * s.matrix_stride(s.rows, s.cols) * item);
+    if (team || !factors || s.routine == kLu) {
+      pivots = take(matrices * s.matrix_stride(s.steps(), 1) * sizeof(int));
+    }
+    // A lane keeps its factors in registers, so an inverse can take the matrix's place.
+    const bool in_place = !team && s.routine == kInv && s.width == s.cols;
+    if (s.width && !in_place) rhs = take(matrices * s.matrix_stride(s.rows, s.width) * item);
+    if (team && factors) {
+      if (s.width) order = take(matrices * s.matrix_stride(s.rows, 1) * sizeof(int));
+      pivot_rows = take(matrices * s.warps * s.pivot_row_chunks() * kChunkBytes);
+      if (s.warps > 1) multipliers = take(2 * s.rows_per_lane() * kWarp * item);
+    }
+  }
+
+ private:
+  BATCHLA_INLINE constexpr int take(int size) {
+    const int start = bytes;
+    bytes += ceil_div(size, kChunkBytes) * kChunkBytes;
+    return start;
+  }
+};
+
+BATCHLA_INLINE constexpr int group_bytes(const Spec& spec) { return Layout(spec).bytes; }
+
+}  // namespace batchla::gpu

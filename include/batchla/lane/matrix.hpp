@@ -1,0 +1,62 @@
+// A small matrix held by one lane: a GPU thread's registers, or one lane of CPU vectors.
+#pragma once
+
+#include "../scalar.hpp"
+
+namespace batchla::lane {
+
+// An extent that is known when compiling. Loops over it unroll, so that indices are constants.
+template <int N>
+struct Fixed {
+  static constexpr int kMax = N;
+  BATCHLA_INLINE constexpr operator int() const { return N; }
+};
+
+// An extent that is known only at run time.
+template <int N>
+struct AtMost {
+  static constexpr int kMax = N;
+  int value;
+  BATCHLA_INLINE constexpr operator int() const { return value; }
+};
+
+template <class T, class Rows, class Cols = Fixed<1>>
+struct Matrix {
+  Rows rows;
+  Cols cols;
+  T values[Rows::kMax * Cols::kMax];
+
+  BATCHLA_INLINE explicit Matrix(Rows rows = {}, Cols cols = {}) : rows(rows), cols(cols) {}
+
+  BATCHLA_INLINE T& operator()(int i, int j = 0) { return values[i * cols + j]; }
+  BATCHLA_INLINE const T& operator()(int i, int j = 0) const { return values[i * cols + j]; }
+
+  // Calls `visit(element, i, j)` on every element.
+  template <class Visit>
+  BATCHLA_INLINE void each(Visit visit) {
+    BATCHLA_UNROLL
+    for (int i = 0; i < rows; ++i) {
+      BATCHLA_UNROLL
+      for (int j = 0; j < cols; ++j) visit((*this)(i, j), i, j);
+    }
+  }
+};
+
+// Exchanges row k with row `other`, which differs between lanes. Registers cannot be indexed, so
+// every row from row `from` on offers itself.
+template <class T, int M, class Cols>
+BATCHLA_INLINE void swap_rows(Matrix<T, Fixed<M>, Cols>& a, int k, IndexOf<T> other, int from) {
+  BATCHLA_UNROLL
+  for (int i = 0; i < M; ++i) {
+    if (i < from || i == k) continue;
+    const auto chosen = other == IndexOf<T>(i);
+    BATCHLA_UNROLL
+    for (int j = 0; j < a.cols; ++j) {
+      const T upper = a(k, j), lower = a(i, j);
+      a(k, j) = select(chosen, lower, upper);
+      a(i, j) = select(chosen, upper, lower);
+    }
+  }
+}
+
+}  // namespace batchla::lane

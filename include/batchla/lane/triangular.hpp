@@ -1,0 +1,26 @@
+// Triangular substitution with one matrix in each lane.
+#pragma once
+
+#include "matrix.hpp"
+
+namespace batchla::lane {
+
+// Overwrites x with the solution of a triangular system. `entry(i, j)` gives the triangle, and
+// `divide(i, y)` divides by its diagonal.
+template <bool Lower, class Vector, class Entry, class Divide>
+BATCHLA_INLINE void substitute(Vector& x, Entry entry, Divide divide) {
+  const int n = x.rows;
+  BATCHLA_UNROLL
+  for (int step = 0; step < n; ++step) {
+    const int i = Lower ? step : n - 1 - step;
+    auto sum = x(i);
+    BATCHLA_UNROLL
+    for (int done = 0; done < step; ++done) {
+      const int j = Lower ? done : n - 1 - done;
+      sum = minus_product(sum, entry(i, j), x(j));
+    }
+    x(i) = divide(i, sum);
+  }
+}
+
+}  // namespace batchla::lane

@@ -1,0 +1,175 @@
+// Arithmetic that is written once for real and complex numbers, one at a time or in CPU vectors.
+//
+// Nothing is contracted by the compiler: a fused multiply-add is only ever `multiply_add`. That
+// keeps a matrix's bits the same on every path through a kernel.
+#pragma once
+
+#include "call.hpp"
+
+namespace batchla {
+
+// A GPU moves both parts in one access, which must be aligned.
+template <class Real>
+struct alignas(kOnDevice ? 2 * sizeof(Real) : alignof(Real)) Complex {
+  Real re, im;
+
+  Complex() = default;
+  BATCHLA_INLINE Complex(Real re, Real im = Real(0)) : re(re), im(im) {}
+};
+
+// `Real` is the type of a modulus, and `Index` holds a row number or an `info` for each lane.
+template <class T>
+struct Traits {
+  using Real = T;
+  using Index = int;
+  static constexpr bool kComplex = false;
+};
+
+template <class R>
+struct Traits<Complex<R>> : Traits<R> {
+  static constexpr bool kComplex = true;
+};
+
+template <class T>
+using RealOf = typename Traits<T>::Real;
+template <class T>
+using IndexOf = typename Traits<T>::Index;
+
+template <int Code>
+BATCHLA_INLINE auto value_of_dtype() {
+  if constexpr (Code == kFloat32) return float();
+  if constexpr (Code == kFloat64) return double();
+  if constexpr (Code == kComplex64) return Complex<float>();
+  if constexpr (Code == kComplex128) return Complex<double>();
+}
+
+template <int Code>
+using TypeOf = decltype(value_of_dtype<Code>());
+
+// The 32 bits that hold the sign, the exponent and the start of the significand.
+BATCHLA_INLINE unsigned leading_bits(float x) { return bit_cast<unsigned>(x); }
+BATCHLA_INLINE unsigned leading_bits(double x) { return bit_cast<unsigned long long>(x) >> 32; }
+
+template <class Real>
+BATCHLA_INLINE Real from_leading_bits(unsigned bits) {
+  if constexpr (sizeof(Real) == 4) {
+    return bit_cast<float>(bits);
+  } else {
+    return bit_cast<double>(static_cast<unsigned long long>(bits) << 32);
+  }
+}
+
+template <class T>
+BATCHLA_INLINE T not_a_number() {
+  const RealOf<T> nan = from_leading_bits<float>(0x7fc00000);
+  if constexpr (Traits<T>::kComplex) {
+    return {nan, nan};
+  } else {
+    return nan;
+  }
+}
+
+template <class T>
+BATCHLA_INLINE T select(bool condition, T yes, T no) {
+  return condition ? yes : no;
+}
+
+template <class Real>
+BATCHLA_INLINE Real multiply_add(Real x, Real y, Real z) {
+#ifdef __CUDACC__
+  return fma(x, y, z);
+#else
+  return x * y + z;
+#endif
+}
+
+// The size by which LAPACK compares candidate pivots.
+BATCHLA_INLINE float magnitude(float x) { return fabsf(x); }
+BATCHLA_INLINE double magnitude(double x) { return fabs(x); }
+
+template <class Real>
+BATCHLA_INLINE Real magnitude(Complex<Real> x) {
+  return magnitude(x.re) + magnitude(x.im);
+}
+
+template <class Real>
+BATCHLA_INLINE auto is_zero(Real x) {
+  return x == Real(0);
+}
+
+template <class Real>
+BATCHLA_INLINE auto is_zero(Complex<Real> x) {
+  return is_zero(x.re) && is_zero(x.im);
+}
+
+template <class Real>
+BATCHLA_INLINE Real conjugate(Real x) {
+  return x;
+}
+
+template <class Real>
+BATCHLA_INLINE Complex<Real> conjugate(Complex<Real> x) {
+  return {x.re, -x.im};
+}
+
+template <class Real>
+BATCHLA_INLINE Complex<Real> operator-(Complex<Real> x) {
+  return {-x.re, -x.im};
+}
+
+template <class Real>
+BATCHLA_INLINE Complex<Real> operator*(Complex<Real> x, Real y) {
+  return {x.re * y, x.im * y};
+}
+
+template <class Real>
+BATCHLA_INLINE Complex<Real> operator*(Complex<Real> x, Complex<Real> y) {
+  return {multiply_add(x.re, y.re, -(x.im * y.im)), multiply_add(x.re, y.im, x.im * y.re)};
+}
+
+// z - x y
+template <class Real>
+BATCHLA_INLINE Real minus_product(Real z, Real x, Real y) {
+  return multiply_add(-x, y, z);
+}
+
+template <class Real>
+BATCHLA_INLINE Complex<Real> minus_product(Complex<Real> z, Complex<Real> x, Complex<Real> y) {
+  return {multiply_add(x.im, y.im, minus_product(z.re, x.re, y.re)),
+          minus_product(minus_product(z.im, x.re, y.im), x.im, y.re)};
+}
+
+// Tells whether all the values that it was shown are finite, at one instruction for each.
+template <class Real>
+class FiniteProbe {
+ public:
+  BATCHLA_INLINE void show(Real x) { sum_ = multiply_add(x, Real(0), sum_); }
+  BATCHLA_INLINE void show(Complex<Real> x) { show(x.re), show(x.im); }
+  BATCHLA_INLINE auto all_finite() const { return is_zero(sum_); }
+
+ private:
+  Real sum_ = Real(0);
+};
+
+// A power of two, `scale` = 2^-`exponent`, that brings a number near to 1. It brings a normal
+// number below half of the largest into [1, 2), and any other finite one into [2^-52, 4) or to 0.
+template <class Real>
+struct Binade {
+  Real scale;
+  IndexOf<Real> exponent;
+};
+
+template <class Real>
+BATCHLA_INLINE Binade<Real> binade(Real x) {
+  constexpr int shift = sizeof(Real) == 4 ? 23 : 20, bias = sizeof(Real) == 4 ? 127 : 1023;
+  const int biased = smaller<int>(leading_bits(x) >> shift & (2 * bias + 1), 2 * bias - 1);
+  return {from_leading_bits<Real>((2 * bias - biased) << shift), biased - bias};
+}
+
+template <class Real>
+BATCHLA_INLINE Binade<Real> binade(Complex<Real> x) {
+  const Real re = magnitude(x.re), im = magnitude(x.im);
+  return binade(select(re > im, re, im));
+}
+
+}  // namespace batchla

@@ -1,0 +1,125 @@
+// LU and what follows from it, with one matrix to a team. Factors are made in registers, and
+// read from the matrix's tile.
+#pragma once
+
+#include "../determinant.hpp"
+#include "elimination.cuh"
+#include "triangular.cuh"
+
+namespace batchla::team {
+
+template <class T, Spec S>
+class Lu {
+  using G = Group<S>;
+  using A = Panel<T, S, S.cols>;
+  static constexpr int kRows = A::kRows;
+
+ public:
+  BATCHLA_INLINE int factor() {
+    const bool finite = load_is_finite();
+    work_.run();
+    G::sync();
+    return info_of_factors(finite);
+  }
+
+  // Takes the tiles as factors, and returns info. `prior` is their own info, if known.
+  BATCHLA_INLINE int adopt(bool known, int prior) {
+    const int info = known ? prior : info_of_factors(load_is_finite());
+    bool valid = true;
+    each_step([&](int k) { valid &= unsigned(tiles_.pivots(k)) < S.rows; });
+    valid = G::ballot(!valid) == 0;
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) source_[r] = A::row(r);
+#pragma unroll 4
+    for (int k = valid ? S.steps() - 1 : -1; k >= 0; --k) {
+      const int pivot = tiles_.pivots(k);
+      BATCHLA_UNROLL
+      for (int r = 0; r < kRows; ++r) source_[r] = after_exchange(source_[r], k, pivot);
+    }
+    return valid ? info : kBadPivots;
+  }
+
+  BATCHLA_INLINE void write_factors(bool good) {
+    G::sync();
+    work_.a.each([&](T x, int r, int j) {
+      tiles_.matrix(work_.position[r], j) = good ? x : not_a_number<T>();
+    });
+  }
+
+  BATCHLA_INLINE Determinant<T> determinant() const {
+    Determinant<T> det;
+    each_step([&](int k) { det.multiply_by_pivot(tiles_.matrix(k, k), tiles_.pivots(k) != k); });
+    BATCHLA_UNROLL
+    for (int d = S.lanes / 2; d > 0; d /= 2) {
+      const int other = G::lane() ^ d;
+      det.multiply({G::broadcast(det.significand, other), G::broadcast(det.exponent, other)});
+    }
+    return det;
+  }
+
+  // After `factor`, leaves everything as `adopt` would.
+  BATCHLA_INLINE void prepare_to_solve() {
+    const gpu::Tile<int, S, S.rows, 1> order(G::kLayout.order);
+    write_factors(true);
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      if (G::warp() == 0 && A::has_row(r)) order(work_.position[r]) = A::row(r);
+    }
+    G::sync();
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) source_[r] = A::has_row(r) ? order(A::row(r)) : 0;
+  }
+
+  // Overwrites the tile of right-hand sides with their solutions.
+  BATCHLA_INLINE void solve(int first_col, bool good) const {
+    constexpr bool kTransposed = S.flags & kTranspose;
+    if (G::warp() >= S.width) return;
+    const auto entry = [&](int i, int j) {
+      const T x = kTransposed ? tiles_.matrix(j, i) : tiles_.matrix(i, j);
+      return S.flags & kConjugate ? conjugate(x) : x;
+    };
+    Panel<T, S, S.width> x;
+    x.fill([&](int r, int j) {
+      const int i = kTransposed ? A::row(r) : source_[r];
+      return S.routine == kInv ? T(i == first_col + j) : tiles_.rhs(i, j);
+    });
+    substitute<true, !kTransposed>(x, entry);
+    substitute<false, kTransposed>(x, entry);
+    __syncwarp();
+    x.each([&](T value, int r, int j) {
+      tiles_.rhs(kTransposed ? source_[r] : A::row(r), j) = good ? value : not_a_number<T>();
+    });
+  }
+
+ private:
+  // Deals the steps out to the lanes of each warp.
+  template <class Visit>
+  BATCHLA_INLINE void each_step(Visit visit) const {
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      if (A::row(r) < S.steps()) visit(A::row(r));
+    }
+  }
+
+  BATCHLA_INLINE bool load_is_finite() {
+    FiniteProbe<RealOf<T>> probe;
+    work_.a.fill([&](int r, int j) { return tiles_.matrix(A::row(r), j); });
+    work_.a.each([&](T x, int, int) { probe.show(x); });
+    return G::all(probe.all_finite());
+  }
+
+  BATCHLA_INLINE int info_of_factors(bool finite) const {
+    unsigned from_end = 0;
+    each_step([&](int k) {
+      if (is_zero(tiles_.matrix(k, k))) from_end = max(from_end, unsigned(S.steps() - k));
+    });
+    from_end = G::maximum(from_end);
+    return !finite ? kNotFinite : from_end ? S.steps() - int(from_end) + 1 : 0;
+  }
+
+  gpu::Tiles<T, S> tiles_;
+  Elimination<T, S> work_;
+  int source_[kRows];  // The row of the matrix that became each of this lane's rows of the factors.
+};
+
+}  // namespace batchla::team

@@ -1,0 +1,52 @@
+// Triangular substitution on right-hand sides in a team's registers. No warp waits for another.
+#pragma once
+
+#include "../divisor.hpp"
+#include "panel.cuh"
+
+namespace batchla::team {
+
+// Overwrites x with the solution of the triangular system whose elements `entry(i, j)` gives.
+template <bool Lower, bool Unit, class T, Spec S, int Cols, class Entry>
+BATCHLA_INLINE void substitute(Panel<T, S, Cols>& x, Entry entry) {
+  using X = Panel<T, S, Cols>;
+  constexpr int kUnroll = X::kCols > 2 ? 1 : 4;
+  const int own = Group<S>::lane();
+  const auto row = [](int r) { return X::has_row(r) ? X::row(r) : 0; };
+
+  BATCHLA_UNROLL
+  for (int band = 0; band < X::kRows; ++band) {
+    const int r = Lower ? band : X::kRows - 1 - band;
+    const int lanes = smaller(S.lanes, S.rows - r * S.lanes);
+    const Divisor<T> diagonal = pivot_divisor(Unit ? T(1) : entry(row(r), row(r)));
+#pragma unroll kUnroll
+    for (int step = 0; step < lanes; ++step) {
+      const int solved = Lower ? step : lanes - 1 - step;
+      const bool pending = Lower ? own > solved : own < solved;
+      T column[X::kRows];
+      BATCHLA_UNROLL
+      for (int i = 0; i < X::kRows; ++i) {
+        if (Lower ? i >= r : i <= r) column[i] = entry(row(i), r * S.lanes + solved);
+      }
+      BATCHLA_UNROLL
+      for (int c = 0; c < X::kCols; ++c) {
+        // The estimate's error is a rounding error in this column of the triangle, so it keeps the
+        // solve backward stable. Every lane makes its exact division at once, below.
+        const T y = x.values[r][c];
+        const T known = Group<S>::broadcast(Unit ? y : diagonal.estimate(y), solved);
+        BATCHLA_UNROLL
+        for (int i = 0; i < X::kRows; ++i) {
+          if (i == r ? pending : Lower == (i > r)) {
+            x.values[i][c] = minus_product(x.values[i][c], column[i], known);
+          }
+        }
+      }
+    }
+    if constexpr (!Unit) {
+      BATCHLA_UNROLL
+      for (int c = 0; c < X::kCols; ++c) x.values[r][c] = diagonal(x.values[r][c]);
+    }
+  }
+}
+
+}  // namespace batchla::team

@@ -1,0 +1,239 @@
+"""The path that every public operation takes, from the user's arrays to dispatch and back."""
+
+from batchla._batch cimport Batch, fold, place, run_batch, start_batch
+from batchla._cuda.streams cimport (
+    give_alarm, hold_until_done, is_capturing, join, synchronize, take_alarm,
+)
+from batchla._record cimport kComplex64, kConjugate, kInfo, kX
+from batchla._routes cimport backend_index, choose, explain
+from batchla._signature cimport Argument, Binding, Operation, bind
+from batchla._view cimport View
+
+import numpy as np
+
+from batchla._cuda.memory import copy_and_wait
+from batchla._errors import failure
+from batchla._frameworks import NUMPY, library_of, stream_handle
+from batchla._view import DTYPE_NAMES
+
+
+class Explained(Exception):
+    """Given as `backend`, stops a call before any work. It is then raised, with the route."""
+
+    def __init__(self, backend):
+        self.backend = backend
+
+
+cdef str side(int device):
+    return "the host" if device < 0 else f"GPU {device}"
+
+
+cdef class Invocation:
+    """One call of an operation."""
+
+    cdef Operation operation
+    cdef Binding binding
+    cdef object library, like, asked_stream
+    cdef int device
+    cdef size_t stream
+    cdef bint capturing
+    # Inputs and then outputs.
+    cdef list arguments, arrays, views
+
+    cdef int take_inputs(self, tuple operands) except -1:
+        cdef Argument argument
+        cdef View view, lead = None
+        self.arguments, self.arrays, self.views = list(self.operation.inputs), list(operands), []
+        for argument, array in zip(self.arguments, operands):
+            library = library_of(array)
+            view = library.view(array, argument.label, self.asked_stream)
+            if lead is None or self.library is NUMPY:
+                self.library, self.like, lead = library, array, view
+            self.views.append(view)
+            self.require_device(argument, view)
+        self.device = lead.device
+        if self.device >= 0:
+            self.stream = lead.stream if self.asked_stream is None else self.asked_stream
+            self.capturing = is_capturing(self.device, self.stream)
+        elif self.asked_stream is not None:
+            raise ValueError(f"{self.operation.name}: stream is for GPU arrays, not host arrays.")
+        self.binding = bind(self.operation, self.views)
+
+    cdef int require_device(self, Argument argument, View view) except -1:
+        cdef View first = self.views[0]
+        if view.device != first.device:
+            raise ValueError(
+                f"{argument.label} is on {side(view.device)}, but {self.arguments[0].name} is on "
+                f"{side(first.device)}. batchla moves nothing between them."
+            )
+
+    cdef int add(self, Argument argument, array, View view) except -1:
+        self.arguments.append(argument)
+        self.arrays.append(array)
+        self.views.append(view)
+
+    cdef int allocate(self, Argument argument) except -1:
+        array, view = self.library.empty(
+            self.binding.shape_of(argument), self.binding.dtype_of(argument), self.device,
+            self.asked_stream,
+        )
+        self.add(argument, array, view)
+
+    cdef int accept(self, Argument argument, array) except -1:
+        """Take an array of the user's as an output."""
+        cdef Argument other
+        cdef View view, other_view
+        label = argument.label
+        shape, dtype = self.binding.shape_of(argument), self.binding.dtype_of(argument)
+        view = library_of(array).view_to_write(array, label, self.asked_stream)
+        self.require_device(argument, view)
+        if view.shape != shape:
+            raise ValueError(f"{label} has shape {view.shape}, but must have shape {shape}.")
+        if view.dtype != dtype:
+            raise TypeError(
+                f"{label} has dtype {DTYPE_NAMES[view.dtype]}, but must have {DTYPE_NAMES[dtype]}."
+            )
+        if not view.writable:
+            raise ValueError(f"{label} is read-only.")
+        if view.quirks():
+            raise ValueError(f"{label} is misaligned, byte-swapped, or a lazy conjugate or negative.")
+        if view.overlaps_itself():
+            raise ValueError(f"{label} has elements that share memory, as a broadcast array does.")
+        for other, other_view in zip(self.arguments, self.views):
+            in_place = (
+                other in self.operation.inputs
+                and other.kind == "value"
+                and len(other.core) == len(argument.core)
+                and view.same_as(other_view)
+            )
+            if not in_place and view.overlaps(other_view):
+                raise ValueError(
+                    f"{label} overlaps {other.name}. An output must be exactly an input, or share "
+                    "no memory with the other arrays."
+                )
+        self.add(argument, array, view)
+
+    cdef int take_outputs(self, out) except -1:
+        cdef tuple outputs = self.operation.outputs
+        given = () if out is None else out if isinstance(out, tuple) else (out,)
+        required = len(outputs) - ((<Argument>outputs[-1]).slot == kInfo)
+        if out is not None and not required <= len(given) <= len(outputs):
+            names = ", ".join([argument.name for argument in outputs[:required]])
+            raise TypeError(
+                f"{self.operation.name}: out must hold {required} array(s), for {names}, "
+                f"not {len(given)}."
+            )
+        for i, argument in enumerate(outputs):
+            if i < len(given):
+                self.accept(argument, given[i])
+            else:
+                self.allocate(argument)
+        return len(given)
+
+    cdef int describe(self, Batch* batch, int flags) except -1:
+        cdef Argument argument
+        start_batch(batch, self.binding.batch)
+        for argument, view in zip(self.arguments, self.views):
+            place(batch, argument.slot, view, len(self.binding.core_of(argument)))
+        fold(batch)
+        call = &batch.call
+        call.routine, call.flags = self.operation.routine, self.operation.flags | flags
+        call.dtype, call.device, call.stream = self.binding.dtype, self.device, <void*>self.stream
+        if call.dtype < kComplex64:
+            call.flags &= ~kConjugate
+
+    cdef tuple route(self, int flags, backend):
+        cdef Batch batch
+        self.describe(&batch, flags)
+        batch.call.operands[kX].cols = 1  # More columns never change a route.
+        return explain(&batch.call, backend_index(backend))
+
+    cdef bint run_on_host(self, Batch* batch, int backend) except -1:
+        cdef int alarm = 0
+        batch.call.alarm = &alarm
+        with nogil:
+            run_batch(batch, backend)
+        return alarm
+
+    cdef bint run_on_gpu(self, Batch* batch, int backend, bint checking) except -1:
+        cdef View view
+        # A graph cannot be ordered with streams outside it. Its user orders each replay.
+        cdef list views = [] if self.capturing else self.views
+        others = {view.stream for view in views if view.stream != self.stream}
+        borrowed = [view for view in views if view.borrowed]
+        for other in others:
+            join(self.device, other, self.stream)
+        if checking:
+            batch.call.alarm = take_alarm(self.device)
+        try:
+            with nogil:
+                run_batch(batch, backend)
+            if checking:
+                synchronize(self.device, self.stream)
+                return batch.call.alarm[0]
+            for other in others:
+                join(self.device, self.stream, other)
+            if borrowed:
+                hold_until_done(self.device, self.stream, borrowed)
+            return False
+        finally:
+            if checking:
+                give_alarm(batch.call.alarm)
+
+    cdef bint run(self, int flags, int forced, bint checking) except -1:
+        """Return whether a matrix is known to have failed."""
+        cdef Batch batch
+        self.describe(&batch, flags)
+        cdef int backend = choose(&batch.call, forced)
+        if self.device < 0:
+            return self.run_on_host(&batch, backend)
+        return self.run_on_gpu(&batch, backend, checking)
+
+    cdef object error(self, info):
+        cdef View view = self.views[-1], a = self.views[0]
+        if self.device < 0:
+            codes = np.asarray(view.owner)
+        else:
+            codes = np.empty(view.shape, np.int32)
+            copy_and_wait(codes.ctypes.data, view.ptr, codes.nbytes, self.device, self.stream)
+        return failure(self.operation, a.shape[:-2], codes, info)
+
+    cdef list outputs(self, int given):
+        cdef int first = len(self.operation.inputs)
+        made = [self.library.deliver(x, self.like) for x in self.arrays[first + given:]]
+        for i, argument in enumerate(self.operation.outputs[given:]):
+            if argument.kind != "index" and type(made[i]) is np.ndarray and made[i].ndim == 0:
+                made[i] = made[i][()]
+        return self.arrays[first:first + given] + made
+
+
+def run(
+    Operation operation, tuple operands, int flags, bint check, bint return_info, out, stream,
+    backend,
+):
+    """Run an operation with the keywords that all of them take."""
+    cdef Invocation call = Invocation.__new__(Invocation)
+    call.operation = operation
+    call.asked_stream = None if stream is None else stream_handle(stream)
+    call.take_inputs(operands)
+    if backend is not None and isinstance(backend, Explained):
+        backend.route = call.route(flags, backend.backend)
+        raise backend
+
+    cdef int forced = backend_index(backend)
+    cdef bint checking = check and operation.raises and not return_info
+    if checking and call.capturing:
+        raise RuntimeError(
+            f"{operation.name}: check=True waits for the GPU, which a CUDA graph cannot capture. "
+            "Pass check=False or return_info=True."
+        )
+    cdef int given = call.take_outputs(out), count = len(operation.outputs)
+    if (checking or return_info) and (<Argument>call.arguments[-1]).slot != kInfo:
+        call.allocate(operation.info)
+    failed = call.run(flags, forced, checking)
+
+    outputs = call.outputs(given)
+    if checking and failed:
+        raise call.error(outputs[-1])
+    result = outputs[0] if count == 1 else operation.result(*outputs[:count])
+    return (result, outputs[-1]) if return_info else result

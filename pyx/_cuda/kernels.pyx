@@ -1,0 +1,74 @@
+"""Launches batchla's kernels, and loads each one the first time that a device needs it."""
+
+from libcpp.mutex cimport mutex
+from libcpp.string cimport string
+from libcpp.unordered_map cimport unordered_map
+
+from batchla._cuda.driver cimport (
+    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, check, cu, device_at,
+)
+
+from batchla._cuda import compiler
+
+cdef unordered_map[string, void*] loaded
+cdef mutex loaded_lock
+
+
+cdef Spec pass_spec(int dtype) noexcept nogil:
+    return Spec(dtype, 0, 0, 0, 0, 0, lanes=0, warps=8, groups=1)
+
+
+def pass_kernel(int dtype):
+    """Return the spec of the kernel that holds the passes."""
+    return pass_spec(dtype)
+
+
+cdef int shared_bytes(const Spec* spec) noexcept nogil:
+    return spec.groups * group_bytes(spec[0]) if spec.lanes else 0
+
+
+cdef void* load(const Spec* spec, int device) except NULL:
+    cdef void* module = NULL
+    cdef void* function = NULL
+    arch = device_at(device).arch
+    cdef bytes image = compiler.cubin(spec[0], arch)
+    if cu.cuModuleLoadData(&module, <char*>image):
+        # The cache may hold the work of a compiler that is too new for this driver.
+        image = compiler.cubin(spec[0], arch, reuse=False)
+        check(cu.cuModuleLoadData(&module, <char*>image))
+    check(cu.cuModuleGetFunction(&function, module, "batchla_kernel"))
+    check(
+        cu.cuFuncSetAttribute(
+            function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes(spec)
+        )
+    )
+    return function
+
+
+cdef void* function_for(const Spec* spec, int device) except NULL nogil:
+    cdef string key = string(<const char*>spec, sizeof(Spec))
+    key.append(<const char*>&device, sizeof(device))
+    loaded_lock.lock()
+    cdef void* function = loaded[key]
+    loaded_lock.unlock()
+    if function == NULL:
+        # Threads that race here each load a copy, which is harmless.
+        with gil:
+            function = load(spec, device)
+        loaded_lock.lock()
+        loaded[key] = function
+        loaded_lock.unlock()
+    return function
+
+
+cdef int launch(const Spec* spec, const Call* call, Dim grid, Dim block, int which) except -1 nogil:
+    """Launch on the call's stream. `which` names the pass, for the kernel that holds those."""
+    cdef void* function = function_for(spec, call.device)
+    cdef void* arguments[2]
+    arguments[0], arguments[1] = <void*>call, &which
+    return check(
+        cu.cuLaunchKernel(
+            function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes(spec),
+            call.stream, arguments, NULL,
+        )
+    )

@@ -1,0 +1,192 @@
+"""Runs a call on a back end, in chunks that keep scratch memory within its limit."""
+
+from batchla cimport _passes as passes
+from batchla._backends.base cimport Backend
+from batchla._cuda.driver cimport enter, leave
+from batchla._cuda.memory cimport give_scratch, take_scratch
+from batchla._record cimport (
+    Arena, Operand, distinct, int64, kA, kB, kFactored, kInfo, kInt32, kLu, kPivots, kPrior, kX,
+    narrow, packed, reads_off_factors, size_of, solves, steps_of, varies, without_operands,
+)
+from batchla._routes cimport backend_at
+
+import operator
+
+cdef int64 scratch_limit = 1 << 30
+# On the host a chunk should stay in cache. The GPU vendors' routines count bytes in 32 bits.
+cdef int64 HOST_CHUNK = 1 << 20
+cdef int64 LARGEST_CHUNK = (1 << 31) - 1
+# Up to this size a broadcast matrix is factored for each entry, so that its route never changes.
+cdef int FIXED_ROUTE_SIZE = 64
+
+
+def set_scratch_limit(nbytes):
+    """Set the most scratch memory that one call may use, and return the previous limit.
+
+    The limit starts at 1 GiB. Larger batches run in chunks. Where one matrix needs more than the
+    limit, a call uses a little over that matrix's need.
+
+    Parameters
+    ----------
+    nbytes : int
+        The limit in bytes, for the host and for each GPU.
+    """
+    global scratch_limit
+    if operator.index(nbytes) <= 0:
+        raise ValueError(f"nbytes must be positive, not {nbytes}.")
+    previous = scratch_limit
+    scratch_limit = nbytes
+    return previous
+
+
+cdef int convert_inputs(Call* call, Arena* arena) except -1 nogil:
+    """Replace the inputs that back ends cannot read. An arena with no start only counts bytes."""
+    cdef Call own
+    cdef Operand plain
+    cdef int slot, dim, dtype
+    for slot in range(kA, kPrior + 1):
+        source = &call.operands[slot]
+        dtype = call.dtype if slot == kA or slot == kB else kInt32
+        if source.data == NULL or source.dtype == dtype and not source.quirks:
+            continue
+        own = call[0]
+        for dim in range(call.ndim):
+            if source.batch_stride[dim] == 0:
+                narrow(&own, dim, 0, 1)
+        plain = packed(arena, &own, source.rows, source.cols, dtype)
+        if arena.start:
+            passes.convert(&own, source[0], plain)
+            source[0] = plain
+    return 0
+
+
+cdef int64 conversion_bytes(Call call) except -1 nogil:
+    cdef Arena arena = Arena(NULL, 0)
+    convert_inputs(&call, &arena)
+    return arena.used
+
+
+cdef bint needs_no_backend(const Call* call) noexcept nogil:
+    return steps_of(call) == 0 or reads_off_factors(call)
+
+
+cdef int run_chunk(Call call, Backend backend) except -1 nogil:
+    cdef int64 nbytes = conversion_bytes(call)
+    cdef Arena arena = Arena(NULL, 0)
+    try:
+        if nbytes:
+            arena.start = take_scratch(&call, nbytes)
+            convert_inputs(&call, &arena)
+        if not needs_no_backend(&call):
+            return backend.run(&call)
+        if call.routine != kLu and not solves(&call):
+            passes.read_off(&call)
+        return passes.report(&call, call.operands[kPrior], call.operands[kInfo], call.alarm)
+    finally:
+        if arena.start:
+            give_scratch(&call, arena.start)
+
+
+cdef bint repeats_large_matrix(const Call* call) noexcept nogil:
+    return (
+        size_of(call) > FIXED_ROUTE_SIZE
+        and call.routine != kLu
+        and not call.flags & kFactored
+        and distinct(call).count < call.count
+    )
+
+
+cdef Call factoring(const Call* call, Arena* arena) noexcept nogil:
+    """Return the call that factors each distinct matrix into scratch memory."""
+    cdef Call own = distinct(call)
+    cdef int n = size_of(call)
+    own = without_operands(&own)
+    own.routine = kLu
+    own.operands[kA] = call.operands[kA]
+    own.operands[kX] = packed(arena, &own, n, n, call.dtype)
+    own.operands[kPivots] = packed(arena, &own, n, 1, kInt32)
+    own.operands[kInfo] = packed(arena, &own, 1, 1, kInt32)
+    return own
+
+
+cdef int64 factor_bytes(const Call* call) noexcept nogil:
+    cdef Arena arena = Arena(NULL, 0)
+    factoring(call, &arena)
+    return arena.used
+
+
+cdef int factor_once(Call call, Backend backend, int64 limit) except -1 nogil:
+    cdef Arena arena = Arena(take_scratch(&call, factor_bytes(&call)), 0)
+    cdef Call first = factoring(&call, &arena)
+    call.flags |= kFactored
+    call.operands[kA] = first.operands[kX]
+    call.operands[kPivots] = first.operands[kPivots]
+    call.operands[kPrior] = first.operands[kInfo]
+    try:
+        run_within(&first, backend, limit - arena.used)
+        return run_within(&call, backend, limit - arena.used)
+    finally:
+        give_scratch(&call, arena.start)
+
+
+cdef struct Plan:
+    bint factor_once
+    int64 limit, budget
+
+
+cdef int64 need(const Call* call, Backend backend, const Plan* plan) except -1 nogil:
+    if plan.factor_once:
+        return 2 * factor_bytes(call)  # As much again for the calls that make and use them.
+    return conversion_bytes(call[0]) + (0 if needs_no_backend(call) else backend.scratch(call))
+
+
+cdef int dim_to_split(const Call* call) noexcept nogil:
+    """Prefer a dimension whose halves share no matrix."""
+    cdef int dim, longest = 0
+    for dim in range(call.ndim):
+        if varies(call, dim):
+            return dim
+        if call.extent[dim] > call.extent[longest]:
+            longest = dim
+    return longest
+
+
+cdef int run_in_chunks(const Call* call, Backend backend, const Plan* plan) except -1 nogil:
+    if call.count == 1 or need(call, backend, plan) <= plan.budget:
+        if plan.factor_once:
+            return factor_once(call[0], backend, plan.limit)
+        return run_chunk(call[0], backend)
+    cdef Call first = call[0], second = call[0]
+    cdef int dim = dim_to_split(call)
+    cdef int64 half = call.extent[dim] // 2
+    narrow(&first, dim, 0, half)
+    narrow(&second, dim, half, call.extent[dim] - half)
+    run_in_chunks(&first, backend, plan)
+    return run_in_chunks(&second, backend, plan)
+
+
+cdef int run_within(const Call* call, Backend backend, int64 limit) except -1 nogil:
+    cdef Plan plan = Plan(repeats_large_matrix(call), limit, min(limit, LARGEST_CHUNK))
+    cdef Call single = call[0]
+    cdef int dim
+    for dim in range(call.ndim):
+        narrow(&single, dim, 0, 1)
+    # A budget near one matrix's need would copy a broadcast matrix again for every entry.
+    cdef int64 one = need(&single, backend, &plan)
+    if call.device < 0:
+        plan.budget = min(plan.budget, max(HOST_CHUNK, 4 * one))
+    if one > plan.budget:
+        plan.budget = one + one // 8
+    return run_in_chunks(call, backend, &plan)
+
+
+cdef int dispatch(const Call* call, int backend) except -1 nogil:
+    """Run the call on the back end that `choose` gave for it. On a GPU this does not wait."""
+    if call.count == 0:
+        return 0
+    chosen = backend_at(backend)
+    enter(call.device)
+    try:
+        return run_within(call, <Backend>chosen, scratch_limit)
+    finally:
+        leave(call.device)

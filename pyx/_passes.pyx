@@ -1,0 +1,123 @@
+"""Runs the loops of include/batchla/passes.hpp over a call's batch, on the host or a GPU."""
+
+from libc.stdlib cimport llabs
+from libc.string cimport memset
+
+from batchla._cuda.kernels cimport Dim, Spec, launch, pass_spec
+from batchla._record cimport (
+    ceil_div, int64, kA, kInfo, kPivots, kPrior, kUnpack, kX, power_of_two_from, size_of,
+    transposed, without_operands,
+)
+
+
+cdef extern from "batchla/cpu/passes.hpp" namespace "batchla" nogil:
+    enum:
+        kConvert, kScan, kStage, kUnstage, kPivotsIn, kPivotsOut, kDiagnose, kReport, kPoint
+        kMultiplyPivots, kSplitFactors
+
+    void run_host_pass "batchla::cpu::run_host_pass"(const Call& call, int which)
+
+
+cdef enum:
+    THREADS = 256
+    # Half a warp wide, so that a transposing copy uses whole sectors on both of its sides.
+    WIDEST_BLOCK = 16
+    DEEPEST_BLOCK = 64
+    ELEMENTS_EACH_WAY = 4
+    LONGEST_GRID = 65535
+
+
+cdef Operand absent() noexcept nogil:
+    cdef Operand nothing
+    memset(&nothing, 0, sizeof(nothing))
+    return nothing
+
+
+cdef int run(const Call* call, int which, int rows, int cols) except -1 nogil:
+    """Run a pass that has `rows` x `cols` pieces of work for each matrix."""
+    if rows == 0 or cols == 0:
+        return 0
+    if call.device < 0:
+        run_host_pass(call[0], which)
+        return 0
+    cdef Spec spec = pass_spec(call.dtype)
+    cdef Dim block, grid
+    block.x = min(power_of_two_from(cols), <int64>WIDEST_BLOCK)
+    block.y = min(power_of_two_from(rows), <int64>(THREADS // block.x))
+    block.z = min(THREADS // (block.x * block.y), <unsigned>DEEPEST_BLOCK)
+    grid.x = ceil_div(call.count, block.z)
+    grid.y = min(ceil_div(rows, block.y * ELEMENTS_EACH_WAY), <int64>LONGEST_GRID)
+    grid.z = min(ceil_div(cols, block.x * ELEMENTS_EACH_WAY), <int64>LONGEST_GRID)
+    return launch(&spec, call, grid, block, which)
+
+
+cdef bint by_columns(Operand x) noexcept nogil:
+    return x.rows > 1 and (x.cols == 1 or llabs(x.row_stride) < llabs(x.col_stride))
+
+
+cdef int copy(
+    const Call* call, int which, Operand source, Operand to, Operand info
+) except -1 nogil:
+    cdef Call step = without_operands(call)
+    if by_columns(to):
+        source, to = transposed(source), transposed(to)
+    step.operands[kA], step.operands[kX], step.operands[kPrior] = source, to, info
+    return run(&step, which, to.rows, to.cols)
+
+
+cdef int convert(const Call* call, Operand source, Operand to) except -1 nogil:
+    return copy(call, kConvert, source, to, absent())
+
+
+cdef int stage(const Call* call, Operand source, Operand to, Operand info) except -1 nogil:
+    return copy(call, kStage, source, to, info)
+
+
+cdef int unstage(const Call* call, Operand source, Operand to, Operand info) except -1 nogil:
+    return copy(call, kUnstage, source, to, info)
+
+
+cdef int scan(const Call* call, Operand a, Operand info) except -1 nogil:
+    cdef Call step = without_operands(call)
+    step.operands[kA], step.operands[kInfo] = transposed(a) if by_columns(a) else a, info
+    return run(&step, kScan, step.operands[kA].rows, step.operands[kA].cols)
+
+
+cdef int pivots_in(const Call* call, Operand to, Operand info) except -1 nogil:
+    cdef Call step = call[0]
+    step.operands[kX], step.operands[kInfo] = to, info
+    return run(&step, kPivotsIn, to.rows, 1)
+
+
+cdef int pivots_out(const Call* call, Operand source, Operand to) except -1 nogil:
+    cdef Call step = without_operands(call)
+    step.operands[kPivots], step.operands[kX] = source, to
+    return run(&step, kPivotsOut, to.rows, 1)
+
+
+cdef int diagnose(const Call* call, Operand factors, Operand info) except -1 nogil:
+    cdef Call step = without_operands(call)
+    step.operands[kA], step.operands[kInfo] = factors, info
+    return run(&step, kDiagnose, 1, 1)
+
+
+cdef int report(const Call* call, Operand source, Operand to, int* alarm) except -1 nogil:
+    cdef Call step = without_operands(call)
+    step.operands[kPrior], step.operands[kInfo], step.alarm = source, to, alarm
+    return run(&step, kReport, 1, 1) if to.data else 0
+
+
+cdef int point(const Call* call, Operand matrices, void** pointers) except -1 nogil:
+    """Fill an array with the address of each matrix. The call's batch must be flat."""
+    cdef Call step = without_operands(call)
+    step.operands[kA] = matrices
+    step.operands[kX].data = <char*>pointers
+    step.operands[kX].batch_stride[0] = sizeof(void*)
+    return run(&step, kPoint, 1, 1)
+
+
+cdef int read_off(const Call* call) except -1 nogil:
+    """Compute a determinant from the call's factors, or unpack them."""
+    if call.routine == kUnpack:
+        return run(call, kSplitFactors, call.operands[kA].rows, size_of(call))
+    return run(call, kMultiplyPivots, 1, 1)
