@@ -1,0 +1,107 @@
+import os
+
+# Read when JAX and OpenBLAS start. Several test processes share the GPU and the cores.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import functools
+import gc
+
+import hypothesis
+import pytest
+
+import batchla
+from batchla._cuda.driver import describe_devices
+from places import BACKENDS, DEFAULT_PLACES, DTYPES, Place
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
+)
+hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-gpu", action="store_true", help="fail any GPU test that would be skipped"
+    )
+
+
+@functools.cache
+def why_no_gpu():
+    try:
+        describe_devices()
+    except RuntimeError as error:
+        return str(error)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and why_no_gpu():
+        pytest.skip(why_no_gpu())
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("require_gpu") and item.get_closest_marker("gpu"):
+        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(params=[place.param() for place in BACKENDS])
+def backend(request) -> Place:
+    """Each back end, forced."""
+    return request.param
+
+
+@pytest.fixture(params=[place.param() for place in DEFAULT_PLACES])
+def place(request) -> Place:
+    """The host and the GPU, with their default routes."""
+    return request.param
+
+
+@pytest.fixture(params=DTYPES)
+def dtype(request):
+    return request.param
+
+
+@pytest.fixture
+def scratch_limit():
+    """Sets the limit for one test."""
+    previous = batchla.set_scratch_limit(2**30)
+    yield batchla.set_scratch_limit
+    batchla.set_scratch_limit(previous)
+
+
+class Pool:
+    """The driver's own account of the memory that batchla has taken on GPU 0."""
+
+    def __init__(self):
+        from cuda.bindings import driver
+
+        self.driver, self.sample = driver, batchla.to_device([0.0])
+        attribute = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE
+        self.handle = driver.cuPointerGetAttribute(attribute, self.sample.ptr)[1]
+
+    def _attribute(self, name):
+        return getattr(self.driver.CUmemPool_attribute, f"CU_MEMPOOL_ATTR_USED_MEM_{name}")
+
+    def _read(self, name):
+        self.sample.to_host()
+        return int(self.driver.cuMemPoolGetAttribute(self.handle, self._attribute(name))[1])
+
+    def used(self):
+        return self._read("CURRENT")
+
+    def peak(self):
+        return self._read("HIGH")
+
+    def reset_peak(self):
+        gc.collect()
+        used, zero = self.used(), self.driver.cuuint64_t(0)
+        self.driver.cuMemPoolSetAttribute(self.handle, self._attribute("HIGH"), zero)
+        return used
+
+
+@pytest.fixture
+def pool():
+    return Pool()

@@ -1,0 +1,73 @@
+"""Families of test matrices."""
+
+import numpy as np
+
+
+def gaussian(shape, dtype="float64", seed=0):
+    rng = np.random.default_rng(seed)
+    values = rng.standard_normal(shape)
+    if np.dtype(dtype).kind == "c":
+        values = values + 1j * rng.standard_normal(shape)
+    return values.astype(dtype)
+
+
+def dominant(shape, dtype="float64", seed=0):
+    """Well conditioned, and safe to factor with no pivoting."""
+    m, n = shape[-2:]
+    return (gaussian(shape, dtype, seed) + 4 * max(m, n) * np.eye(m, n)).astype(dtype)
+
+
+def families(m, n, dtype):
+    """Return a batch of all the families, and the `info` of each, or None where rounding decides.
+
+    Its 37 matrices leave a partial vector, warp and block.
+    """
+    limits, r = np.finfo(dtype), min(m, n)
+    u, wide = float(limits.eps) / 2, np.result_type(dtype, np.float64)
+    draws = iter(gaussian((64, m, n), wide, seed=m + n))
+    left = np.linalg.qr(gaussian((m, r), wide, 1))[0]
+    right = np.linalg.qr(gaussian((n, r), wide, 2))[0].conj().T
+    shift = 4 * max(m, n) * np.eye(m, n)
+
+    def spectrum(values):
+        return left * values @ right
+
+    def zero_columns(start, stop):
+        a = next(draws)
+        a[:, start:stop] = 0
+        return a
+
+    permutation = np.eye(m, n)
+    permutation[:r] = permutation[np.random.default_rng(r).permutation(r)]
+    cases = [
+        (np.eye(m, n) * next(draws), 0),
+        (np.triu(next(draws)) + shift, 0),
+        (np.tril(next(draws)) + shift, 0),
+        (permutation, 0),
+        (spectrum(np.geomspace(1, 0.5, r)), 0),
+        (spectrum(np.geomspace(1, u**0.5, r)), 0),
+        (spectrum(np.geomspace(1, 10 * u, r)), None),
+        (zero_columns(0, 1), 1),
+        (zero_columns(r - 1, r), r),
+        (zero_columns(r // 2, n), r // 2 + 1),
+        (np.zeros((m, n)), 1),
+        (np.ones((m, n)), 2 if r > 1 else 0),
+        (next(draws)[:, :1] @ next(draws)[:1], None),
+        (spectrum(1), 0),
+        (spectrum(1 + np.arange(r) % 2), 0),
+        (spectrum(1 + u * np.arange(r)), 0),
+        (next(draws) * np.geomspace(1, u, m)[:, None], 0),
+        (next(draws) * np.geomspace(1, u, n), 0),
+        (spectrum(np.linspace(1, 2, r)) * float(limits.tiny / limits.eps), 0),
+        (spectrum(np.linspace(1, 2, r)) * float(limits.max * limits.eps), 0),
+        (spectrum(np.linspace(1, 2, r)) * 1e30, 0),
+        (spectrum(np.linspace(1, 2, r)) * 1e-30, 0),
+    ]
+    cases += [(next(draws), 0) for _ in range(37 - len(cases))]
+    return np.array([a for a, _ in cases]).astype(dtype), [info for _, info in cases]
+
+
+def right_hand_sides(a, columns):
+    """Of each matrix's own scale, so that solutions neither overflow nor vanish."""
+    scale = np.abs(a).max(axis=(-2, -1), keepdims=True)
+    return gaussian((*a.shape[:-1], columns), a.dtype, seed=3) * scale

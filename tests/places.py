@@ -1,0 +1,153 @@
+"""Runs operations on NumPy data, on the host or a GPU, keeping the data's memory layout."""
+
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from numpy.lib.array_utils import byte_bounds
+from numpy.testing import assert_array_equal
+
+import batchla
+from batchla._tuning.teams import TEAMS
+
+DTYPES = ("float32", "float64", "complex64", "complex128")
+GUARD = 77
+
+
+class Mirror:
+    """A GPU copy of the bytes that a NumPy view spans, with the same strides and alignment."""
+
+    def __init__(self, array):
+        low, high = byte_bounds(array) if array.size else (array.ctypes.data,) * 2
+        self.memory = np.zeros(high - low + low % 16, np.uint8)
+        self.offset, self.array = array.ctypes.data - low + low % 16, array
+        self.host_view()[...] = array
+        self.buffer = batchla.to_device(self.memory)
+        self.__cuda_array_interface__ = {
+            "version": 3,
+            "shape": array.shape,
+            "strides": array.strides,
+            "typestr": array.dtype.str,
+            "data": (self.buffer.ptr + self.offset, not array.flags.writeable),
+        }
+
+    def host_view(self):
+        like = self.array
+        return np.ndarray(like.shape, like.dtype, self.memory, self.offset, like.strides)
+
+    def __getitem__(self, index):
+        part = object.__new__(Mirror)
+        part.__dict__.update(self.__dict__, array=self.host_view()[index])
+        part.offset = part.array.ctypes.data - self.memory.ctypes.data
+        part.__cuda_array_interface__ = self.__cuda_array_interface__ | {
+            "shape": part.array.shape,
+            "strides": part.array.strides,
+            "data": (self.buffer.ptr + part.offset, False),
+        }
+        return part
+
+    def to_host(self):
+        self.memory[:] = self.buffer.to_host()
+        return self.host_view().copy()
+
+
+def to_host(x):
+    if isinstance(x, batchla.LUResult):
+        return batchla.LUResult(*map(to_host, (x.lu, x.pivots, x.info)))
+    if isinstance(x, tuple):
+        return getattr(type(x), "_make", tuple)(map(to_host, x))
+    return x.to_host() if hasattr(x, "to_host") else x
+
+
+def arrays_of(result):
+    """Flatten a result."""
+    if isinstance(result, batchla.LUResult):
+        return [result.lu, result.pivots, result.info]
+    if isinstance(result, tuple):
+        return [array for part in result for array in arrays_of(part)]
+    return [result]
+
+
+def assert_same(result, expected):
+    for ours, theirs in zip(arrays_of(result), arrays_of(expected), strict=True):
+        assert_array_equal(ours, theirs, strict=True)
+
+
+@dataclass(frozen=True)
+class Place:
+    gpu: bool
+    name: str | None = None
+
+    def param(self, *more):
+        label = "-".join(map(str, (self.name or ("gpu" if self.gpu else "host"), *more)))
+        return pytest.param(self, *more, id=label, marks=[pytest.mark.gpu] if self.gpu else [])
+
+    def put(self, x):
+        if isinstance(x, batchla.LUResult):
+            return batchla.LUResult(*map(self.put, arrays_of(x)))
+        if isinstance(x, tuple):
+            return tuple(map(self.put, x))
+        return Mirror(np.asarray(x)) if self.gpu else np.asarray(x)
+
+    def __call__(self, function, *operands, **options):
+        """Call a function or an LUResult method on copies that are here, and fetch its result."""
+        operands = self.put(operands)
+        # This is freed at once, so that the call's scratch and outputs start as garbage.
+        self.put(np.full(2**13, np.nan))
+        return to_host(function(*operands, backend=self.name, **options))
+
+    def guarded(self, function, *operands, **options):
+        """Call with `return_info`, and again into garbage between guards, which must agree."""
+        result, info = self(function, *operands, return_info=True, **options)
+        padded = [
+            self.put(np.full((len(x) + 2, *x.shape[1:]), GUARD, x.dtype)) for x in arrays_of(result)
+        ]
+        out = tuple(x[1:-1] for x in padded)
+        function(*self.put(operands), out=out, check=False, backend=self.name, **options)
+        for x, expected in zip(map(to_host, padded), arrays_of(result), strict=True):
+            assert_array_equal(x[1:-1], expected)
+            assert_array_equal(x[[0, -1]], GUARD)
+        return result, info
+
+    def sizes(self, dtype):
+        """Sizes on both sides of each boundary that the back end has."""
+        if self.name == "native":
+            edges = [largest for largest, *_ in TEAMS[dtype]]
+            return sorted({1, 2, 3, *edges, *(edge + 1 for edge in edges[:-1])})
+        if self.name == "simd":
+            return [1, 2, 3, 4, 5, 8, 17, 32]
+        return [1, 2, 3, 8, 16, 17, 32, 33, 65, 129, 260]
+
+    def tiers(self):
+        """One size for each kind of kernel."""
+        return {"native": [3, 14, 40], "simd": [3, 14]}.get(self.name, [3, 40])
+
+
+HOST, GPU = DEFAULT_PLACES = Place(False), Place(True)
+BACKENDS = (
+    Place(True, "native"),
+    Place(True, "cublas"),
+    Place(True, "cusolver"),
+    Place(False, "simd"),
+    Place(False, "lapack"),
+)
+
+every_size = pytest.mark.parametrize(
+    ("backend", "dtype", "n"),
+    [each.param(dtype, n) for each in BACKENDS for dtype in DTYPES for n in each.sizes(dtype)],
+)
+every_tier = pytest.mark.parametrize(
+    ("backend", "n"), [each.param(n) for each in BACKENDS for n in each.tiers()]
+)
+
+
+def run_python(code, **options):
+    """Run code in a new process, and return what it prints."""
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)], capture_output=True, text=True, **options
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout

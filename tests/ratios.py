@@ -1,0 +1,51 @@
+"""Backward errors in LAPACK's units, for every matrix of a batch, computed in double precision."""
+
+import numpy as np
+
+LIMIT = 30
+
+
+def widen(x):
+    return np.asarray(x, np.result_type(x.dtype, np.float64))
+
+
+def norm(x):
+    return np.abs(x).sum(axis=-2).max(axis=-1, initial=0)
+
+
+def scale_of(a):
+    """A power of two near each matrix's size. Dividing by it keeps norms in range."""
+    largest = np.abs(widen(a)).max(axis=(-2, -1), keepdims=True)
+    return np.ldexp(1.0, np.frexp(largest)[1])
+
+
+def assert_small(error, size, a):
+    bound = max(a.shape[-2:]) * size * np.finfo(a.dtype).eps / 2
+    passed = (error < LIMIT * bound) | (error == 0)
+    assert passed.all(), f"matrices {np.argwhere(~passed).tolist()}: {(error / bound)[~passed]}"
+
+
+def assert_factors(a, factors):
+    """Multiply the packed factors out, without the library's `unpack`."""
+    (m, n), r, scale = a.shape[-2:], min(a.shape[-2:]), scale_of(a)
+    assert ((factors.pivots >= np.arange(r)) & (factors.pivots < m)).all()
+    lower = np.tril(widen(factors.lu)[..., :r], -1) + np.eye(m, r)
+    upper = np.triu(widen(factors.lu)[..., :r, :]) / scale
+    permuted, batch = widen(a) / scale, np.arange(len(a))
+    for k, pivot in enumerate(factors.pivots.T):
+        permuted[batch, k], permuted[batch, pivot] = permuted[batch, pivot], permuted[:, k].copy()
+    assert factors.lu.shape[-2:] == (m, n)
+    assert_small(norm(lower @ upper - permuted), norm(permuted), a)
+
+
+def assert_solves(a, x, b):
+    scale = scale_of(a)
+    scaled = widen(a) / scale
+    assert_small(norm(widen(b) / scale - scaled @ widen(x)), norm(scaled) * norm(widen(x)), a)
+
+
+def assert_inverts(a, x):
+    scale, identity = scale_of(a), np.eye(a.shape[-1])
+    scaled, x = widen(a) / scale, widen(x) * scale
+    error = np.minimum(norm(identity - x @ scaled), norm(identity - scaled @ x))
+    assert_small(error, norm(scaled) * norm(x), a)

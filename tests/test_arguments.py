@@ -1,0 +1,74 @@
+"""Wrong arguments raise before any work, and say what was wrong."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+import batchla
+from batchla import LinAlgError
+
+EYE, STACK = np.eye(3), np.tile(np.eye(3), (5, 1, 1))
+HUGE = np.broadcast_to(np.float32(1), (46341, 46341))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda: batchla.inv(np.ones(3)), LinAlgError, r"inv: a has shape \(3,\).*two dimensions"),
+        (lambda: batchla.det(np.ones((4, 2, 3))), LinAlgError, r"\(4, 2, 3\).*square"),
+        (lambda: batchla.lu_factor(np.ones((2, 3))).inv(), LinAlgError, "square"),
+        (lambda: batchla.solve(EYE, 1.0), ValueError, "b has shape.*one dimension"),
+        (lambda: batchla.solve(EYE, np.ones(4)), ValueError, r"b has shape \(4,\).*\(\.\.\., 3\)"),
+        (lambda: batchla.solve(STACK, np.ones((5, 3))), ValueError, r"b\[\.\.\., None\]"),
+        (lambda: batchla.solve(STACK, np.ones((4, 3, 1))), ValueError, "does not broadcast"),
+        (lambda: batchla.inv(EYE.astype(np.longdouble)), TypeError, "a has dtype float128"),
+        (lambda: batchla.solve(EYE, ["x", "y", "z"]), TypeError, "b has dtype str"),
+        (lambda: batchla.inv(None), TypeError, "a has dtype object"),
+        (lambda: batchla.inv([[1, 2], [3]]), ValueError, "inv: a is not an array"),
+        (lambda: batchla.inv(np.ma.masked_equal(EYE, 0)), ValueError, "masked"),
+        (lambda: batchla.det(HUGE), ValueError, r"fewer than 2\*\*31 elements"),
+        (lambda: batchla.lu_solve(EYE, EYE), TypeError, "LUResult or a pair"),
+        (lambda: batchla.lu_solve((EYE, EYE[0]), EYE), TypeError, "pivots has dtype float64"),
+        (lambda: batchla.lu_solve((EYE, [0, 1]), EYE), ValueError, r"pivots has shape \(2,\)"),
+        (lambda: batchla.lu_factor(EYE).solve(EYE, "H"), ValueError, "trans must be"),
+        (lambda: batchla.inv(EYE, stream=0), ValueError, "stream is for GPU arrays"),
+        (lambda: batchla.inv(EYE, stream="main"), TypeError, "stream must have"),
+        (lambda: batchla.inv(EYE, backend="mkl"), ValueError, "one of native, cublas"),
+        (lambda: batchla.inv(EYE, backend="cublas"), ValueError, "works on GPU arrays"),
+        (lambda: batchla.inv(np.eye(33), backend="simd"), ValueError, "at most 32"),
+        (lambda: batchla.explain("expm", EYE), ValueError, "name must be one of"),
+        (lambda: batchla.explain("inv", EYE[:2]), LinAlgError, "square"),
+        (lambda: batchla.set_scratch_limit(0), ValueError, "positive"),
+        (lambda: batchla.to_device(["x"]), TypeError, "has dtype str"),
+        (batchla.DeviceArray, TypeError, "to_device"),
+    ],
+)
+def test_error(call, error, message):
+    with pytest.raises(error, match=message):
+        call()
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda put: batchla.solve(put(EYE), EYE), "b is on the host, but a is on GPU 0"),
+        (lambda put: batchla.solve(EYE, put(EYE)), "b is on GPU 0, but a is on the host"),
+        (lambda put: batchla.inv(put(EYE), out=EYE.copy()), "out is on the host"),
+        (lambda put: batchla.inv(put(EYE), backend="lapack"), "works on host arrays"),
+        (lambda put: batchla.inv(put(np.eye(129)), backend="native"), "does not fit on chip"),
+        (lambda put: batchla.lu_factor(put(EYE[:2]), backend="cublas"), "only square"),
+        (lambda put: put(EYE, device=99), "no GPU 99"),
+    ],
+)
+def test_gpu_error(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(batchla.to_device)
+
+
+def test_a_result_is_immutable_and_has_a_short_repr():
+    factors = batchla.lu_factor(STACK)
+    assert repr(factors) == "LUResult(shape=(5, 3, 3), dtype=float64, device=cpu)"
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        factors.lu = STACK

@@ -1,0 +1,93 @@
+"""Kernels compile with no GPU, and the disk cache can only save time."""
+
+import os
+
+import pytest
+
+from batchla._backends.native import kernel_for
+from batchla._cuda import compiler
+from batchla._cuda.kernels import pass_kernel
+from batchla._signature import CONJUGATE, FACTORED, NO_PIVOTING, ROUTINES, TRANSPOSE
+from batchla._view import DTYPES
+from places import run_python
+
+ELF = b"\x7fELF"
+SHARED_BYTES = {75: 64 * 1024, 90: 227 * 1024}
+VARIANTS = [
+    ("lu", 0),
+    ("lu", NO_PIVOTING),
+    ("solve", 0),
+    ("solve", FACTORED | TRANSPOSE | CONJUGATE),
+    ("inv", 0),
+    ("inv", FACTORED),
+    ("det", 0),
+    ("slogdet", 0),
+]
+TARGETS = pytest.mark.parametrize(("dtype", "arch"), [("float32", 90), ("complex128", 75)])
+SMALL = kernel_for(DTYPES["float32"], ROUTINES["det"], 0, 2, 2, 0, SHARED_BYTES[75])
+
+
+@TARGETS
+@pytest.mark.parametrize("n", [3, 14, 40])
+@pytest.mark.parametrize(("routine", "flags"), VARIANTS)
+def test_each_family_compiles(dtype, arch, n, routine, flags):
+    spec = kernel_for(DTYPES[dtype], ROUTINES[routine], flags, n, n, 2, SHARED_BYTES[arch])
+    assert compiler.cubin(spec, arch).startswith(ELF)
+
+
+@TARGETS
+def test_the_passes_compile(dtype, arch):
+    assert compiler.cubin(pass_kernel(DTYPES[dtype]), arch).startswith(ELF)
+
+
+def test_a_matrix_too_large_for_shared_memory_gets_no_kernel():
+    def lanes(arch):
+        spec = kernel_for(DTYPES["float64"], ROUTINES["inv"], 0, 128, 128, 128, SHARED_BYTES[arch])
+        return spec["lanes"]
+
+    assert (lanes(90), lanes(75)) == (32, 0)
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("BATCHLA_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def test_a_later_process_needs_no_compiler(cache):
+    size = len(compiler.cubin(SMALL, 90))
+    printed = run_python(f"""
+        import sys
+        from batchla._cuda import compiler
+        print(len(compiler.cubin({SMALL}, 90)), "cuda" in sys.modules)
+    """)
+    assert printed.split() == [str(size), "False"]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda x: b"", lambda x: x[: len(x) // 2], lambda x: x[:-1] + bytes([x[-1] ^ 1])]
+)
+def test_a_damaged_entry_is_replaced(cache, damage):
+    image = compiler.cubin(SMALL, 90)
+    (entry,) = cache.iterdir()
+    whole = entry.read_bytes()
+    entry.write_bytes(damage(whole))
+    assert compiler.cubin(SMALL, 90) == image
+    assert entry.read_bytes() == whole
+
+
+def test_a_cache_that_cannot_be_written(cache):
+    cache.write_text("A file is in the folder's way, which stops even root.")
+    assert compiler.cubin(SMALL, 90).startswith(ELF)
+
+
+@pytest.mark.gpu
+def test_a_call_survives_a_damaged_cache(cache):
+    code = """
+        import batchla
+        print(batchla.det(batchla.to_device([[2.0, 0], [0, 3]])).to_host())
+    """
+    assert run_python(code) == "6.0\n"
+    for entry in cache.iterdir():
+        entry.write_bytes(os.urandom(entry.stat().st_size))
+    assert run_python(code) == "6.0\n"
