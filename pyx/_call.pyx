@@ -96,7 +96,9 @@ cdef class Invocation:
         if not view.writable:
             raise ValueError(f"{label} is read-only.")
         if view.quirks():
-            raise ValueError(f"{label} is misaligned, byte-swapped, or a lazy conjugate or negative.")
+            raise ValueError(
+                f"{label} is misaligned, byte-swapped, or a lazy conjugate or negative."
+            )
         if view.overlaps_itself():
             raise ValueError(f"{label} has elements that share memory, as a broadcast array does.")
         for other, other_view in zip(self.arguments, self.views):

@@ -9,10 +9,10 @@ import gc
 
 import hypothesis
 import pytest
+from places import BACKENDS, DEFAULT_PLACES, DTYPES, Place
 
 import batchla
 from batchla._cuda.driver import describe_devices
-from places import BACKENDS, DEFAULT_PLACES, DTYPES, Place
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import scipy.linalg
+from matrices import dominant, families, gaussian, right_hand_sides
 from numpy.testing import assert_allclose, assert_array_equal
+from places import BACKENDS, every_size, every_tier
+from ratios import assert_factors, assert_inverts, assert_solves, widen
 
 import batchla
 from batchla import LUResult
-from matrices import dominant, families, gaussian, right_hand_sides
-from places import BACKENDS, every_size, every_tier
-from ratios import assert_factors, assert_inverts, assert_solves, widen
 
 OWN = ("native", "simd")
 SHAPES = [(1, 4), (4, 1), (3, 5), (7, 2), (13, 30), (32, 9), (70, 33), (20, 90), (200, 6)]

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
+from matrices import dominant, gaussian
 from numpy.testing import assert_allclose, assert_array_equal
+from places import DTYPES, assert_same, every_tier
+from ratios import assert_solves
 
 import batchla
 from batchla import LUResult
-from matrices import dominant, gaussian
-from places import DTYPES, assert_same, every_tier
-from ratios import assert_solves
 
 
 def inside_buffer(x, offset):
@@ -94,7 +94,8 @@ def test_more_batch_dimensions_than_a_call_record_holds(backend):
 
 
 @pytest.mark.parametrize(
-    "source", ["bool", "int8", "int16", "int32", ">i4", "int64", "uint8", "uint16", "uint32", "uint64"]
+    "source",
+    ["bool", "int8", "int16", "int32", ">i4", "int64", "uint8", "uint16", "uint32", "uint64"],
 )
 def test_integers_become_float64(backend, source):
     high = 1 if source == "bool" else np.iinfo(source).max

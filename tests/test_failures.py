@@ -4,13 +4,13 @@ import pickle
 
 import numpy as np
 import pytest
+from matrices import dominant, gaussian
 from numpy.testing import assert_allclose, assert_array_equal
+from places import BACKENDS, arrays_of, every_tier, to_host
+from ratios import assert_factors, assert_solves
 
 import batchla
 from batchla import LUResult
-from matrices import dominant, gaussian
-from places import BACKENDS, arrays_of, every_tier, to_host
-from ratios import assert_factors, assert_solves
 
 own_kernels = pytest.mark.parametrize(
     ("backend", "n"),

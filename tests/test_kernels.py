@@ -3,13 +3,13 @@
 import os
 
 import pytest
+from places import run_python
 
 from batchla._backends.native import kernel_for
 from batchla._cuda import compiler
 from batchla._cuda.kernels import pass_kernel
 from batchla._signature import CONJUGATE, FACTORED, NO_PIVOTING, ROUTINES, TRANSPOSE
 from batchla._view import DTYPES
-from places import run_python
 
 ELF = b"\x7fELF"
 SHARED_BYTES = {75: 64 * 1024, 90: 227 * 1024}

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-
-import batchla
 from matrices import dominant, gaussian
+from numpy.testing import assert_allclose, assert_array_equal
 from places import BACKENDS, GPU, assert_same, every_tier, run_python
 from ratios import assert_factors, assert_inverts, assert_solves
+
+import batchla
 
 batched = pytest.mark.parametrize(
     "backend", [each.param() for each in BACKENDS if each.name != "cusolver"]

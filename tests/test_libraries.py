@@ -5,11 +5,11 @@ import weakref
 
 import numpy as np
 import pytest
+from matrices import gaussian
 from numpy.testing import assert_array_equal
+from places import GPU, HOST, arrays_of, assert_same, run_python
 
 import batchla
-from matrices import gaussian
-from places import GPU, HOST, arrays_of, assert_same, run_python
 
 gpu = pytest.mark.gpu
 

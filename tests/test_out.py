@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from matrices import gaussian
 from numpy.testing import assert_array_equal
+from places import assert_same, every_tier, to_host
 
 import batchla
-from matrices import gaussian
-from places import assert_same, every_tier, to_host
 
 
 @every_tier

@@ -4,10 +4,10 @@ import threading
 
 import numpy as np
 import pytest
-
-import batchla
 from matrices import gaussian
 from places import assert_same, run_python
+
+import batchla
 
 
 def test_four_threads_make_the_first_call_at_once(backend):

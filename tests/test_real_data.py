@@ -2,12 +2,12 @@
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
+from ratios import assert_factors, assert_solves
 from scipy.ndimage import correlate
 from skimage import color, data
 from sklearn.datasets import load_digits
 
 import batchla
-from ratios import assert_factors, assert_solves
 
 
 def test_digit_images_factor(backend, dtype):

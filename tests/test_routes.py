@@ -6,10 +6,10 @@ import sys
 
 import numpy as np
 import pytest
-
-import batchla
 from conftest import why_no_gpu
 from places import BACKENDS, GPU
+
+import batchla
 
 
 def stack(count, n, dtype="float32"):

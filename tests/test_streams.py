@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-
-import batchla
 from matrices import dominant, gaussian
 from places import GPU, assert_same
 from ratios import assert_solves
 from test_libraries import OnlyDLPack
+
+import batchla
 
 pytestmark = pytest.mark.gpu
 
@@ -67,7 +67,10 @@ def test_cupy_streams(torch):
     cupy = pytest.importorskip("cupy")
     a, b = system(torch, 4)
     expected, side = batchla.solve(a, b).cpu().numpy(), cupy.cuda.Stream(non_blocking=True)
-    late, b = cupy.asarray(made_slowly(torch, a, torch.cuda.ExternalStream(side.ptr))), cupy.asarray(b)
+    late, b = (
+        cupy.asarray(made_slowly(torch, a, torch.cuda.ExternalStream(side.ptr))),
+        cupy.asarray(b),
+    )
     with side:
         first = batchla.solve(late, b, check=False)
     second = batchla.solve(late, b, check=False, stream=side)

@@ -29,7 +29,7 @@ def _library_of_class(cls: type) -> Library | None:
     return None
 
 
-def library_of(array: object) -> Library:
+def library_of(array: Any) -> Library:
     if library := _library_of_class(array.__class__):
         return library
     if hasattr(array, "__dlpack__") or hasattr(array, "__cuda_array_interface__"):

@@ -1,0 +1,1 @@
+"""Benchmarks for asv, which `compare.py` runs too."""

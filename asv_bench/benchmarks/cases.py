@@ -1,0 +1,68 @@
+"""The input of a benchmark, and the check that its timed call is right."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .libraries import LIBRARIES, OPERATIONS
+
+SAMPLE = 64
+RATIO_LIMIT = 30
+
+
+def full_batch(device: str, n: int) -> int:
+    """A batch count that is well past the device's caches."""
+    return min(2**22, 2**26 // n**2) // (1 if device == "gpu" else 32)
+
+
+@functools.lru_cache(maxsize=2)
+def _gaussian(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+    real = np.finfo(dtype).dtype
+    parts = np.dtype(dtype).itemsize // real.itemsize
+    values = np.random.default_rng(0).standard_normal((*shape, parts), real)
+    return values.view(dtype)[..., 0]
+
+
+def _norm(x: NDArray[Any]) -> Any:
+    return np.linalg.matrix_norm(x, ord=1)
+
+
+def _backward_error(operation: str, a: NDArray[Any], b: NDArray[Any], x: list[Any]) -> Any:
+    identity = np.eye(a.shape[-1])
+    if operation == "solve":
+        return _norm(b - a @ x[0]) / (_norm(a) * _norm(x[0]))
+    if operation == "inv":
+        error = np.minimum(_norm(identity - a @ x[0]), _norm(identity - x[0] @ a))
+        return error / (_norm(a) * _norm(x[0]))
+    if operation == "slogdet":
+        expected = np.linalg.slogdet(a).logabsdet
+        return np.abs(x[1] - expected) / (np.linalg.cond(a, 1).real + np.abs(expected))
+    # Column sums do not depend on the order of rows, nor so on how a library counts pivots.
+    product = (np.tril(x[0], -1) + identity) @ np.triu(x[0])
+    return np.abs(product.sum(axis=1) - a.sum(axis=1)).max(axis=1) / _norm(a)
+
+
+def prepare(
+    library: str, device: str, operation: str, dtype: str, n: int, batch: int
+) -> Callable[[], object]:
+    """Return a call that waits for its result, having run it once and checked a sample.
+
+    Raises NotImplementedError if the library cannot run the case here.
+    """
+    arrays = LIBRARIES[library](device == "gpu")
+    function = arrays.functions[OPERATIONS.index(operation)]
+    a, b = _gaussian((batch, n, n), dtype), _gaussian((batch, n, 1), dtype)
+    operands = [arrays.put(x) for x in ((a, b) if operation == "solve" else (a,))]
+
+    result = function(*operands)
+    parts = tuple(result)[:2] if operation in ("lu", "slogdet") else (result,)
+    sample = slice(None, None, max(batch // SAMPLE, 1))
+    wide = np.result_type(dtype, np.float64)
+    x = [arrays.get(part[sample]) for part in parts]
+    error = _backward_error(operation, a[sample].astype(wide), b[sample].astype(wide), x)
+    if not (error < RATIO_LIMIT * n * np.finfo(dtype).eps / 2).all():
+        raise ArithmeticError(f"{library}'s {operation} is wrong for {dtype} at n = {n}")
+    return lambda: arrays.wait(function(*operands))

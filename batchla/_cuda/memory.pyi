@@ -1,0 +1,6 @@
+class Buffer:
+    ptr: int
+    device: int
+    def __init__(self, nbytes: int, device: int) -> None: ...
+
+def copy_and_wait(to: int, source: int, nbytes: int, device: int, stream: int) -> None: ...

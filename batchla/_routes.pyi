@@ -1,0 +1,3 @@
+NAMES: tuple[str, ...]
+
+def why_unavailable(name: str) -> str | None: ...

@@ -1,0 +1,26 @@
+from collections.abc import Hashable, Sequence
+
+DTYPES: dict[str, int]
+DTYPE_NAMES: dict[int, str]
+HOST: int
+
+def dtype_code(dtype: Hashable, label: str) -> int: ...
+def contiguous_strides(shape: tuple[int, ...]) -> tuple[int, ...]: ...
+
+class View:
+    writable: bool
+    borrowed: bool
+    conjugated: bool
+    negated: bool
+    byte_swapped: bool
+    def __init__(
+        self,
+        owner: object,
+        ptr: int,
+        shape: Sequence[int],
+        strides: Sequence[int] | None,
+        dtype: int,
+        device: int = -1,
+        stream: int = 0,
+        in_elements: bool = False,
+    ) -> None: ...
