@@ -38,7 +38,7 @@ def explain(name: str, *operands: Any, **options: Any) -> Route:
     name : str
         A function's name, such as "solve".
     *operands, **options
-        The call's arguments. Wrong ones raise as they would in the call.
+        The call's arguments. Wrong operands raise as they would in the call.
 
     Examples
     --------

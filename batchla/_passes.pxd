@@ -11,4 +11,5 @@ cdef int diagnose(const Call* call, Operand factors, Operand info) except -1 nog
 cdef int report(const Call* call, Operand source, Operand to, int* alarm) except -1 nogil
 cdef int point(const Call* call, Operand matrices, void** pointers) except -1 nogil
 cdef int read_off(const Call* call) except -1 nogil
+cdef int refactor(const Call* call, Operand factors, Operand pivots, Operand info) except -1 nogil
 cdef Operand absent() noexcept nogil

@@ -13,7 +13,7 @@ from batchla._record cimport (
 cdef extern from "batchla/cpu/passes.hpp" namespace "batchla" nogil:
     enum:
         kConvert, kScan, kStage, kUnstage, kPivotsIn, kPivotsOut, kDiagnose, kReport, kPoint
-        kMultiplyPivots, kSplitFactors
+        kMultiplyPivots, kSplitFactors, kRefactor
 
     void run_host_pass "batchla::cpu::run_host_pass"(const Call& call, int which)
 
@@ -121,3 +121,11 @@ cdef int read_off(const Call* call) except -1 nogil:
     if call.routine == kUnpack:
         return run(call, kSplitFactors, call.operands[kA].rows, size_of(call))
     return run(call, kMultiplyPivots, 1, 1)
+
+
+cdef int refactor(const Call* call, Operand factors, Operand pivots, Operand info) except -1 nogil:
+    """On a GPU, factor the call's matrices afresh wherever a vendor's `info` is not 0."""
+    cdef Spec spec = pass_spec(call.dtype)
+    cdef Call step = call[0]
+    step.operands[kX], step.operands[kPivots], step.operands[kPrior] = factors, pivots, info
+    return launch(&spec, &step, Dim(call.count, 1, 1), Dim(THREADS, 1, 1), kRefactor)

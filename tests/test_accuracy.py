@@ -35,8 +35,8 @@ def check_lu(backend, m, n, dtype):
     factors, info = backend.guarded(batchla.lu_factor, a)
     assert_info(info, expected)
     assert_factors(a, factors)
-    if a.dtype.kind == "f":
-        assert np.abs(np.tril(factors.lu, -1)).max() <= 1
+    # Complex pivots are compared by |re| + |im|, which allows a modulus of up to the root of 2.
+    assert np.abs(np.tril(factors.lu, -1)).max() <= (1 if a.dtype.kind == "f" else 1.415)
     return a, factors
 
 

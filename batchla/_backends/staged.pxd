@@ -8,7 +8,7 @@ cdef struct Job:
     Operand a
     Operand b  # All the right-hand sides that share each matrix.
     int* pivots
-    int* unused_info
+    int* info
     char* workspace
     void* handle
 
@@ -18,6 +18,7 @@ cdef class Staged(Backend):
     cdef int begin(self, Job* job) except -1 nogil
     cdef void end(self, Job* job) noexcept nogil
     cdef int getrf(self, Job* job, bint pivoting) except -1 nogil
+    cdef bint spoils_factors(self, const Call* call) noexcept nogil
     cdef int getrs(self, Job* job, int trans) except -1 nogil
     cdef int getri(self, Job* job) except -1 nogil
 

@@ -14,7 +14,6 @@ from pathlib import Path
 from batchla._cuda.libraries import load_library
 
 INCLUDE = Path(__file__).parents[1] / "include"
-SPEC_FIELDS = ("dtype", "routine", "flags", "rows", "cols", "width", "lanes", "warps", "groups")
 DIGEST_BYTES = hashlib.sha256().digest_size
 
 
@@ -53,8 +52,11 @@ def _save(path: Path, content: bytes) -> None:
 
 
 def cubin(spec: dict[str, int], arch: int, *, reuse: bool = True) -> bytes:
-    """Return the machine code of a kernel. A cache that cannot be used only costs time."""
-    fields = ",".join(f"{spec[field]:d}" for field in SPEC_FIELDS)
+    """Return the machine code of a kernel. A cache that cannot be used only costs time.
+
+    `spec` has the fields of the kernel's `Spec`, in their order.
+    """
+    fields = ",".join(f"{value:d}" for value in spec.values())
     key = hashlib.sha256(_source_digest() + f"{fields} {arch}".encode())
     path = cache_folder() / f"{key.hexdigest()}.kernel"
 

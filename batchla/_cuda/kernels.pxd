@@ -6,7 +6,7 @@ cdef extern from "batchla/gpu/spec.hpp" namespace "batchla::gpu" nogil:
         kWarp
 
     struct Spec:
-        int dtype, routine, flags, rows, cols, width, lanes, warps, groups
+        int dtype, routine, flags, rows, cols, width, lanes, warps, turns, groups
 
     int group_bytes(Spec spec)
 

@@ -26,7 +26,7 @@ def _view_cuda_interface(array: Any, label: str, stream: int | None) -> View:
         interface["shape"],
         interface.get("strides"),
         dtype_code(dtype, label),
-        device_of_pointer(ptr),
+        device_of_pointer(ptr if all(interface["shape"]) else 0),
         0 if ready_on == DEFAULT_STREAM else ready_on,
     )
     view.borrowed, view.writable, view.byte_swapped = True, not read_only, not dtype.isnative

@@ -18,7 +18,8 @@ enum Pass {
   kReport,          // kInfo = kPrior, or 0 if that is not given.
   kPoint,           // kX = the address of kA.
   kMultiplyPivots,  // kDet or kSlogdet from factors.
-  kSplitFactors     // kUnpack.
+  kSplitFactors,    // kUnpack.
+  kRefactor         // Only on a GPU: see gpu/refactor.cuh.
 };
 
 // The indices that one thread takes. On the host, one thread takes all.

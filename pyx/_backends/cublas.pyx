@@ -3,7 +3,7 @@
 from batchla cimport _passes as passes
 from batchla._backends.staged cimport Job, Staged
 from batchla._cuda.handles cimport Handles, handles_for
-from batchla._record cimport Call, Operand, int64, kA
+from batchla._record cimport Call, Operand, int64, kA, kComplex64, kLu
 
 from batchla._cuda.libraries import load_library
 
@@ -53,9 +53,14 @@ cdef class Cublas(Staged):
         return handles.check(
             api.getrfBatched[job.call.dtype](
                 job.handle, n, a_pointers(job), n, job.pivots if pivoting else NULL,
-                job.unused_info, job.call.count,
+                job.info, job.call.count,
             )
         )
+
+    cdef bint spoils_factors(self, const Call* call) noexcept nogil:
+        # cuBLAS 13 leaves wrong factors after a zero pivot, and takes a complex pivot for zero if
+        # its square underflows.
+        return call.routine == kLu or call.dtype >= kComplex64
 
     cdef int getrs(self, Job* job, int trans) except -1 nogil:
         cdef int n = job.a.rows, info = 0
@@ -78,7 +83,7 @@ cdef class Cublas(Staged):
         return handles.check(
             api.getriBatched[job.call.dtype](
                 job.handle, n, a_pointers(job), n, job.pivots, b_pointers(job), n,
-                job.unused_info, job.call.count,
+                job.info, job.call.count,
             )
         )
 

@@ -42,7 +42,7 @@ cdef class Cusolver(Staged):
             handles.check(
                 api.getrf[job.call.dtype](
                     job.handle, m, n, matrix_at(&job.a, i), m, job.workspace,
-                    job.pivots + i * min(m, n) if pivoting else NULL, job.unused_info,
+                    job.pivots + i * min(m, n) if pivoting else NULL, job.info,
                 )
             )
         return 0
@@ -54,7 +54,7 @@ cdef class Cusolver(Staged):
             handles.check(
                 api.getrs[job.call.dtype](
                     job.handle, operation(trans), n, job.b.cols, matrix_at(&job.a, i), n,
-                    job.pivots + i * n, matrix_at(&job.b, i), n, job.unused_info,
+                    job.pivots + i * n, matrix_at(&job.b, i), n, job.info,
                 )
             )
         return 0

@@ -79,7 +79,7 @@ cdef class Lapack(Staged):
         for i in range(job.call.count):
             if pivoting:
                 xgetrf[job.call.dtype](
-                    &m, &n, matrix_at(&job.a, i), &m, job.pivots + i * min(m, n), job.unused_info
+                    &m, &n, matrix_at(&job.a, i), &m, job.pivots + i * min(m, n), job.info
                 )
             else:
                 factor_unpivoted(job.call.dtype, m, n, matrix_at(&job.a, i), m)
@@ -92,7 +92,7 @@ cdef class Lapack(Staged):
         for i in range(job.call.count):
             xgetrs[job.call.dtype](
                 &letters[trans], &n, &job.b.cols, matrix_at(&job.a, i), &n, job.pivots + i * n,
-                matrix_at(&job.b, i), &n, job.unused_info,
+                matrix_at(&job.b, i), &n, job.info,
             )
         return 0
 

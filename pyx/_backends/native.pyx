@@ -4,7 +4,7 @@ from batchla._backends.base cimport Backend
 from batchla._cuda.driver cimport device_at
 from batchla._cuda.kernels cimport Dim, Spec, group_bytes, kWarp, launch
 from batchla._record cimport (
-    Call, ceil_div, int64, kA, kX, power_of_two_from, size_of, solves,
+    Call, ceil_div, int64, kA, kFactored, kInv, kX, power_of_two_from, size_of, solves,
 )
 
 from batchla._cuda.libraries import load_library
@@ -23,19 +23,20 @@ cdef enum:
 
 
 cdef struct Team:
-    int lanes, warps, width
+    int lanes, warps, turns, width
 
 
-cdef Team teams[4][LARGEST + 1]
+# By size. The last entry stands for all larger ones.
+cdef Team teams[4][LARGEST + 2]
 
 
 def set_teams(table):
     """Replace the shapes of the teams. See `batchla._tuning.teams`."""
     for name, rows in table.items():
-        for size in range(LARGEST + 1):
+        for size in range(LARGEST + 2):
             shapes = [shape for largest, *shape in rows if size <= largest]
-            lanes, warps, width = shapes[0] if shapes else (0, 0, 0)
-            teams[<int>DTYPES[name]][size] = Team(lanes, warps, width)
+            lanes, warps, turns, width = shapes[0] if shapes else (0, 0, 0, 0)
+            teams[<int>DTYPES[name]][size] = Team(lanes, warps, turns, width)
 
 
 cdef int width_for(int n, int columns, int widest) noexcept nogil:
@@ -47,17 +48,19 @@ cdef int width_for(int n, int columns, int widest) noexcept nogil:
 
 cdef Spec spec_for(const Call* call, int shared_limit) noexcept nogil:
     """Return the call's kernel, which has no lanes if the matrix does not fit on chip."""
-    cdef Team team = teams[call.dtype][size_of(call)] if size_of(call) <= LARGEST else Team(0, 0, 0)
+    cdef Team team = teams[call.dtype][min(size_of(call), LARGEST + 1)]
     cdef Spec spec = Spec(
         call.dtype, call.routine, call.flags, call.operands[kA].rows, call.operands[kA].cols,
-        0, team.lanes, team.warps, 1,
+        0, team.lanes, team.warps, team.turns, 1,
     )
     if spec.lanes == 0:
         return spec
-    if solves(call):
+    if call.routine == kInv and (spec.lanes == 1 or not call.flags & kFactored):
+        spec.width = spec.cols  # All of it is made from registers.
+    elif solves(call):
         spec.width = width_for(spec.rows, call.operands[kX].cols, team.width)
-    while spec.width > 1 and group_bytes(spec) > shared_limit:
-        spec.width //= 2
+        while spec.width > 1 and group_bytes(spec) > shared_limit:
+            spec.width //= 2
     if group_bytes(spec) > shared_limit:
         spec.lanes = 0
     elif spec.warps == 1:

@@ -15,7 +15,7 @@ from batchla._record cimport (
 # The job's memory, as the passes see it over the caller's batch dimensions.
 cdef struct Staging:
     Call own  # The call without repeats of a matrix.
-    Operand a, b, pivots, info
+    Operand a, b, pivots, info, vendor_info
     Job job
 
 
@@ -30,6 +30,7 @@ cdef int lay_out(Staged backend, const Call* call, Arena* arena, Staging* s) exc
     s.a = transposed(packed(arena, &s.own, a.cols, a.rows, call.dtype))
     s.pivots = packed(arena, &s.own, steps_of(call), 1, kInt32)
     s.info = packed(arena, &s.own, 1, 1, kInt32)
+    s.vendor_info = packed(arena, &s.own, 1, 1, kInt32)
 
     # Right-hand sides that share a matrix lie side by side, as more columns of one system.
     cdef int cols = call.operands[kX].cols if solves(call) else 0
@@ -47,7 +48,7 @@ cdef int lay_out(Staged backend, const Call* call, Arena* arena, Staging* s) exc
     s.job.call = without_operands(&s.own)
     s.job.call.ndim, s.job.call.extent[0] = 1, s.own.count
     s.job.a, s.job.pivots = flat(s.a), <int*>s.pivots.data
-    s.job.unused_info = <int*>reserve(arena, s.own.count * sizeof(int))
+    s.job.info = <int*>s.vendor_info.data
     s.job.workspace = reserve(arena, backend.workspace(&s.own))
     return 0
 
@@ -65,6 +66,8 @@ cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
     passes.stage(own, own.operands[kA], s.a, s.info)
     if not own.flags & kFactored:
         backend.getrf(&s.job, not own.flags & kNoPivoting)
+        if backend.spoils_factors(own):
+            passes.refactor(own, s.a, s.pivots, s.vendor_info)
         passes.diagnose(own, s.a, s.info)
     return 0
 
@@ -130,6 +133,10 @@ cdef class Staged(Backend):
     cdef int getrf(self, Job* job, bint pivoting) except -1 nogil:
         with gil:
             raise NotImplementedError
+
+    cdef bint spoils_factors(self, const Call* call) noexcept nogil:
+        """Whether the call needs what `getrf` leaves wrong in a matrix whose `info` it sets."""
+        return False
 
     cdef int getrs(self, Job* job, int trans) except -1 nogil:
         """Overwrite `b` with the solutions. `trans` is 0, 1 or 2, for N, T or C."""

@@ -15,7 +15,7 @@ cdef mutex loaded_lock
 
 
 cdef Spec pass_spec(int dtype) noexcept nogil:
-    return Spec(dtype, 0, 0, 0, 0, 0, lanes=0, warps=8, groups=1)
+    return Spec(dtype, 0, 0, 0, 0, 0, lanes=0, warps=8, turns=0, groups=1)
 
 
 def pass_kernel(int dtype):

@@ -32,7 +32,7 @@ struct Group {
 
   template <class T>
   static BATCHLA_INLINE T* shared(int offset) {
-    extern __shared__ __align__(kChunkBytes) char memory[];
+    extern __shared__ __align__(kAlignment) char memory[];
     return reinterpret_cast<T*>(memory + index() * kLayout.bytes + offset);
   }
 
@@ -59,6 +59,8 @@ struct Group {
     const unsigned votes = __ballot_sync(kAllLanes, vote);
     return votes >> team() * S.lanes & kAllLanes >> (kWarp - S.lanes);
   }
+
+  static BATCHLA_INLINE int lane_where(bool vote) { return 31 - __clz(ballot(vote)); }
 
   static BATCHLA_INLINE unsigned maximum(unsigned x) {
 #if __CUDA_ARCH__ >= 800

@@ -5,6 +5,7 @@
 #include "../team/lu.cuh"
 #include "lane_lu.cuh"
 #include "lu_family.cuh"
+#include "refactor.cuh"
 
 namespace batchla::gpu {
 
@@ -16,6 +17,7 @@ template <Spec S>
 BATCHLA_INLINE void run(const Call& call, int pass) {
   using T = TypeOf<S.dtype>;
   if constexpr (S.lanes == 0) {
+    if (pass == kRefactor) return refactor<T, S.threads()>(call);
     // The grid's longest dimension goes to matrices, and the block's fastest to columns.
     run_pass<T>(call, pass, share(blockIdx.x, gridDim.x, threadIdx.z, blockDim.z),
                 share(blockIdx.y, gridDim.y, threadIdx.y, blockDim.y),
@@ -27,9 +29,21 @@ BATCHLA_INLINE void run(const Call& call, int pass) {
   }
 }
 
+// Left alone, the compiler spends registers on the short stretches around a team's elimination,
+// and fewer teams fit on a processor.
+BATCHLA_INLINE constexpr int fewest_blocks(Spec s) {
+  constexpr int kRegisterFile = 65536, kSchedulers = 4, kGranule = 8;
+  if (s.lanes <= 1) return 0;
+  const int columns = ceil_div(s.cols, s.warps);
+  const int held = (s.rows_per_lane() + 1) * (columns + 2) * itemsize(s.dtype) / 4;
+  const int registers = ceil_div(held + s.turns / 1000, kGranule) * kGranule;
+  const int warps = kRegisterFile / kSchedulers / (kWarp * registers) * kSchedulers;
+  return larger(smaller(warps, 32) * kWarp / s.threads(), 1);
+}
+
 constexpr Spec kSpec{BATCHLA_SPEC};
 
-extern "C" __global__ void __launch_bounds__(kSpec.threads())
+extern "C" __global__ void __launch_bounds__(kSpec.threads(), fewest_blocks(kSpec))
     batchla_kernel(const __grid_constant__ Call call, int pass) {
   run<kSpec>(call, pass);
 }

@@ -41,6 +41,10 @@ BATCHLA_INLINE void run_lu_family(const Call& call) {
   } else if constexpr (S.routine == kDet || S.routine == kSlogdet) {
     const Determinant<T> det = lu.determinant();
     if (leader) store_determinant(call, S.routine, index, det, info);
+  } else if constexpr (S.inverts_by_elimination()) {
+    lu.write_inverse(good);
+    G::sync();
+    tiles.matrix.store(call, kX);
   } else {
     if constexpr (!(S.flags & kFactored)) lu.prepare_to_solve();
 #pragma unroll 1

@@ -8,8 +8,8 @@ namespace batchla::gpu {
 
 constexpr int kWarp = 32;
 
-// The unit of the widest shared-memory access.
-constexpr int kChunkBytes = 16;
+// Of the widest element.
+constexpr int kAlignment = 16;
 
 // A *team* of `lanes` x `warps` threads works on one matrix. A *group* is the threads that load
 // and store together: a warp of several teams, or one team of several warps.
@@ -18,6 +18,7 @@ struct Spec {
   int rows, cols;
   int width;         // Right-hand sides that are on chip at once.
   int lanes, warps;  // One lane means the lane tier, and none means the passes.
+  int turns;         // Columns of a warp that share one copy of a step's code.
   int groups;        // In a block.
 
   BATCHLA_INLINE constexpr int steps() const { return smaller(rows, cols); }
@@ -25,7 +26,9 @@ struct Spec {
   BATCHLA_INLINE constexpr int group_matrices() const { return kWarp / lanes; }
   BATCHLA_INLINE constexpr int threads() const { return groups * group_threads(); }
   BATCHLA_INLINE constexpr int rows_per_lane() const { return ceil_div(rows, lanes); }
-  BATCHLA_INLINE constexpr int cols_per_warp() const { return ceil_div(cols, warps); }
+  BATCHLA_INLINE constexpr bool inverts_by_elimination() const {
+    return routine == kInv && lanes > 1 && !(flags & kFactored);
+  }
 
   // Both strides of a tile are padded so that a warp reads a column with no bank conflict.
   BATCHLA_INLINE constexpr int row_stride(int tile_cols) const {
@@ -34,14 +37,11 @@ struct Spec {
   BATCHLA_INLINE constexpr int matrix_stride(int tile_rows, int tile_cols) const {
     return lanes * (ceil_div(tile_rows * row_stride(tile_cols), lanes) | 1);
   }
-  BATCHLA_INLINE constexpr int pivot_row_chunks() const {
-    return ceil_div(cols_per_warp() * itemsize(dtype), kChunkBytes) | 1;
-  }
 };
 
 // Byte offsets into one group's shared memory.
 struct Layout {
-  int matrix = 0, pivots = 0, rhs = 0, order = 0, pivot_rows = 0, multipliers = 0, bytes = 0;
+  int matrix = 0, pivots = 0, rhs = 0, order = 0, multipliers = 0, bytes = 0;
 
   BATCHLA_INLINE constexpr explicit Layout(const Spec& s) {
     const int item = itemsize(s.dtype), matrices = s.group_matrices();
@@ -50,12 +50,11 @@ struct Layout {
     if (team || !factors || s.routine == kLu) {
       pivots = take(matrices * s.matrix_stride(s.steps(), 1) * sizeof(int));
     }
-    // A lane keeps its factors in registers, so an inverse can take the matrix's place.
-    const bool in_place = !team && s.routine == kInv && s.width == s.cols;
+    // An inverse that is made from registers takes the matrix's place.
+    const bool in_place = s.routine == kInv && (!team || factors);
     if (s.width && !in_place) rhs = take(matrices * s.matrix_stride(s.rows, s.width) * item);
     if (team && factors) {
       if (s.width) order = take(matrices * s.matrix_stride(s.rows, 1) * sizeof(int));
-      pivot_rows = take(matrices * s.warps * s.pivot_row_chunks() * kChunkBytes);
       if (s.warps > 1) multipliers = take(2 * s.rows_per_lane() * kWarp * item);
     }
   }
@@ -63,7 +62,7 @@ struct Layout {
  private:
   BATCHLA_INLINE constexpr int take(int size) {
     const int start = bytes;
-    bytes += ceil_div(size, kChunkBytes) * kChunkBytes;
+    bytes += ceil_div(size, kAlignment) * kAlignment;
     return start;
   }
 };

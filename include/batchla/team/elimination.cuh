@@ -1,7 +1,11 @@
 // Gaussian elimination in a team's registers.
 //
 // Rows never move. Each one knows the position that LAPACK's exchanges would have given it, and is
-// live at step k while that position is at least k.
+// below the diagonal at step k while that position is more than k.
+//
+// For an inverse, the rows above the diagonal are eliminated too, as Gauss and Jordan did. Each
+// column that is done then holds a column of the inverse, with rows not yet divided by their
+// pivots.
 #pragma once
 
 #include "../divisor.hpp"
@@ -14,11 +18,7 @@ class Elimination {
   using G = Group<S>;
   using A = Panel<T, S, S.cols>;
   static constexpr int kRows = A::kRows, kCols = A::kCols;
-  static constexpr int kPerChunk = gpu::kChunkBytes / sizeof(T);
-
-  struct alignas(gpu::kChunkBytes) Chunk {
-    T values[kPerChunk];
-  };
+  static constexpr bool kJordan = S.inverts_by_elimination();
 
   struct Pivot {
     T value;
@@ -29,7 +29,7 @@ class Elimination {
   A a;
   int position[kRows];  // Negative for padding.
 
-  // Factors `a` in place. The pivots go to their tile, and U's diagonal to the matrix's tile.
+  // Works on `a` in place. The pivots go to their tile, and U's diagonal to the matrix's tile.
   BATCHLA_INLINE void run() {
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) position[r] = A::has_row(r) ? A::row(r) : -1;
@@ -37,36 +37,62 @@ class Elimination {
   }
 
  private:
-  // Registers cannot be indexed, so each of a warp's columns has its own copy of the step.
-  template <int C>
-  BATCHLA_INLINE void run_from() {
-    constexpr int steps = smaller(S.warps, S.steps() - C * S.warps);
-#pragma unroll 1
-    for (int owner = 0; owner < steps; ++owner) step<C>(owner);
-    if constexpr ((C + 1) * S.warps < S.steps()) run_from<C + 1>();
+  // Registers cannot be indexed, so a step is compiled for one of a warp's columns, C. To keep the
+  // code small, several columns take turns in that place, and end up where they began.
+  static BATCHLA_INLINE constexpr int turns_at(int c) {
+    return smaller(kJordan && S.warps == 1 ? kCols : S.turns % 100,
+                   ceil_div(S.steps(), S.warps) - c);
   }
 
   template <int C>
-  BATCHLA_INLINE void step(int owner) {
-    const int k = C * S.warps + owner;
-    T multipliers[kRows];
-    int pivot;
-    if (G::warp() == owner) pivot = divide_column<C>(k, multipliers);
-    if constexpr (S.warps > 1) {
-      // Two buffers, so that one barrier a step is enough.
-      T* const shared = G::template shared<T>(G::kLayout.multipliers) + k % 2 * kRows * gpu::kWarp;
-      if (G::warp() == owner) {
-        BATCHLA_UNROLL
-        for (int r = 0; r < kRows; ++r) shared[A::row(r)] = multipliers[r];
+  BATCHLA_INLINE void run_from() {
+    constexpr int kEnd = C + turns_at(C), kLast = smaller(kEnd * S.warps, S.steps());
+    int waiting = turns_at(C);
+#pragma unroll 1
+    for (int k = C * S.warps; k < kLast; ++k) {
+      const bool owner = G::warp() == unsigned(k) % S.warps;
+      T multipliers[kRows];
+      int pivot;
+      if (owner) {
+        pivot = divide_column<C>(k, multipliers);
+        rotate<C, kEnd>();
+        --waiting;
       }
-      G::sync();
+      if constexpr (S.warps > 1) pivot = share_multipliers(k, owner, multipliers);
+      update<C>(pivot, multipliers, [&](int c) {
+        return kJordan ? c != kEnd - 1 || !owner : c >= kEnd || c < C + waiting;
+      });
       BATCHLA_UNROLL
-      for (int r = 0; r < kRows; ++r) multipliers[r] = shared[A::row(r)];
-      pivot = tiles_.pivots(k);
+      for (int r = 0; r < kRows; ++r) position[r] = after_exchange(position[r], k, pivot);
     }
-    update_from<(S.warps > 1 ? C : C + 1)>(pivot, multipliers, S.warps == 1 || G::warp() > owner);
+    if (kLast < kEnd * S.warps && waiting) rotate<C, kEnd>();
+    if constexpr (kLast < S.steps()) run_from<kEnd>();
+  }
+
+  template <int First, int End>
+  BATCHLA_INLINE void rotate() {
     BATCHLA_UNROLL
-    for (int r = 0; r < kRows; ++r) position[r] = after_exchange(position[r], k, pivot);
+    for (int r = 0; r < kRows; ++r) {
+      const T done = a.values[r][First];
+      BATCHLA_UNROLL
+      for (int c = First + 1; c < End; ++c) a.values[r][c - 1] = a.values[r][c];
+      a.values[r][End - 1] = done;
+    }
+  }
+
+  // Passes the owner's multipliers to the other warps, and returns the pivot.
+  BATCHLA_INLINE int share_multipliers(int k, bool owner, T (&multipliers)[kRows]) const {
+    // Two buffers, so that one barrier a step is enough.
+    T* const shared =
+        G::template shared<T>(G::kLayout.multipliers) + (k & 1) * kRows * gpu::kWarp + G::lane();
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      if (owner) shared[r * gpu::kWarp] = multipliers[r];
+    }
+    G::sync();
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) multipliers[r] = shared[r * gpu::kWarp];
+    return tiles_.pivots(k);
   }
 
   // Turns column k into multipliers, which are zero for rows that take no part. Returns the pivot.
@@ -80,10 +106,15 @@ class Elimination {
     const Divisor<T> divisor = pivot_divisor(pivot.value);
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const bool below = position[r] >= k && position[r] != pivot.position;
-      const T quotient = divisor.finite(a.values[r][C]);
-      multipliers[r] = below ? quotient : T(0);
-      a.values[r][C] = below ? quotient : a.values[r][C];
+      T& entry = a.values[r][C];
+      const bool eliminated = position[r] != pivot.position && (kJordan || position[r] >= k);
+      const T quotient = divisor.finite(entry);
+      multipliers[r] = eliminated ? quotient : T(0);
+      if constexpr (kJordan) {
+        entry = eliminated ? -quotient : T(1);
+      } else {
+        entry = eliminated ? quotient : entry;
+      }
     }
     return pivot.position;
   }
@@ -113,8 +144,8 @@ class Elimination {
         key = max(key, keys[r]);
       }
       const unsigned best = G::maximum(key);
-      value = G::broadcast(value, 31 - __clz(G::ballot(key == best)));
-      if (best != 0) pivot = {value, int(~best & kPositionMask)};
+      value = G::broadcast(value, G::lane_where(key == best));
+      if (S.lanes == gpu::kWarp || best != 0) pivot = {value, int(~best & kPositionMask)};
       beaten = false;
       BATCHLA_UNROLL
       for (int r = 0; r < kRows; ++r) {
@@ -125,42 +156,54 @@ class Elimination {
     return pivot;
   }
 
-  // Subtracts multiples of the pivot's row from this warp's columns, from `First` on. The row
-  // passes through shared memory, where one access carries as much as four shuffles.
-  template <int First>
-  BATCHLA_INLINE void update_from(int pivot, const T (&multipliers)[kRows], bool first_too) {
-    if constexpr (First < kCols) {
-      constexpr int kFirstChunk = First / kPerChunk, kChunks = ceil_div(kCols, kPerChunk);
-      Chunk* const row = G::template shared<Chunk>(G::kLayout.pivot_rows) +
-                         (G::team() + G::warp()) * S.pivot_row_chunks();
-      __syncwarp();
+  // Whether column c can need an update from the step that is compiled for column C.
+  template <int C>
+  static BATCHLA_INLINE constexpr bool may_be_live(int c) {
+    return (kJordan || c >= C) && (S.warps > 1 || c != C + turns_at(C) - 1);
+  }
+
+  // Subtracts multiples of the pivot's row from this warp's live columns.
+  template <int C, class IsLive>
+  BATCHLA_INLINE void update(int pivot, const T (&multipliers)[kRows], IsLive is_live) {
+    bool mine = false;
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) mine |= position[r] == pivot;
+    T row[kCols];
+    share_row<C, 0>(pivot, G::lane_where(mine), row);
+    BATCHLA_UNROLL
+    for (int c = 0; c < kCols; ++c) {
+      if (!may_be_live<C>(c)) continue;
+      const T above = is_live(c) ? row[c] : T(0);
       BATCHLA_UNROLL
       for (int r = 0; r < kRows; ++r) {
-        BATCHLA_UNROLL
-        for (int q = kFirstChunk; q < kChunks; ++q) {
-          Chunk chunk;
-          BATCHLA_UNROLL
-          for (int e = 0; e < kPerChunk; ++e) {
-            chunk.values[e] = a.values[r][smaller(q * kPerChunk + e, kCols - 1)];
-          }
-          if (position[r] == pivot) row[q] = chunk;
-        }
-      }
-      __syncwarp();
-      BATCHLA_UNROLL
-      for (int q = kFirstChunk; q < kChunks; ++q) {
-        const Chunk chunk = row[q];
-        BATCHLA_UNROLL
-        for (int e = 0; e < kPerChunk; ++e) {
-          const int c = q * kPerChunk + e;
-          if (c < First || c >= kCols || (c == First && !first_too)) continue;
-          BATCHLA_UNROLL
-          for (int r = 0; r < kRows; ++r) {
-            a.values[r][c] = minus_product(a.values[r][c], multipliers[r], chunk.values[e]);
-          }
-        }
+        a.values[r][c] = minus_product(a.values[r][c], multipliers[r], above);
       }
     }
+  }
+
+  // Gives every lane the pivot's row, which is one of the holder's rows from R on. This is done by
+  // shuffles, because a store to shared memory costs as much for one lane as for all of them.
+  template <int C, int R>
+  BATCHLA_INLINE void share_row(int pivot, int holder, T (&row)[kCols]) const {
+    // Where a warp has one team, a branch can replace the selects for each column.
+    constexpr bool kBranch = S.lanes == gpu::kWarp && R + 1 < kRows && S.turns % 1000 < 100;
+    if constexpr (kBranch) {
+      if (!__any_sync(gpu::kAllLanes, position[R] == pivot)) {
+        return share_row<C, R + 1>(pivot, holder, row);
+      }
+    }
+    BATCHLA_UNROLL
+    for (int c = 0; c < kCols; ++c) {
+      if (!may_be_live<C>(c)) continue;
+      T value = a.values[R][c];
+      BATCHLA_UNROLL
+      for (int r = R + 1; r < (kBranch ? 0 : kRows); ++r) {
+        value = position[r] == pivot ? a.values[r][c] : value;
+      }
+      row[c] = G::broadcast(value, holder);
+    }
+    // Keeps the compiler from merging the branches, which would index registers at run time.
+    asm volatile("// row %0" ::"n"(R));
   }
 
   gpu::Tiles<T, S> tiles_;

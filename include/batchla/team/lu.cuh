@@ -59,15 +59,23 @@ class Lu {
 
   // After `factor`, leaves everything as `adopt` would.
   BATCHLA_INLINE void prepare_to_solve() {
-    const gpu::Tile<int, S, S.rows, 1> order(G::kLayout.order);
     write_factors(true);
-    BATCHLA_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      if (G::warp() == 0 && A::has_row(r)) order(work_.position[r]) = A::row(r);
-    }
-    G::sync();
+    const auto order = order_of_rows();
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) source_[r] = A::has_row(r) ? order(A::row(r)) : 0;
+  }
+
+  // Finishes Gauss-Jordan. Exchanges of the matrix's rows are exchanges of the inverse's columns.
+  BATCHLA_INLINE void write_inverse(bool good) {
+    Divisor<T> pivots[kRows];
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      const int k = larger(work_.position[r], 0);
+      pivots[r] = pivot_divisor(good ? tiles_.matrix(k, k) : not_a_number<T>());
+    }
+    const auto order = order_of_rows();
+    work_.a.each(
+        [&](T x, int r, int j) { tiles_.matrix(work_.position[r], order(j)) = pivots[r](x); });
   }
 
   // Overwrites the tile of right-hand sides with their solutions.
@@ -99,6 +107,17 @@ class Lu {
     for (int r = 0; r < kRows; ++r) {
       if (A::row(r) < S.steps()) visit(A::row(r));
     }
+  }
+
+  // Which row of the matrix came to each position. This is a barrier too.
+  BATCHLA_INLINE auto order_of_rows() const {
+    const gpu::Tile<int, S, S.rows, 1> order(G::kLayout.order);
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      if (G::warp() == 0 && A::has_row(r)) order(work_.position[r]) = A::row(r);
+    }
+    G::sync();
+    return order;
   }
 
   BATCHLA_INLINE bool load_is_finite() {
