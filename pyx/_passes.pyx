@@ -124,7 +124,7 @@ cdef int read_off(const Call* call) except -1 nogil:
 
 
 cdef int refactor(const Call* call, Operand factors, Operand pivots, Operand info) except -1 nogil:
-    """On a GPU, factor the call's matrices afresh wherever a vendor's `info` is not 0."""
+    """On a GPU, factor the call's matrices afresh wherever a vendor's factors may be wrong."""
     cdef Spec spec = pass_spec(call.dtype)
     cdef Call step = call[0]
     step.operands[kX], step.operands[kPivots], step.operands[kPrior] = factors, pivots, info

@@ -49,7 +49,9 @@ BATCHLA_INLINE void store_determinant(const Call& call, int routine, int64 index
     result = value > 0 ? T(1) : value < 0 ? T(-1) : value;
   }
   constexpr Real kLog2 = 0.693147180559945309417;
-  call.matrix<Real>(kY, index)() = multiply_add(Real(det.exponent), kLog2, Real(log(modulus)));
+  // Doubled, so that a determinant of 1 has a logarithm of exactly 0.
+  call.matrix<Real>(kY, index)() =
+      multiply_add(Real(det.exponent - 1), kLog2, Real(log(2 * modulus)));
 }
 
 }  // namespace batchla

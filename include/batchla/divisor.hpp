@@ -30,9 +30,7 @@ class Divisor {
  public:
   Divisor() = default;
   BATCHLA_INLINE explicit Divisor(Real value)
-      : scale_(binade(value).scale * Real(0.5)),
-        value_(value * scale_),
-        inverse_(reciprocal(value_)) {}
+      : scale_(binade(value).scale), value_(value * scale_), inverse_(reciprocal(value_)) {}
 
   // x / value, within two units in the last place.
   BATCHLA_INLINE Real estimate(Real x) const { return x * scale_ * inverse_; }
@@ -77,9 +75,7 @@ class Divisor<Complex<Real>> {
  public:
   Divisor() = default;
   BATCHLA_INLINE explicit Divisor(T value)
-      : scale_(binade(value).scale * Real(0.5)),
-        value_(value * scale_),
-        norm_(times_conjugate(value_).re) {}
+      : scale_(binade(value).scale), value_(value * scale_), norm_(times_conjugate(value_).re) {}
 
   BATCHLA_INLINE T estimate(T x) const {
     return x * scale_ * T(norm_.estimate(value_.re), norm_.estimate(-value_.im));

@@ -151,8 +151,8 @@ class FiniteProbe {
   Real sum_ = Real(0);
 };
 
-// A power of two, `scale` = 2^-`exponent`, that brings a number near to 1. It brings a normal
-// number below half of the largest into [1, 2), and any other finite one into [2^-52, 4) or to 0.
+// A power of two, `scale` = 2^-`exponent`, that brings a number near to 1. It brings all but the
+// largest normal numbers into [1/2, 1), and any other finite one but 0 into [2^-52, 4).
 template <class Real>
 struct Binade {
   Real scale;
@@ -162,8 +162,9 @@ struct Binade {
 template <class Real>
 BATCHLA_INLINE Binade<Real> binade(Real x) {
   constexpr int shift = sizeof(Real) == 4 ? 23 : 20, bias = sizeof(Real) == 4 ? 127 : 1023;
-  const int biased = smaller<int>(leading_bits(x) >> shift & (2 * bias + 1), 2 * bias - 1);
-  return {from_leading_bits<Real>((2 * bias - biased) << shift), biased - bias};
+  constexpr int ones = 2 * bias + 1;
+  const int field = smaller<int>(leading_bits(x) & ones << shift, (ones - 3) << shift);
+  return {from_leading_bits<Real>(((ones - 2) << shift) - field), (field >> shift) - bias + 1};
 }
 
 template <class Real>

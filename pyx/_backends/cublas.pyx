@@ -58,8 +58,8 @@ cdef class Cublas(Staged):
         )
 
     cdef bint spoils_factors(self, const Call* call) noexcept nogil:
-        # cuBLAS 13 leaves wrong factors after a zero pivot, and takes a complex pivot for zero if
-        # its square underflows.
+        # cuBLAS 13 leaves wrong factors after a zero pivot, and compares complex pivots by their
+        # squares, which overflow and underflow.
         return call.routine == kLu or call.dtype >= kComplex64
 
     cdef int getrs(self, Job* job, int trans) except -1 nogil:

@@ -135,7 +135,7 @@ cdef class Staged(Backend):
             raise NotImplementedError
 
     cdef bint spoils_factors(self, const Call* call) noexcept nogil:
-        """Whether the call needs what `getrf` leaves wrong in a matrix whose `info` it sets."""
+        """Whether `getrf` can go wrong in a way that matters to the call, and `refactor` mends."""
         return False
 
     cdef int getrs(self, Job* job, int trans) except -1 nogil:

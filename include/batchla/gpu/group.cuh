@@ -8,6 +8,10 @@ namespace batchla::gpu {
 
 constexpr unsigned kAllLanes = 0xffffffff;
 
+// Proves to the compiler that a whole warp agrees on x. Without that, every shuffle after a branch
+// on x gets a second copy for a diverged warp.
+BATCHLA_INLINE int uniform(int x) { return __shfl_sync(kAllLanes, x, 0); }
+
 template <Spec S>
 struct Group {
   static constexpr Layout kLayout{S};
@@ -22,12 +26,11 @@ struct Group {
     return (int64(blockIdx.x) * S.groups + index()) * S.group_matrices();
   }
 
-  // How many of the group's matrices exist. The shuffle proves to the compiler that a whole warp
-  // agrees. Without it, every later shuffle gets a second copy for a diverged warp.
+  // How many of the group's matrices exist.
   static BATCHLA_INLINE unsigned live(const Call& call) {
     const int count =
         larger<int64>(0, smaller<int64>(S.group_matrices(), call.count - first_matrix()));
-    return S.groups == 1 ? count : __shfl_sync(kAllLanes, count, 0);
+    return S.groups == 1 ? count : uniform(count);
   }
 
   template <class T>
@@ -46,6 +49,7 @@ struct Group {
 
   // The functions below work within a team's lanes of one warp, and the whole warp must call them.
 
+  // Only the low bits of `from_lane` count.
   template <class T>
   static BATCHLA_INLINE T broadcast(T x, int from_lane) {
     if constexpr (Traits<T>::kComplex) {
@@ -60,9 +64,7 @@ struct Group {
     return votes >> team() * S.lanes & kAllLanes >> (kWarp - S.lanes);
   }
 
-  static BATCHLA_INLINE int lane_where(bool vote) { return 31 - __clz(ballot(vote)); }
-
-  static BATCHLA_INLINE unsigned maximum(unsigned x) {
+  static BATCHLA_INLINE int maximum(int x) {
 #if __CUDA_ARCH__ >= 800
     if constexpr (S.lanes == kWarp) return __reduce_max_sync(kAllLanes, x);
 #endif

@@ -1,4 +1,4 @@
-// A plain LU in global memory, a block to a matrix, for those that a vendor's routine gave up on.
+// A plain LU in global memory, a block to a matrix, for those that a vendor's routine got wrong.
 #pragma once
 
 #include "../divisor.hpp"
@@ -34,16 +34,31 @@ BATCHLA_INLINE void each_in_corner(int k, int n, Visit visit) {
   __syncthreads();
 }
 
-// Where kPrior is not 0, factors the square kA into kX, with pivots counted from 1.
+// No choice of the largest complex pivot, by any of the usual sizes, gives a multiplier above the
+// root of 2.
+template <class T, int Threads>
+BATCHLA_INLINE bool pivoted_badly(Strided<T> lu, int n) {
+  bool bad = false;
+  if constexpr (Traits<T>::kComplex) {
+    each_in_corner<Threads>(0, n, [&](int i, int j) {
+      bad |= i > j && !((lu(i, j) * conjugate(lu(i, j))).re < RealOf<T>(2.001));
+    });
+  }
+  return __syncthreads_or(bad);
+}
+
+// kX and kPivots, counted from 1, hold a vendor's factors of the square kA, and kPrior its info.
+// Replaces them where that is not 0, or where the pivots were badly chosen.
 template <class T, int Threads>
 BATCHLA_INLINE void refactor(const Call& call) {
-  if (call.prior(blockIdx.x) == 0) return;
   const auto source = call.matrix<T>(kA, blockIdx.x), a = call.matrix<T>(kX, blockIdx.x);
   const int n = call.operands[kA].rows;
+  const bool pivoting = !(call.flags & kNoPivoting);
+  if (call.prior(blockIdx.x) == 0 && !(pivoting && pivoted_badly<T, Threads>(a, n))) return;
 
   each_in_corner<Threads>(0, n, [&](int i, int j) { a(i, j) = source(i, j); });
   for (int k = 0; k < n; ++k) {
-    const int pivot = call.flags & kNoPivoting ? k : block_pivot<T, Threads>(a, n, k);
+    const int pivot = pivoting ? block_pivot<T, Threads>(a, n, k) : k;
     if (threadIdx.x == 0) call.matrix<int>(kPivots, blockIdx.x)(k) = pivot + 1;
     for (int j = threadIdx.x; j < n && pivot != k; j += Threads) {
       const T upper = a(k, j);

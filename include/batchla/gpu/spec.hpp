@@ -41,7 +41,7 @@ struct Spec {
 
 // Byte offsets into one group's shared memory.
 struct Layout {
-  int matrix = 0, pivots = 0, rhs = 0, order = 0, multipliers = 0, bytes = 0;
+  int matrix = 0, pivots = 0, rhs = 0, order = 0, multipliers = 0, tickets = 0, bytes = 0;
 
   BATCHLA_INLINE constexpr explicit Layout(const Spec& s) {
     const int item = itemsize(s.dtype), matrices = s.group_matrices();
@@ -56,6 +56,7 @@ struct Layout {
     if (team && factors) {
       if (s.width) order = take(matrices * s.matrix_stride(s.rows, 1) * sizeof(int));
       if (s.warps > 1) multipliers = take(2 * s.rows_per_lane() * kWarp * item);
+      if (s.warps > 1) tickets = take(2 * sizeof(int));
     }
   }
 

@@ -42,7 +42,7 @@ class Lu {
   BATCHLA_INLINE void write_factors(bool good) {
     G::sync();
     work_.a.each([&](T x, int r, int j) {
-      tiles_.matrix(work_.position[r], j) = good ? x : not_a_number<T>();
+      tiles_.matrix(work_.order.position(r), j) = good ? x : not_a_number<T>();
     });
   }
 
@@ -70,12 +70,13 @@ class Lu {
     Divisor<T> pivots[kRows];
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const int k = larger(work_.position[r], 0);
+      const int k = work_.order.position(r);
       pivots[r] = pivot_divisor(good ? tiles_.matrix(k, k) : not_a_number<T>());
     }
     const auto order = order_of_rows();
-    work_.a.each(
-        [&](T x, int r, int j) { tiles_.matrix(work_.position[r], order(j)) = pivots[r](x); });
+    work_.a.each([&](T x, int r, int j) {
+      tiles_.matrix(work_.order.position(r), order(j)) = pivots[r](x);
+    });
   }
 
   // Overwrites the tile of right-hand sides with their solutions.
@@ -114,7 +115,7 @@ class Lu {
     const gpu::Tile<int, S, S.rows, 1> order(G::kLayout.order);
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      if (G::warp() == 0 && A::has_row(r)) order(work_.position[r]) = A::row(r);
+      if (G::warp() == 0 && A::has_row(r)) order(work_.order.position(r)) = A::row(r);
     }
     G::sync();
     return order;
@@ -128,12 +129,12 @@ class Lu {
   }
 
   BATCHLA_INLINE int info_of_factors(bool finite) const {
-    unsigned from_end = 0;
+    int from_end = 0;
     each_step([&](int k) {
-      if (is_zero(tiles_.matrix(k, k))) from_end = max(from_end, unsigned(S.steps() - k));
+      if (is_zero(tiles_.matrix(k, k))) from_end = max(from_end, S.steps() - k);
     });
     from_end = G::maximum(from_end);
-    return !finite ? kNotFinite : from_end ? S.steps() - int(from_end) + 1 : 0;
+    return !finite ? kNotFinite : from_end ? S.steps() - from_end + 1 : 0;
   }
 
   gpu::Tiles<T, S> tiles_;
