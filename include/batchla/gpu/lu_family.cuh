@@ -56,7 +56,7 @@ BATCHLA_INLINE void run_lu_family(const Call& call) {
       if (col >= call.operands[kX].cols) break;
       G::sync();
       if constexpr (S.routine == kSolve) {
-        tiles.rhs.fetch(call, kB, col);
+        tiles.rhs.template fetch<false>(call, kB, col);
         finish_copies<S>();
       }
     }

@@ -29,7 +29,7 @@ BATCHLA_INLINE void finish_copies() {
 template <class T, Spec S, int Rows, int Cols>
 class Tile {
   using G = Group<S>;
-  static constexpr unsigned kSize = Rows * Cols, kTotal = S.group_matrices() * kSize;
+  static constexpr unsigned kSize = Rows * Cols;
   static constexpr unsigned kRowStride = S.row_stride(Cols), kStride = S.matrix_stride(Rows, Cols);
 
  public:
@@ -40,13 +40,15 @@ class Tile {
     return values_[G::team() * int(kStride) + i * int(kRowStride) + j];
   }
 
-  // Starts to read the operand's columns from `first_col` on. See `finish_copies`.
+  // Starts to read the operand's columns from `first_col` on. See `finish_copies`. Saying that they
+  // cannot be all of its columns leaves code out, which saves compile time.
+  template <bool MayBeAll = true>
   BATCHLA_INLINE void fetch(const Call& call, int slot, int first_col = 0) const {
-    pair_up(call, slot, first_col, [](T& near, T& far) { start_copy(near, far); });
+    pair_up<MayBeAll>(call, slot, first_col, [](T& near, T& far) { start_copy(near, far); });
   }
 
   BATCHLA_INLINE void store(const Call& call, int slot, int first_col = 0) const {
-    pair_up(call, slot, first_col, [](T& near, T& far) { far = near; });
+    pair_up<true>(call, slot, first_col, [](T& near, T& far) { far = near; });
   }
 
  private:
@@ -65,48 +67,60 @@ class Tile {
   };
 
   // Calls `copy(element here, element of the operand)`, in the order of the operand's memory.
-  template <class Copy>
+  template <bool MayBeAll, class Copy>
   BATCHLA_INLINE void pair_up(const Call& call, int slot, int first_col, Copy copy) const {
-    const Operand& operand = call.operands[slot];
-    if (Rows > 1 && Cols > 1 && llabs(operand.row_stride) < llabs(operand.col_stride)) {
-      pair_up_in_order<true>(call, slot, first_col, copy);
-    } else {
-      pair_up_in_order<false>(call, slot, first_col, copy);
-    }
+    const Operand& x = call.operands[slot];
+    const unsigned live = G::live(call);
+    const bool by_column = Rows > 1 && Cols > 1 && llabs(x.row_stride) < llabs(x.col_stride);
+    const bool packed = MayBeAll && live == S.group_matrices() && call.ndim == 1 &&
+                        x.cols == Cols && x.batch_stride[0] == kSize * sizeof(T) &&
+                        (Rows == 1 || x.row_stride == (by_column ? 1 : Cols) * sizeof(T)) &&
+                        (Cols == 1 || x.col_stride == (by_column ? Rows : 1) * sizeof(T));
+    if (!packed) return pair_up_strided(call, slot, first_col, live, by_column, copy);
+    T* const far = reinterpret_cast<T*>(x.data) + G::first_matrix() * kSize + G::thread();
+    if (by_column) return pair_up_packed<true>(far, copy);
+    pair_up_packed<false>(far, copy);
   }
 
+  // The fewest matrices that the threads cover in whole rounds, or else all of the group's.
+  static BATCHLA_INLINE constexpr unsigned period(unsigned matrices = 1) {
+    const bool whole = matrices * kSize % S.group_threads() == 0;
+    return whole || matrices == S.group_matrices() ? matrices : period(2 * matrices);
+  }
+
+  // A thread's places repeat with the period, so it works each one out only once.
   template <bool ByColumn, class Copy>
-  BATCHLA_INLINE void pair_up_in_order(const Call& call, int slot, int first_col, Copy copy) const {
-    const Operand& operand = call.operands[slot];
-    const int64 first = G::first_matrix();
-    const unsigned live = G::live(call);
-    const bool packed = live == S.group_matrices() && call.ndim == 1 && operand.cols == Cols &&
-                        operand.batch_stride[0] == kSize * sizeof(T) &&
-                        (Rows == 1 || operand.row_stride == (ByColumn ? 1 : Cols) * sizeof(T)) &&
-                        (Cols == 1 || operand.col_stride == (ByColumn ? Rows : 1) * sizeof(T));
-    if (packed) {
-      T* const far = reinterpret_cast<T*>(operand.data) + first * kSize + G::thread();
-#pragma unroll 16
-      for (unsigned start = 0; start < kTotal; start += S.group_threads()) {
-        const unsigned e = start + G::thread();
-        if (kTotal % S.group_threads() == 0 || e < kTotal) {
-          copy(values_[Place<ByColumn>(e).offset()], far[start]);
-        }
-      }
-      return;
-    }
-    // Finding a matrix may take divisions, so each team finds its own and tells the others.
-    Strided<T> far = call.matrix<T>(slot, first + smaller<unsigned>(G::team(), live - 1));
+  BATCHLA_INLINE void pair_up_packed(T* far, Copy copy) const {
+    constexpr int kThreads = S.group_threads(), kPeriod = period(), kElements = kPeriod * kSize;
+    constexpr int kRounds = kElements / kThreads, kRepeats = S.group_matrices() / kPeriod;
+    constexpr int kUnroll = kRounds * kRepeats <= 16 ? 16 : ceil_div(8, kRepeats);
+    const auto round = [&](int start) {
+      T* const near = values_ + Place<ByColumn>(start + G::thread()).offset();
+      BATCHLA_UNROLL
+      for (int i = 0; i < kRepeats; ++i)
+        copy(near[i * kPeriod * kStride], far[start + i * kElements]);
+    };
+#pragma unroll kUnroll
+    for (int r = 0; r < kRounds; ++r) round(r * kThreads);
+    if (kRounds * kThreads + G::thread() < kElements) round(kRounds * kThreads);
+  }
+
+  // Finding a matrix may take divisions, so each team finds its own and tells the others.
+  template <class Copy>
+  BATCHLA_INLINE void pair_up_strided(const Call& call, int slot, int first_col, unsigned live,
+                                      bool by_column, Copy copy) const {
+    const int64 index = G::first_matrix() + smaller<unsigned>(G::team(), live - 1);
+    Strided<T> far = call.matrix<T>(slot, index);
     const int64 own = reinterpret_cast<int64>(&far(0, first_col));
-    const unsigned cols = operand.cols - first_col;
-#pragma unroll 2
+    const unsigned cols = call.operands[slot].cols - first_col;
+#pragma unroll 1
     for (unsigned start = 0; start < live * kSize; start += S.group_threads()) {
-      const Place<ByColumn> place(start + G::thread());
+      const unsigned e = start + G::thread();
+      Place<false> place(e);
+      if (by_column) place.i = Place<true>(e).i, place.j = Place<true>(e).j;
       far.data = reinterpret_cast<char*>(
           S.lanes == kWarp ? own : __shfl_sync(kAllLanes, own, place.matrix * S.lanes));
-      if (start + G::thread() < live * kSize && place.j < cols) {
-        copy(values_[place.offset()], far(place.i, place.j));
-      }
+      if (e < live * kSize && place.j < cols) copy(values_[place.offset()], far(place.i, place.j));
     }
   }
 
