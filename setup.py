@@ -35,7 +35,12 @@ setup(
         build_dir=str(GENERATED),
         include_path=["."],
         force=declarations_changed(),
-        compiler_directives={"language_level": 3, "cdivision": True, "auto_pickle": False},
+        compiler_directives={
+            "language_level": 3,
+            "cdivision": True,
+            "infer_types": True,
+            "auto_pickle": False,
+        },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

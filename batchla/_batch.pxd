@@ -1,9 +1,5 @@
 from batchla._record cimport Call, int64, kSlots
-from batchla._view cimport View
-
-
-cdef enum:
-    MOST_DIMS = 64
+from batchla._view cimport MOST_DIMS, View
 
 
 # A call whose batch may have more dimensions than a `Call` holds.
@@ -14,7 +10,7 @@ cdef struct Batch:
     int64 stride[MOST_DIMS][kSlots]
 
 
-cdef int start_batch(Batch* batch, tuple shape) except -1
-cdef int place(Batch* batch, int slot, View view, int core_dims) except -1
+cdef void start_batch(Batch* batch, const int64* shape, int ndim) noexcept
+cdef void place(Batch* batch, int slot, View view, int core_dims) noexcept
 cdef void fold(Batch* batch) noexcept
 cdef int run_batch(const Batch* batch, int backend) except -1 nogil

@@ -1,10 +1,17 @@
-from batchla._view cimport View
+from batchla._record cimport int64
+from batchla._view cimport MOST_DIMS, View
+
+
+cdef enum Kind:
+    VALUE, REAL, INDEX
 
 
 cdef class Argument:
-    cdef readonly str name, core, kind
+    cdef readonly str name
     cdef str label
-    cdef int slot
+    cdef Kind kind
+    cdef int slot, ndim
+    cdef int core[2]  # Indices into a binding's sizes.
 
 
 cdef class Operation:
@@ -18,16 +25,17 @@ cdef class Operation:
 
 cdef class Binding:
     cdef Operation operation
-    cdef dict sizes
-    cdef tuple batch
-    cdef int dtype
+    cdef int64 sizes[4]  # Negative until known.
+    cdef int64 batch[MOST_DIMS]
+    cdef int ndim, dtype
     cdef bint vector
 
-    cdef str core_of(self, Argument argument)
+    cdef int core_dims(self, Argument argument) noexcept
     cdef tuple shape_of(self, Argument argument)
     cdef int dtype_of(self, Argument argument) except -1
     cdef int read_core(self, Argument argument, View view, list views) except -1
     cdef int broadcast(self, Argument argument, View view, list views) except -1
+    cdef object mismatch(self, Argument argument, View view, list views)
     cdef str vector_hint(self, list views)
 
 

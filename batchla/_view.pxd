@@ -1,20 +1,27 @@
 from batchla._record cimport int64
 
 
+cdef enum:
+    MOST_DIMS = 64
+
+
 cdef class View:
     cdef readonly object owner
     cdef readonly size_t ptr
-    cdef readonly tuple shape
-    cdef tuple strides
-    cdef int64 unit
+    cdef int ndim
+    cdef int64 extent[MOST_DIMS]
+    cdef int64 stride[MOST_DIMS]  # In bytes, and 0 along an axis with one entry.
     cdef readonly int dtype, device
     cdef readonly size_t stream
     cdef public bint writable, borrowed, conjugated, negated, byte_swapped
 
-    cdef int64 stride(self, Py_ssize_t axis) except? -1
-    cdef int quirks(self) except -1
+    cdef int quirks(self) noexcept
     cdef bint same_as(self, View other) except -1
     cdef bint overlaps(self, View other) except -1
     cdef bint overlaps_itself(self) except -1
     cdef tuple bounds(self)
     cdef object stand_in(self)
+
+
+cdef inline tuple as_tuple(const int64* values, int count):
+    return tuple([values[i] for i in range(count)])

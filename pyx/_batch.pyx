@@ -1,33 +1,30 @@
 """From views with any number of batch dimensions to call records."""
 
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from batchla._dispatch cimport dispatch
 from batchla._record cimport Operand, kBatchDims
 
 
-cdef int start_batch(Batch* batch, tuple shape) except -1:
-    if len(shape) > MOST_DIMS:
-        raise ValueError(f"A batch has at most {MOST_DIMS} dimensions, not {len(shape)}.")
+cdef void start_batch(Batch* batch, const int64* shape, int ndim) noexcept:
+    batch.ndim = ndim
+    memcpy(batch.extent, shape, ndim * sizeof(int64))
+    memset(batch.stride, 0, ndim * sizeof(batch.stride[0]))
     memset(&batch.call, 0, sizeof(Call))
-    batch.ndim = len(shape)
-    memset(batch.stride, 0, batch.ndim * sizeof(batch.stride[0]))
-    for dim in range(batch.ndim):
-        batch.extent[dim] = shape[dim]
 
 
-cdef int place(Batch* batch, int slot, View view, int core_dims) except -1:
+cdef void place(Batch* batch, int slot, View view, int core_dims) noexcept:
     """Make a view the operand in a slot, broadcast over the batch."""
     cdef Operand* x = &batch.call.operands[slot]
-    cdef int own = len(view.shape) - core_dims
+    cdef int own = view.ndim - core_dims
     x.data, x.dtype, x.quirks = <char*>view.ptr, view.dtype, view.quirks()
     x.rows = x.cols = 1
     if core_dims > 0:
-        x.rows, x.row_stride = view.shape[own], view.stride(own)
+        x.rows, x.row_stride = view.extent[own], view.stride[own]
     if core_dims > 1:
-        x.cols, x.col_stride = view.shape[own + 1], view.stride(own + 1)
+        x.cols, x.col_stride = view.extent[own + 1], view.stride[own + 1]
     for axis in range(own):
-        batch.stride[batch.ndim - own + axis][slot] = view.stride(axis)
+        batch.stride[batch.ndim - own + axis][slot] = view.stride[axis]
 
 
 cdef bint continues(const Call* call, const int64* strides) noexcept:

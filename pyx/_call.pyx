@@ -6,7 +6,7 @@ from batchla._cuda.streams cimport (
 )
 from batchla._record cimport kComplex64, kConjugate, kInfo, kX
 from batchla._routes cimport backend_index, choose, explain
-from batchla._signature cimport Argument, Binding, Operation, bind
+from batchla._signature cimport INDEX, VALUE, Argument, Binding, Operation, bind
 from batchla._view cimport View
 
 import numpy as np
@@ -36,7 +36,6 @@ cdef class Invocation:
     cdef object library, like, asked_stream
     cdef int device
     cdef size_t stream
-    cdef bint capturing
     # Inputs and then outputs.
     cdef list arguments, arrays, views
 
@@ -44,7 +43,8 @@ cdef class Invocation:
         cdef Argument argument
         cdef View view, lead = None
         self.arguments, self.arrays, self.views = list(self.operation.inputs), list(operands), []
-        for argument, array in zip(self.arguments, operands):
+        for i in range(len(operands)):
+            argument, array = self.arguments[i], operands[i]
             library = library_of(array)
             view = library.view(array, argument.label, self.asked_stream)
             if lead is None or self.library is NUMPY:
@@ -54,10 +54,12 @@ cdef class Invocation:
         self.device = lead.device
         if self.device >= 0:
             self.stream = lead.stream if self.asked_stream is None else self.asked_stream
-            self.capturing = is_capturing(self.device, self.stream)
         elif self.asked_stream is not None:
             raise ValueError(f"{self.operation.name}: stream is for GPU arrays, not host arrays.")
         self.binding = bind(self.operation, self.views)
+
+    cdef bint capturing(self) except -1:
+        return self.device >= 0 and is_capturing(self.device, self.stream)
 
     cdef int require_device(self, Argument argument, View view) except -1:
         cdef View first = self.views[0]
@@ -104,8 +106,8 @@ cdef class Invocation:
         for other, other_view in zip(self.arguments, self.views):
             in_place = (
                 other in self.operation.inputs
-                and other.kind == "value"
-                and len(other.core) == len(argument.core)
+                and other.kind == VALUE
+                and other.ndim == argument.ndim
                 and view.same_as(other_view)
             )
             if not in_place and view.overlaps(other_view):
@@ -117,8 +119,8 @@ cdef class Invocation:
 
     cdef int take_outputs(self, out) except -1:
         cdef tuple outputs = self.operation.outputs
-        given = () if out is None else out if isinstance(out, tuple) else (out,)
-        required = len(outputs) - ((<Argument>outputs[-1]).slot == kInfo)
+        cdef tuple given = () if out is None else tuple(out) if isinstance(out, tuple) else (out,)
+        cdef int required = len(outputs) - ((<Argument>outputs[-1]).slot == kInfo)
         if out is not None and not required <= len(given) <= len(outputs):
             names = ", ".join([argument.name for argument in outputs[:required]])
             raise TypeError(
@@ -134,9 +136,9 @@ cdef class Invocation:
 
     cdef int describe(self, Batch* batch, int flags) except -1:
         cdef Argument argument
-        start_batch(batch, self.binding.batch)
-        for argument, view in zip(self.arguments, self.views):
-            place(batch, argument.slot, view, len(self.binding.core_of(argument)))
+        start_batch(batch, self.binding.batch, self.binding.ndim)
+        for i, argument in enumerate(self.arguments):
+            place(batch, argument.slot, self.views[i], self.binding.core_dims(argument))
         fold(batch)
         call = &batch.call
         call.routine, call.flags = self.operation.routine, self.operation.flags | flags
@@ -159,10 +161,15 @@ cdef class Invocation:
 
     cdef bint run_on_gpu(self, Batch* batch, int backend, bint checking) except -1:
         cdef View view
+        cdef list others = [], borrowed = []
+        for view in self.views:
+            if view.stream != self.stream and view.stream not in others:
+                others.append(view.stream)
+            if view.borrowed:
+                borrowed.append(view)
         # A graph cannot be ordered with streams outside it. Its user orders each replay.
-        cdef list views = [] if self.capturing else self.views
-        others = {view.stream for view in views if view.stream != self.stream}
-        borrowed = [view for view in views if view.borrowed]
+        if (others or borrowed) and self.capturing():
+            others = borrowed = []
         for other in others:
             join(self.device, other, self.stream)
         if checking:
@@ -201,12 +208,15 @@ cdef class Invocation:
         return failure(self.operation, a.shape[:-2], codes, info)
 
     cdef list outputs(self, int given):
+        cdef Argument argument
         cdef int first = len(self.operation.inputs)
-        made = [self.library.deliver(x, self.like) for x in self.arrays[first + given:]]
-        for i, argument in enumerate(self.operation.outputs[given:]):
-            if argument.kind != "index" and type(made[i]) is np.ndarray and made[i].ndim == 0:
-                made[i] = made[i][()]
-        return self.arrays[first:first + given] + made
+        cdef list results = self.arrays[first:]
+        for i in range(given, len(results)):
+            argument = self.arguments[first + i]
+            result = self.library.deliver(results[i], self.like)
+            is_scalar = (<View>self.views[first + i]).ndim == 0 and argument.kind != INDEX
+            results[i] = result[()] if is_scalar and isinstance(result, np.ndarray) else result
+        return results
 
 
 def run(
@@ -224,7 +234,7 @@ def run(
 
     cdef int forced = backend_index(backend)
     cdef bint checking = check and operation.raises and not return_info
-    if checking and call.capturing:
+    if checking and call.capturing():
         raise RuntimeError(
             f"{operation.name}: check=True waits for the GPU, which a CUDA graph cannot capture. "
             "Pass check=False or return_info=True."

@@ -10,7 +10,7 @@ from libcpp.vector cimport vector
 from batchla._record cimport itemsize
 from batchla._view cimport View
 
-from batchla._view import DTYPE_NAMES, HOST, dtype_code
+from batchla._view import DTYPE_NAMES, HOST, contiguous_strides, dtype_code
 
 
 cdef extern from "Python.h":
@@ -119,11 +119,12 @@ cdef void destroy_capsule(object capsule) noexcept:
 
 
 def export_dlpack(View view, bint versioned):
-    """Return a capsule for a view of GPU memory whose strides count elements."""
+    """Return a capsule for a C-contiguous view of GPU memory."""
     cdef Export export = Export()
-    export.view, export.shape, export.strides = view, view.shape, view.strides
+    export.view = view
+    export.shape, export.strides = view.shape, contiguous_strides(view.shape)
     cdef Tensor tensor = Tensor(
-        <void*>view.ptr, CUDA, view.device, len(view.shape),
+        <void*>view.ptr, CUDA, view.device, view.ndim,
         CODES[DTYPE_NAMES[view.dtype].rstrip("0123456789")], 8 * itemsize(view.dtype), 1,
         export.shape.data(), export.strides.data(), 0,
     )

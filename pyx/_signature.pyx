@@ -5,6 +5,7 @@ from batchla._record cimport (
     kFloat64, kInfo, kInt32, kInv, kLu, kNoPivoting, kPivots, kPrior, kSlogdet, kSolve, kTranspose,
     kUnpack, kX, kY, kZ,
 )
+from batchla._view cimport as_tuple
 
 from batchla._errors import LinAlgError
 from batchla._view import DTYPE_NAMES
@@ -16,7 +17,13 @@ SLOTS = {
     "a": kA, "b": kB, "pivots": kPivots, "prior": kPrior, "info": kInfo, "x": kX, "y": kY, "z": kZ
 }
 FACTORED, NO_PIVOTING, TRANSPOSE, CONJUGATE = kFactored, kNoPivoting, kTranspose, kConjugate
-MOST_ELEMENTS = 2**31 - 1
+KINDS = {"value": VALUE, "real": REAL, "index": INDEX}
+LETTERS = "mnrk"
+
+cdef enum:
+    R = 2
+    K = 3
+    MOST_ELEMENTS = 2147483647
 
 
 cdef class Argument:
@@ -27,13 +34,15 @@ cdef class Argument:
     """
 
     def __init__(self, str name, str slot, str core, str kind="value"):
-        self.name, self.slot, self.core, self.kind = name, SLOTS[slot], core, kind
+        self.name, self.slot, self.kind, self.ndim = name, SLOTS[slot], KINDS[kind], len(core)
+        for axis in range(self.ndim):
+            self.core[axis] = LETTERS.index(core[axis])
 
 
 cdef Argument labelled(Argument argument, str label):
     cdef Argument copy = Argument.__new__(Argument)
-    copy.name, copy.slot, copy.core = argument.name, argument.slot, argument.core
-    copy.kind, copy.label = argument.kind, label
+    copy.name, copy.slot, copy.kind = argument.name, argument.slot, argument.kind
+    copy.ndim, copy.core, copy.label = argument.ndim, argument.core, label
     return copy
 
 
@@ -68,67 +77,76 @@ cdef bint is_single(int dtype) noexcept:
 cdef class Binding:
     """An operation with the sizes, batch shape and dtype that its inputs give it."""
 
-    cdef str core_of(self, Argument argument):
-        return argument.core.removesuffix("k") if self.vector else argument.core
+    cdef int core_dims(self, Argument argument) noexcept:
+        return argument.ndim - (self.vector and argument.ndim == 2 and argument.core[1] == K)
 
     cdef tuple shape_of(self, Argument argument):
-        return self.batch + tuple([self.sizes[letter] for letter in self.core_of(argument)])
+        cdef list shape = [self.batch[dim] for dim in range(self.ndim)]
+        for axis in range(self.core_dims(argument)):
+            shape.append(self.sizes[argument.core[axis]])
+        return tuple(shape)
 
     cdef int dtype_of(self, Argument argument) except -1:
-        if argument.kind == "index":
+        if argument.kind == INDEX:
             return kInt32
-        if argument.kind == "real":
+        if argument.kind == REAL:
             return kFloat32 if is_single(self.dtype) else kFloat64
         return self.dtype
 
     cdef str vector_hint(self, list views):
-        cdef View a = views[0], b = views[-1]
-        if self.operation.routine == kSolve and len(b.shape) > 1 and b.shape[-1] == a.shape[-1]:
+        a, b = views[0].shape, views[-1].shape
+        if self.operation.routine == kSolve and len(b) > 1 and b[-1] == a[-1]:
             return " For a stack of vectors, pass b[..., None]."
         return ""
 
+    cdef object mismatch(self, Argument argument, View view, list views):
+        """Return the error for an input whose core dimensions are wrong."""
+        start = f"{argument.label} has shape {view.shape}, but"
+        if argument.slot == kA:
+            if view.ndim < 2:
+                return LinAlgError(f"{start} must have at least two dimensions.")
+            return LinAlgError(f"{start} its matrices must be square.")
+        if view.ndim == 0:
+            return ValueError(f"{start} must have at least one dimension.")
+        letters = [argument.core[axis] for axis in range(self.core_dims(argument))]
+        expected = ", ".join(["k" if i == K else str(self.sizes[i]) for i in letters])
+        return ValueError(
+            f"{start} must have shape (..., {expected}) to match "
+            f"{self.operation.inputs[0].name} of shape {views[0].shape}.{self.vector_hint(views)}"
+        )
+
     cdef int read_core(self, Argument argument, View view, list views) except -1:
-        core, shape = self.core_of(argument), view.shape
-        error = LinAlgError if argument.slot == kA else ValueError
-        if len(shape) < len(core):
-            raise error(
-                f"{argument.label} has shape {shape}, but must have at least "
-                + ("one dimension." if argument.slot != kA else "two dimensions.")
-            )
-        elements = 1
-        for letter, size in zip(core, shape[len(shape) - len(core):]):
-            elements *= size
-            if self.sizes.setdefault(letter, size) == size:
-                continue
-            if argument.slot == kA:
-                raise error(f"{argument.label} has shape {shape}, but its matrices must be square.")
-            expected = ", ".join([str(self.sizes.get(letter, letter)) for letter in core])
-            raise error(
-                f"{argument.label} has shape {shape}, but must have shape (..., {expected}) to "
-                f"match {self.operation.inputs[0].name} of shape {views[0].shape}."
-                + self.vector_hint(views)
-            )
-        if elements > MOST_ELEMENTS or elements == 0 and max(self.sizes.values()) > MOST_ELEMENTS:
+        cdef int dims = self.core_dims(argument), axis
+        cdef double elements = 1
+        if view.ndim < dims:
+            raise self.mismatch(argument, view, views)
+        for axis in range(dims):
+            size = view.extent[view.ndim - dims + axis]
+            known = &self.sizes[argument.core[axis]]
+            if 0 <= known[0] != size:
+                raise self.mismatch(argument, view, views)
+            known[0] = size
+            elements *= max(size, 1)
+        if elements > <int>MOST_ELEMENTS:
             raise ValueError(
-                f"{argument.label} has shape {shape}, but one matrix must hold fewer than "
+                f"{argument.label} has shape {view.shape}, but one matrix must hold fewer than "
                 "2**31 elements."
             )
 
     cdef int broadcast(self, Argument argument, View view, list views) except -1:
-        cdef tuple batch = view.shape[:len(view.shape) - len(self.core_of(argument))]
-        if batch == self.batch or not self.batch:
-            self.batch = batch
-            return 0
-        padding = len(self.batch) - len(batch)
-        merged = []
-        for old, new in zip((1,) * -padding + self.batch, (1,) * padding + batch):
+        cdef int own = view.ndim - self.core_dims(argument), ndim = max(own, self.ndim), back
+        cdef int64 merged[MOST_DIMS]
+        for back in range(1, ndim + 1):
+            old = self.batch[self.ndim - back] if back <= self.ndim else 1
+            new = view.extent[own - back] if back <= own else 1
             if old != new and old != 1 and new != 1:
                 raise ValueError(
-                    f"{argument.label} has shape {view.shape}, whose batch shape {batch} does not "
-                    f"broadcast with {self.batch}." + self.vector_hint(views)
+                    f"{argument.label} has shape {view.shape}, whose batch shape "
+                    f"{view.shape[:own]} does not broadcast with {as_tuple(self.batch, self.ndim)}."
+                    + self.vector_hint(views)
                 )
-            merged.append(new if old == 1 else old)
-        self.batch = tuple(merged)
+            merged[ndim - back] = new if old == 1 else old
+        self.batch, self.ndim = merged, ndim
 
 
 cdef Binding bind(Operation operation, list views):
@@ -137,15 +155,16 @@ cdef Binding bind(Operation operation, list views):
     cdef Argument argument
     cdef View view
     cdef bint any_complex = False, all_single = True
-    binding.operation, binding.sizes, binding.batch = operation, {}, ()
-    for argument, view in zip(operation.inputs, views):
+    binding.operation, binding.sizes = operation, [-1, -1, -1, -1]
+    for i in range(len(views)):
+        argument, view = operation.inputs[i], views[i]
         if argument.slot == kB:
-            binding.vector = len(view.shape) == 1
+            binding.vector = view.ndim == 1
         binding.read_core(argument, view, views)
         binding.broadcast(argument, view, views)
         if argument.slot == kA:
-            binding.sizes["r"] = min(view.shape[-2], view.shape[-1])
-        if argument.kind == "value":
+            binding.sizes[<int>R] = min(view.extent[view.ndim - 2], view.extent[view.ndim - 1])
+        if argument.kind == VALUE:
             any_complex |= is_complex(view.dtype)
             all_single &= is_single(view.dtype)
         elif "int" not in DTYPE_NAMES[view.dtype]:

@@ -51,46 +51,56 @@ cdef class View:
         self, owner, size_t ptr, shape, strides, int dtype, int device=-1, size_t stream=0,
         bint in_elements=False,
     ):
-        self.owner, self.ptr, self.shape, self.dtype = owner, ptr, tuple(shape), dtype
+        cdef size_t unit = itemsize(dtype) if in_elements or strides is None else 1
+        cdef tuple extents = tuple(shape)
+        cdef tuple steps = contiguous_strides(extents) if strides is None else tuple(strides)
+        self.owner, self.ptr, self.ndim, self.dtype = owner, ptr, len(extents), dtype
         self.device, self.stream, self.writable = device, stream, True
-        self.unit = itemsize(dtype) if in_elements or strides is None else 1
-        self.strides = contiguous_strides(self.shape) if strides is None else tuple(strides)
+        if self.ndim > MOST_DIMS:
+            raise ValueError(f"An array has at most {MOST_DIMS} dimensions, not {self.ndim}.")
+        for axis in range(self.ndim):
+            self.extent[axis] = extents[axis]
+            if self.extent[axis] > 1:
+                # The product wraps, which mends the negative strides that some CuPy versions
+                # export as huge positive ones.
+                self.stride[axis] = <size_t><int64>steps[axis] * unit
 
-    cdef int64 stride(self, Py_ssize_t axis) except? -1:
-        """In bytes, and 0 along an axis with one entry.
+    @property
+    def shape(self):
+        return as_tuple(self.extent, self.ndim)
 
-        The product wraps, which mends the negative strides that some CuPy versions export as
-        huge positive ones.
-        """
-        if <int64>self.shape[axis] <= 1:
-            return 0
-        return <int64>(<size_t><int64>self.strides[axis] * <size_t>self.unit)
+    @property
+    def strides(self):
+        return as_tuple(self.stride, self.ndim)
 
-    cdef int quirks(self) except -1:
+    cdef int quirks(self) noexcept:
         cdef bint is_complex = self.dtype == kComplex64 or self.dtype == kComplex128
         cdef size_t alignment = itemsize(self.dtype) // (2 if is_complex and self.device < 0 else 1)
         cdef size_t bits = self.ptr
-        for axis in range(len(self.shape)):
-            bits |= self.stride(axis)
+        for axis in range(self.ndim):
+            bits |= self.stride[axis]
         return (
-            self.conjugated * kConjugated
-            | self.negated * kNegated
-            | self.byte_swapped * kByteSwapped
-            | (bits % alignment != 0) * kMisaligned
+            self.conjugated * <int>kConjugated
+            | self.negated * <int>kNegated
+            | self.byte_swapped * <int>kByteSwapped
+            | (bits % alignment != 0) * <int>kMisaligned
         )
 
     cdef bint same_as(self, View other) except -1:
-        if self.ptr != other.ptr or self.shape != other.shape or self.dtype != other.dtype:
-            return False
-        for axis in range(len(self.shape)):
-            if self.stride(axis) != other.stride(axis):
-                return False
-        return True
+        return (
+            self.ptr == other.ptr
+            and self.dtype == other.dtype
+            and self.shape == other.shape
+            and self.strides == other.strides
+        )
 
     cdef tuple bounds(self):
+        """Return the first byte and the one past the last, which are the same if it is empty."""
         cdef int64 low = self.ptr, high = low + itemsize(self.dtype), reach
-        for axis in range(len(self.shape)):
-            reach = self.stride(axis) * (<int64>self.shape[axis] - 1)
+        for axis in range(self.ndim):
+            if self.extent[axis] == 0:
+                return 0, 0
+            reach = self.stride[axis] * (self.extent[axis] - 1)
             low, high = low + min(reach, 0), high + max(reach, 0)
         return low, high
 
@@ -100,34 +110,32 @@ cdef class View:
             "version": 3,
             "data": (self.ptr, True),
             "shape": self.shape,
-            "strides": tuple([self.stride(axis) for axis in range(len(self.shape))]),
+            "strides": self.strides,
             "typestr": f"|V{itemsize(self.dtype)}",
         }
         return np.asarray(SimpleNamespace(__array_interface__=interface))
 
     cdef bint overlaps(self, View other) except -1:
-        if 0 in self.shape or 0 in other.shape:
-            return False
         (low, high), (other_low, other_high) = self.bounds(), other.bounds()
         if high <= other_low or other_high <= low:
             return False
         return np.may_share_memory(self.stand_in(), other.stand_in(), max_work=OVERLAP_EFFORT)
 
     cdef bint overlaps_itself(self) except -1:
-        if 0 in self.shape:
+        cdef int64 reach = itemsize(self.dtype)
+        shape = self.shape
+        if 0 in shape:
             return False
-        reach = itemsize(self.dtype)
-        axes = [(abs(self.stride(axis)), self.shape[axis]) for axis in range(len(self.shape))]
-        for stride, extent in sorted(axes):
+        for stride, extent in sorted(zip(map(abs, self.strides), shape)):
             if extent > 1 and stride < reach:
                 return True
             reach += stride * (extent - 1)
         return False
 
 
-def contiguous_strides(tuple shape):
+cpdef tuple contiguous_strides(tuple shape):
     """Return the strides of C order, in elements."""
-    strides = [1] * len(shape)
+    cdef list strides = [1] * len(shape)
     for axis in range(len(shape) - 1, 0, -1):
-        strides[axis - 1] = strides[axis] * max(shape[axis], 1)
+        strides[axis - 1] = strides[axis] * (shape[axis] or 1)
     return tuple(strides)

@@ -7,11 +7,11 @@ argument limits the run to one dtype.
 import sys
 
 import numpy as np
+from matrices import families, gaussian
+from places import BACKENDS, DTYPES
 
 import batchla
 from batchla import LUResult
-from matrices import families, gaussian
-from places import BACKENDS, DTYPES
 
 NATIVE, CUBLAS = BACKENDS[:2]
 

@@ -86,11 +86,11 @@ def test_slogdet(backend, dtype, n):
 def test_lu_solve(backend, dtype, n):
     a, expected = families(n, n, dtype)
     b, factors = right_hand_sides(a, 2), backend(batchla.lu_factor, a)
-    for trans in "NC":
-        x, info = backend.guarded(batchla.lu_solve, tuple(factors), b, trans=trans)
-        assert_info(info, expected)
-        assert_nan_where_failed(x, info)
-        assert_solves(transposed(a, trans)[info == 0], x[info == 0], b[info == 0])
+    trans = "NC"[n % 2]  # Each team shape has an odd size and an even one.
+    x, info = backend.guarded(batchla.lu_solve, tuple(factors), b, trans=trans)
+    assert_info(info, expected)
+    assert_nan_where_failed(x, info)
+    assert_solves(transposed(a, trans)[info == 0], x[info == 0], b[info == 0])
 
 
 @pytest.mark.parametrize(
@@ -117,6 +117,14 @@ def test_many_right_hand_sides(backend, dtype, n, columns):
     a = gaussian((37, n, n), dtype)
     b = right_hand_sides(a, columns)
     assert_solves(a, backend.guarded(batchla.solve, a, b)[0], b)
+
+
+@pytest.mark.parametrize(("dtype", "n"), [("float32", 33), ("float64", 17), ("complex64", 75)])
+def test_as_many_right_hand_sides_as_rows(place, dtype, n):
+    a = gaussian((37, n, n), dtype)
+    b = right_hand_sides(a, n)
+    assert_solves(a, place.guarded(batchla.solve, a, b)[0], b)
+    assert_inverts(a, place.guarded(LUResult.inv, place(batchla.lu_factor, a))[0])
 
 
 @every_tier

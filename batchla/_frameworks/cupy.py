@@ -7,6 +7,8 @@ import cupy
 from batchla._frameworks.base import Library
 from batchla._view import DTYPE_NAMES, View, dtype_code
 
+_DTYPES = {code: cupy.dtype(name) for code, name in DTYPE_NAMES.items() if name != "bfloat16"}
+
 
 class _Handle(int):
     def __cuda_stream__(self) -> tuple[int, int]:
@@ -36,7 +38,7 @@ class CuPy(Library):
         if stream is not None:
             with cupy.cuda.Stream.from_external(_Handle(stream)):
                 return self.empty(shape, dtype, device, None)
-        array = cupy.ndarray(shape, DTYPE_NAMES[dtype])
+        array = cupy.ndarray(shape, _DTYPES[dtype])
         return array, self.view(array, "", None)
 
 

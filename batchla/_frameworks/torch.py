@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from batchla._frameworks.base import Library
-from batchla._view import DTYPE_NAMES, HOST, View, dtype_code
+from batchla._view import DTYPE_NAMES, HOST, View, contiguous_strides, dtype_code
 
 _DTYPES = {code: getattr(torch, name) for code, name in DTYPE_NAMES.items()}
 
@@ -15,7 +15,8 @@ def _stream(device: int, asked: int | None) -> int:
     if asked is not None or device == HOST:
         return asked or 0
     # torch.cuda.current_stream() would take a third of a whole call's time.
-    return int(torch._C._cuda_getCurrentRawStream(device))
+    current: int = torch._C._cuda_getCurrentRawStream(device)
+    return current
 
 
 class PyTorch(Library):
@@ -55,8 +56,9 @@ class PyTorch(Library):
                 default = torch.cuda.default_stream()
                 with torch.cuda.stream(torch.cuda.ExternalStream(stream) if stream else default):
                     return self.empty(shape, dtype, device, None)
-        array = torch.empty(shape, dtype=_DTYPES[dtype], device=_device(device))
-        ptr, strides = array.data_ptr(), array.stride()
+        strides = contiguous_strides(shape)
+        array = torch.empty_strided(shape, strides, dtype=_DTYPES[dtype], device=_device(device))
+        ptr = array.data_ptr()
         return array, View(array, ptr, shape, strides, dtype, device, _stream(device, None), True)
 
 

@@ -32,11 +32,12 @@ BATCHLA_INLINE void run(const Call& call, int pass) {
 // Left alone, the compiler spends registers on the short stretches around a team's elimination,
 // and fewer teams fit on a processor.
 BATCHLA_INLINE constexpr int fewest_blocks(Spec s) {
-  constexpr int kRegisterFile = 65536, kSchedulers = 4, kGranule = 8, kWorking = 12;
+  constexpr int kRegisterFile = 65536, kSchedulers = 4, kGranule = 8;
   if (s.lanes <= 1) return 0;  // No demand.
   const int columns = ceil_div(s.cols, s.warps);
   const int held = (s.rows_per_lane() + 1) * (columns + 2) * itemsize(s.dtype) / 4;
-  const int registers = ceil_div(held + kWorking, kGranule) * kGranule;
+  const int working = s.inverts_by_elimination() && s.warps > 1 ? 32 : 12;
+  const int registers = ceil_div(held + working, kGranule) * kGranule;
   const int warps = kRegisterFile / kSchedulers / (kWarp * registers) * kSchedulers;
   return larger(smaller(warps, 32) * kWarp / s.threads(), 1);
 }

@@ -113,7 +113,7 @@ class Tile {
     Strided<T> far = call.matrix<T>(slot, index);
     const int64 own = reinterpret_cast<int64>(&far(0, first_col));
     const unsigned cols = call.operands[slot].cols - first_col;
-#pragma unroll 1
+#pragma unroll 2
     for (unsigned start = 0; start < live * kSize; start += S.group_threads()) {
       const unsigned e = start + G::thread();
       Place<false> place(e);

@@ -25,10 +25,10 @@ class Elimination {
   //
   // Registers cannot be indexed, so a step is compiled for one column, C. To keep the code within
   // the instruction cache, the columns up to `kEnd` take turns there, and end where they began.
-  // Gauss-Jordan's steps are twice as long, and in one warp its turns cost nothing.
+  // In one warp, Gauss-Jordan's turns cost nothing. In several, long turns cost registers.
   template <int C = 0>
   BATCHLA_INLINE void run() {
-    constexpr int kTurns = !kJordan ? S.turns : S.warps > 1 ? 2 * S.turns : kCols;
+    constexpr int kTurns = !kJordan ? S.turns : S.warps > 1 ? smaller(S.turns, 4) : kCols;
     constexpr int kEnd = smaller(C + kTurns, ceil_div(S.steps(), S.warps));
     constexpr int kEndStep = smaller(kEnd * S.warps, S.steps());
     int waiting = kEnd - C;

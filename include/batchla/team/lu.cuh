@@ -31,7 +31,7 @@ class Lu {
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) source_[r] = A::row(r);
 #pragma unroll 4
-    for (int k = valid ? S.steps() - 1 : -1; k >= 0; --k) {
+    for (int k = valid && has_columns_ ? S.steps() - 1 : -1; k >= 0; --k) {
       const int pivot = tiles_.pivots(k);
       BATCHLA_UNROLL
       for (int r = 0; r < kRows; ++r) source_[r] = after_exchange(source_[r], k, pivot);
@@ -79,28 +79,41 @@ class Lu {
     });
   }
 
-  // Overwrites the tile of right-hand sides with their solutions.
+  // Overwrites the tile of right-hand sides with their solutions. A few columns at a time are in
+  // registers, which bounds the size of the code.
   BATCHLA_INLINE void solve(int first_col, bool good) const {
+    constexpr int kMost = (kRows * sizeof(T) <= 8 ? 16 : 8) * S.warps;
+    constexpr int kPanel = ceil_div(S.width, ceil_div(S.width, kMost));
+    if (!has_columns_) return;
+#pragma unroll 1
+    for (int first = 0; first < S.width; first += kPanel)
+      solve_panel<kPanel>(first_col, first, good);
+  }
+
+ private:
+  template <int Cols>
+  BATCHLA_INLINE void solve_panel(int first_col, int first, bool good) const {
     constexpr bool kTransposed = S.flags & kTranspose;
-    if (G::warp() >= S.width) return;
     const auto entry = [&](int i, int j) {
       const T x = kTransposed ? tiles_.matrix(j, i) : tiles_.matrix(i, j);
       return S.flags & kConjugate ? conjugate(x) : x;
     };
-    Panel<T, S, S.width> x;
+    const auto inside = [&](int j) { return S.width % Cols == 0 || first + j < S.width; };
+    Panel<T, S, Cols> x;
     x.fill([&](int r, int j) {
       const int i = kTransposed ? A::row(r) : source_[r];
-      return S.routine == kInv ? T(i == first_col + j) : tiles_.rhs(i, j);
+      if (S.routine == kInv) return T(i == first_col + first + j);
+      return inside(j) ? tiles_.rhs(i, first + j) : T(0);
     });
     substitute<true, !kTransposed>(x, entry);
     substitute<false, kTransposed>(x, entry);
     __syncwarp();
     x.each([&](T value, int r, int j) {
-      tiles_.rhs(kTransposed ? source_[r] : A::row(r), j) = good ? value : not_a_number<T>();
+      const int i = kTransposed ? source_[r] : A::row(r);
+      if (inside(j)) tiles_.rhs(i, first + j) = good ? value : not_a_number<T>();
     });
   }
 
- private:
   // Deals the steps out to the lanes of each warp.
   template <class Visit>
   BATCHLA_INLINE void each_step(Visit visit) const {
@@ -139,6 +152,7 @@ class Lu {
 
   gpu::Tiles<T, S> tiles_;
   Elimination<T, S> work_;
+  const bool has_columns_ = S.warps <= S.width || gpu::uniform(G::warp()) < S.width;
   int source_[kRows];  // The row of the matrix that became each of this lane's rows of the factors.
 };
 
