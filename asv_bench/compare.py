@@ -31,6 +31,8 @@ def row(libraries: list[str], device: str, operation: str, dtype: str, n: int, b
             call = prepare(library, device, operation, dtype, n, batch)
         except NotImplementedError:
             cells.append("")
+        except RuntimeError:
+            cells.append("fails")
         except ArithmeticError:
             cells.append("wrong")
         else:

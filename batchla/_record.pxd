@@ -33,13 +33,7 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
 
     int itemsize(int dtype)
     int64 ceil_div "batchla::ceil_div<batchla::int64>"(int64, int64)
-
-
-cdef inline int64 power_of_two_from(int64 value) noexcept nogil:
-    cdef int64 power = 1
-    while power < value:
-        power *= 2
-    return power
+    int64 power_of_two_from(int64)
 
 
 cdef inline int size_of(const Call* call) noexcept nogil:
@@ -54,9 +48,9 @@ cdef inline bint solves(const Call* call) noexcept nogil:
     return call.routine == kSolve or call.routine == kInv
 
 
-cdef inline bint reads_off_factors(const Call* call) noexcept nogil:
-    """Whether the result is only read off stored factors, which takes no back end's routine."""
-    return call.flags & kFactored and not solves(call)
+cdef inline bint needs_no_backend(const Call* call) noexcept nogil:
+    """Whether the matrices are empty, or the result is only read off stored factors."""
+    return steps_of(call) == 0 or call.flags & kFactored and not solves(call)
 
 
 cdef inline bint varies(const Call* call, int dim) noexcept nogil:

@@ -6,7 +6,7 @@ from batchla._cuda.driver cimport enter, leave
 from batchla._cuda.memory cimport give_scratch, take_scratch
 from batchla._record cimport (
     Arena, Operand, distinct, int64, kA, kB, kFactored, kInfo, kInt32, kLu, kPivots, kPrior, kX,
-    narrow, packed, reads_off_factors, size_of, solves, steps_of, varies, without_operands,
+    narrow, needs_no_backend, packed, size_of, solves, varies, without_operands,
 )
 from batchla._routes cimport backend_at
 
@@ -64,10 +64,6 @@ cdef int64 conversion_bytes(Call call) except -1 nogil:
     cdef Arena arena = Arena(NULL, 0)
     convert_inputs(&call, &arena)
     return arena.used
-
-
-cdef bint needs_no_backend(const Call* call) noexcept nogil:
-    return steps_of(call) == 0 or reads_off_factors(call)
 
 
 cdef int run_chunk(Call call, Backend backend) except -1 nogil:

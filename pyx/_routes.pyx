@@ -3,7 +3,7 @@
 from libcpp.vector cimport vector
 
 from batchla._backends.base cimport Backend
-from batchla._record cimport distinct, int64, reads_off_factors, size_of, steps_of
+from batchla._record cimport distinct, int64, needs_no_backend, size_of
 
 import importlib
 
@@ -66,7 +66,7 @@ cdef const char* refusal(int index, const Call* call) except? NULL nogil:
     cdef PyObject* backend = backend_at(index)
     if backend == NULL:
         return "it is not available"
-    if steps_of(call) == 0 or reads_off_factors(call):
+    if needs_no_backend(call):
         return NULL
     return (<Backend>backend).refusal(call)
 

@@ -65,6 +65,11 @@ def dtype(request):
 
 
 @pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
 def scratch_limit():
     """Sets the limit for one test."""
     previous = batchla.set_scratch_limit(2**30)

@@ -54,6 +54,11 @@ class Mirror:
         return self.host_view().copy()
 
 
+class OnlyDLPack:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
 def to_host(x):
     if isinstance(x, batchla.LUResult):
         return batchla.LUResult(*map(to_host, (x.lu, x.pivots, x.info)))

@@ -112,6 +112,16 @@ def test_a_solution_that_overflows_is_infinite(backend, n):
 
 
 @every_tier
+def test_a_pivot_that_overflows_gives_no_finite_solution(backend, n):
+    a = np.eye(n, dtype="float32")
+    a[-2:, -2:] = [[3e38, 3e38], [-3e38, 3e38]]
+    b = a[:, -1:] / 4
+    assert np.isnan(backend(batchla.solve, a, b)[-1]).all()
+    assert np.isnan(backend(LUResult.solve, backend(batchla.lu_factor, a), b)[-1]).all()
+    assert np.isnan(backend(batchla.inv, a)[-1]).all()
+
+
+@every_tier
 @pytest.mark.parametrize("index_type", ["int32", "int64", "uint64"])
 def test_pivots_out_of_range(backend, n, index_type):
     a, b = gaussian((6, n, n)), gaussian((6, n, 2))

@@ -111,8 +111,7 @@ def test_host_offsets_past_2_to_the_31_elements(name):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(("name", "n"), [("native", 3), ("native", 40), ("cublas", 14)])
-def test_gpu_operands_past_2_to_the_31_elements(name, n):
-    torch = pytest.importorskip("torch")
+def test_gpu_operands_past_2_to_the_31_elements(torch, name, n):
     a = dominant((1000, n, n), "float32")
     stack = torch.from_numpy(a).cuda().repeat(2**31 // a.size + 2, 1, 1, 1)
     batchla.inv(stack, out=stack, backend=name)

@@ -7,16 +7,11 @@ import numpy as np
 import pytest
 from matrices import gaussian
 from numpy.testing import assert_array_equal
-from places import GPU, HOST, arrays_of, assert_same, run_python
+from places import GPU, HOST, OnlyDLPack, arrays_of, assert_same, run_python
 
 import batchla
 
 gpu = pytest.mark.gpu
-
-
-class OnlyDLPack:
-    def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
 class OldDLPack(OnlyDLPack):
@@ -42,11 +37,6 @@ LIBRARIES = [
     pytest.param(name, place, marks=[gpu] * place.gpu, id=f"{name}-{'gpu' if place.gpu else 'cpu'}")
     for name, place in [("torch", HOST), ("torch", GPU), ("cupy", GPU), ("jax", HOST), ("jax", GPU)]
 ]
-
-
-@pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
 
 
 @pytest.mark.parametrize(("name", "place"), LIBRARIES)

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 from matrices import dominant, gaussian
-from places import GPU, assert_same
+from places import GPU, OnlyDLPack, assert_same
 from ratios import assert_solves
-from test_libraries import OnlyDLPack
 
 import batchla
 
@@ -13,11 +12,6 @@ pytestmark = pytest.mark.gpu
 
 SLOW = 100_000_000  # Clock cycles: tens of milliseconds.
 ROUTES = [("native", 4), ("native", 40), ("cublas", 40), ("cusolver", 40), (None, 140)]
-
-
-@pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
 
 
 def system(torch, n, count=64, seed=0):

@@ -6,9 +6,10 @@ from typing import Any
 import torch
 
 from batchla._frameworks.base import Library
-from batchla._view import DTYPE_NAMES, HOST, View, contiguous_strides, dtype_code
+from batchla._view import DTYPE_NAMES, DTYPES, HOST, View, contiguous_strides, dtype_code
 
 _DTYPES = {code: getattr(torch, name) for code, name in DTYPE_NAMES.items()}
+_COMPLEX = {DTYPES["complex64"], DTYPES["complex128"]}
 
 
 def _stream(device: int, asked: int | None) -> int:
@@ -38,7 +39,8 @@ class PyTorch(Library):
         view = View(
             array, ptr, array.shape, array.stride(), dtype, device, _stream(device, stream), True
         )
-        view.conjugated, view.negated = array.is_conj(), array.is_neg()
+        if array.is_neg() or (dtype in _COMPLEX and array.is_conj()):
+            view.conjugated, view.negated = array.is_conj(), array.is_neg()
         return view
 
     def view_to_write(self, array: Any, label: str, stream: int | None) -> View:

@@ -36,6 +36,12 @@ BATCHLA_INLINE constexpr T ceil_div(T x, T y) {
   return (x + y - 1) / y;
 }
 
+BATCHLA_INLINE constexpr int64 power_of_two_from(int64 x) {
+  int64 power = 1;
+  while (power < x) power *= 2;
+  return power;
+}
+
 template <class To, class From>
 BATCHLA_INLINE To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));

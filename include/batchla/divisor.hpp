@@ -105,7 +105,7 @@ class Divisor<Complex<Real>> {
 // A zero pivot divides as 1 does, which leaves the zeros below it as they are.
 template <class T>
 BATCHLA_INLINE Divisor<T> pivot_divisor(T pivot) {
-  return Divisor<T>(select(is_zero(pivot), T(1), pivot));
+  return Divisor<T>(select(is_zero(pivot), T(1), nan_if_infinite(pivot)));
 }
 
 }  // namespace batchla

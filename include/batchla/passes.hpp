@@ -14,7 +14,7 @@ enum Pass {
   kUnstage,         // kX = kA; NaN where kPrior is a failure that the routine does not survive.
   kPivotsIn,        // kX = kPivots + 1; kInfo = kBadPivots where one is out of range.
   kPivotsOut,       // kX = kPivots - 1; no exchanges with kNoPivoting.
-  kDiagnose,        // Where kInfo is 0, it becomes the first zero on kA's diagonal.
+  kDiagnose,        // Where kInfo is 0, it becomes the first zero on the staged kA's diagonal.
   kReport,          // kInfo = kPrior, or 0 if that is not given.
   kPoint,           // kX = the address of kA.
   kMultiplyPivots,  // kDet or kSlogdet from factors.
@@ -127,7 +127,14 @@ class MatrixPass {
   BATCHLA_INLINE void diagnose() const {
     const auto a = at(kA);
     int first = 0;
-    for (int k = steps() - 1; k >= 0; --k) first = is_zero(a(k, k)) ? k + 1 : first;
+    FiniteProbe<RealOf<T>> probe;
+    for (int k = steps() - 1; k >= 0; --k) {
+      first = is_zero(a(k, k)) ? k + 1 : first;
+      probe.show(a(k, k));
+    }
+    if (!probe.all_finite()) {
+      for (int k = 0; k < steps(); ++k) a(k, k) = nan_if_infinite(a(k, k));
+    }
     int& info = at<int>(kInfo)();
     if (info == 0) info = first;
   }

@@ -139,6 +139,12 @@ BATCHLA_INLINE Complex<Real> minus_product(Complex<Real> z, Complex<Real> x, Com
           minus_product(minus_product(z.im, x.re, y.im), x.im, y.re)};
 }
 
+// A pivot that overflowed becomes NaN. Left infinite, it would give finite, wrong solutions.
+template <class T>
+BATCHLA_INLINE T nan_if_infinite(T x) {
+  return minus_product(x, x, T(0));
+}
+
 // Tells whether all the values that it was shown are finite, at one instruction for each.
 template <class Real>
 class FiniteProbe {

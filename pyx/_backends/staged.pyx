@@ -55,21 +55,17 @@ cdef int lay_out(Staged backend, const Call* call, Arena* arena, Staging* s) exc
 
 cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
     cdef const Call* own = &s.own
-    cdef bint known = own.operands[kPrior].data != NULL
     passes.report(own, own.operands[kPrior], s.info, NULL)
-    if not known:
+    if own.operands[kPrior].data == NULL:
         passes.scan(own, own.operands[kA], s.info)
     if own.flags & kFactored:
         passes.pivots_in(own, s.pivots, s.info)
-        if not known:
-            passes.diagnose(own, own.operands[kA], s.info)
     passes.stage(own, own.operands[kA], s.a, s.info)
     if not own.flags & kFactored:
         backend.getrf(&s.job, not own.flags & kNoPivoting)
         if backend.spoils_factors(own):
             passes.refactor(own, s.a, s.pivots, s.vendor_info)
-        passes.diagnose(own, s.a, s.info)
-    return 0
+    return passes.diagnose(own, s.a, s.info)
 
 
 cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nogil:

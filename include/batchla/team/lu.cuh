@@ -82,12 +82,13 @@ class Lu {
   // Overwrites the tile of right-hand sides with their solutions. A few columns at a time are in
   // registers, which bounds the size of the code.
   BATCHLA_INLINE void solve(int first_col, bool good) const {
-    constexpr int kMost = (kRows * sizeof(T) <= 8 ? 16 : 8) * S.warps;
+    constexpr int kMost = (kRows <= (Traits<T>::kComplex ? 1 : 2) ? 16 : 8) * S.warps;
     constexpr int kPanel = ceil_div(S.width, ceil_div(S.width, kMost));
     if (!has_columns_) return;
 #pragma unroll 1
-    for (int first = 0; first < S.width; first += kPanel)
+    for (int first = 0; first < S.width; first += kPanel) {
       solve_panel<kPanel>(first_col, first, good);
+    }
   }
 
  private:

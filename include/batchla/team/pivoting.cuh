@@ -22,10 +22,6 @@ struct Pivot {
   Divisor<T> divisor;
 };
 
-BATCHLA_INLINE constexpr int power_of_two_from(int x) {
-  return x <= 1 ? 1 : 2 * power_of_two_from(ceil_div(x, 2));
-}
-
 template <class T, Spec S>
 class RowOrder {
   using G = Group<S>;
