@@ -9,12 +9,16 @@ import functools
 import hashlib
 import os
 import tempfile
+import threading
 from pathlib import Path
 
 from batchla._cuda.libraries import load_library
 
 INCLUDE = Path(__file__).parents[1] / "include"
 DIGEST_BYTES = hashlib.sha256().digest_size
+
+# cuda.core 1.2 swaps its own module while it is imported, so a second thread can find it half made.
+_IMPORT_LOCK = threading.Lock()
 
 
 def cache_folder() -> Path:
@@ -30,7 +34,8 @@ def _source_digest() -> bytes:
 
 def _compile(fields: str, arch: int) -> bytes:
     load_library("nvrtc")
-    from cuda.core import Program, ProgramOptions
+    with _IMPORT_LOCK:
+        from cuda.core import Program, ProgramOptions
 
     options = ProgramOptions(
         arch=f"sm_{arch}",
