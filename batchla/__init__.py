@@ -13,14 +13,20 @@ except ModuleNotFoundError as error:
 from batchla._device_array import DeviceArray, to_device
 from batchla._errors import LinAlgError
 from batchla._inspect import backends, explain
+from batchla._ops.cholesky import CholeskyResult, cholesky, cholesky_factor, cholesky_solve
 from batchla._ops.lu import det, inv, lu_factor, lu_solve, slogdet, solve
 from batchla._ops.lu_result import LUResult
+from batchla._ops.triangular import solve_triangular
 
 __all__ = [
+    "CholeskyResult",
     "DeviceArray",
     "LUResult",
     "LinAlgError",
     "backends",
+    "cholesky",
+    "cholesky_factor",
+    "cholesky_solve",
     "det",
     "explain",
     "inv",
@@ -29,5 +35,6 @@ __all__ = [
     "set_scratch_limit",
     "slogdet",
     "solve",
+    "solve_triangular",
     "to_device",
 ]

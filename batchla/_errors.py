@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,24 @@ if TYPE_CHECKING:
     from batchla._signature import Operation
 
 BAD_PIVOTS = -2
+
+
+class Fault(NamedTuple):
+    """How to word a positive `info`. `cause` has a place for it."""
+
+    state: str
+    cause: str
+    remedy: str
+
+
+def singular(results: str) -> Fault:
+    remedy = f"Pass return_info=True to get the other {results}."
+    return Fault("singular", "pivot {} is exactly zero", remedy)
+
+
+def not_positive_definite(results: str) -> Fault:
+    cause = "leading minor of order {} is not positive"
+    return Fault("not positive definite", cause, singular(results).remedy)
 
 
 class LinAlgError(np.linalg.LinAlgError):
@@ -54,8 +72,10 @@ def failure(
             f"{matrix}.\nPivots count from 0. PyTorch's and LAPACK's count from 1: subtract 1."
         )
     else:
+        assert operation.fault is not None
+        state, cause, remedy = operation.fault
         message = (
-            f"{count} {'is' if one else 'are'} singular; the first is {matrix}, whose pivot "
-            f"{codes[first]} is exactly zero.\n{operation.remedy}"
+            f"{count} {'is' if one else 'are'} {state}; the first is {matrix}, whose "
+            f"{cause.format(codes[first])}.\n{remedy}"
         )
     return LinAlgError(message, info, indices)

@@ -1,9 +1,11 @@
 """What this machine offers, and which route a call would take."""
 
 import contextlib
+import inspect
 from typing import Any, NamedTuple
 
-from batchla import _ops, _routes
+import batchla
+from batchla import _routes
 from batchla._call import Explained
 
 
@@ -45,9 +47,14 @@ def explain(name: str, *operands: Any, **options: Any) -> Route:
     >>> batchla.explain("inv", numpy.ones((1000, 3, 3))).backend
     'simd'
     """
-    if name not in _ops.FUNCTIONS:
-        raise ValueError(f"explain: name must be one of {', '.join(_ops.FUNCTIONS)}, not {name!r}.")
+    functions = {
+        name: function
+        for name, function in inspect.getmembers(batchla, inspect.isfunction)
+        if "backend" in inspect.signature(function).parameters
+    }
+    if name not in functions:
+        raise ValueError(f"explain: name must be one of {', '.join(functions)}, not {name!r}.")
     probe = Explained(options.pop("backend", None))
     with contextlib.suppress(Explained):
-        _ops.FUNCTIONS[name](*operands, backend=probe, **options)
+        functions[name](*operands, backend=probe, **options)
     return Route(*probe.route)

@@ -7,7 +7,7 @@ cdef int stage(const Call* call, Operand source, Operand to, Operand info) excep
 cdef int unstage(const Call* call, Operand source, Operand to, Operand info) except -1 nogil
 cdef int pivots_in(const Call* call, Operand to, Operand info) except -1 nogil
 cdef int pivots_out(const Call* call, Operand source, Operand to) except -1 nogil
-cdef int diagnose(const Call* call, Operand factors, Operand info) except -1 nogil
+cdef int diagnose(const Call* call, Operand factors, Operand prior, Operand info) except -1 nogil
 cdef int report(const Call* call, Operand source, Operand to, int* alarm) except -1 nogil
 cdef int point(const Call* call, Operand matrices, void** pointers) except -1 nogil
 cdef int read_off(const Call* call) except -1 nogil

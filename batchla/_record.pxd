@@ -9,8 +9,9 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
     enum:
         kFloat32, kFloat64, kComplex64, kComplex128, kInt32, kBool, kInt8, kInt16, kInt64
         kUint8, kUint16, kUint32, kUint64, kFloat16, kBfloat16
-        kLu, kSolve, kInv, kDet, kSlogdet, kUnpack
+        kFactor, kSolve, kInv, kDet, kSlogdet, kLogdet, kUnpack
         kFactored, kNoPivoting, kTranspose, kConjugate
+        kPositive, kTriangular, kUpper, kUnitDiagonal
         kA, kB, kPivots, kPrior, kInfo, kX, kY, kZ, kSlots
         kConjugated, kNegated, kByteSwapped, kMisaligned
         kNotFinite, kBadPivots
@@ -32,6 +33,7 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
         void* stream
 
     int itemsize(int dtype)
+    bint reads_triangle(int flags)
     int64 ceil_div "batchla::ceil_div<batchla::int64>"(int64, int64)
     int64 power_of_two_from(int64)
 

@@ -15,9 +15,9 @@ cdef class Argument:
 
 
 cdef class Operation:
-    cdef readonly str name, remedy
+    cdef readonly str name
     cdef readonly tuple inputs, outputs
-    cdef readonly object result
+    cdef readonly object result, fault
     cdef readonly int routine, flags
     cdef readonly bint raises
     cdef Argument info

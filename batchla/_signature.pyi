@@ -1,11 +1,17 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from batchla._errors import Fault
+
 ROUTINES: dict[str, int]
 FACTORED: int
 NO_PIVOTING: int
 TRANSPOSE: int
 CONJUGATE: int
+POSITIVE: int
+TRIANGULAR: int
+UPPER: int
+UNIT_DIAGONAL: int
 
 class Argument:
     name: str
@@ -13,7 +19,7 @@ class Argument:
 
 class Operation:
     name: str
-    remedy: str | None
+    fault: Fault | None
     inputs: tuple[Argument, ...]
     def __init__(
         self,
@@ -24,5 +30,5 @@ class Operation:
         *,
         flags: int = 0,
         result: Callable[..., Any] | None = None,
-        remedy: str | None = None,
+        fault: Fault | None = None,
     ) -> None: ...

@@ -4,7 +4,7 @@ from batchla._batch cimport Batch, fold, place, run_batch, start_batch
 from batchla._cuda.streams cimport (
     give_alarm, hold_until_done, is_capturing, join, synchronize, take_alarm,
 )
-from batchla._record cimport kComplex64, kConjugate, kInfo, kX
+from batchla._record cimport kInfo, kX
 from batchla._routes cimport backend_index, choose, explain
 from batchla._signature cimport INDEX, VALUE, Argument, Binding, Operation, bind
 from batchla._view cimport View
@@ -143,8 +143,6 @@ cdef class Invocation:
         call = &batch.call
         call.routine, call.flags = self.operation.routine, self.operation.flags | flags
         call.dtype, call.device, call.stream = self.binding.dtype, self.device, <void*>self.stream
-        if call.dtype < kComplex64:
-            call.flags &= ~kConjugate
 
     cdef tuple route(self, int flags, backend):
         cdef Batch batch

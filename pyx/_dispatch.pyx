@@ -5,8 +5,9 @@ from batchla._backends.base cimport Backend
 from batchla._cuda.driver cimport enter, leave
 from batchla._cuda.memory cimport give_scratch, take_scratch
 from batchla._record cimport (
-    Arena, Operand, distinct, int64, kA, kB, kFactored, kInfo, kInt32, kLu, kPivots, kPrior, kX,
-    narrow, needs_no_backend, packed, size_of, solves, varies, without_operands,
+    Arena, Operand, distinct, int64, kA, kB, kComplex64, kConjugate, kFactor, kFactored, kInfo,
+    kInt32, kPivots, kPositive, kPrior, kTranspose, kTriangular, kUpper, kX, narrow,
+    needs_no_backend, packed, reads_triangle, size_of, solves, transposed, varies, without_operands,
 )
 from batchla._routes cimport backend_at
 
@@ -75,7 +76,7 @@ cdef int run_chunk(Call call, Backend backend) except -1 nogil:
             convert_inputs(&call, &arena)
         if not needs_no_backend(&call):
             return backend.run(&call)
-        if call.routine != kLu and not solves(&call):
+        if call.routine != kFactor and not solves(&call):
             passes.read_off(&call)
         return passes.report(&call, call.operands[kPrior], call.operands[kInfo], call.alarm)
     finally:
@@ -86,7 +87,7 @@ cdef int run_chunk(Call call, Backend backend) except -1 nogil:
 cdef bint repeats_large_matrix(const Call* call) noexcept nogil:
     return (
         size_of(call) > FIXED_ROUTE_SIZE
-        and call.routine != kLu
+        and call.routine != kFactor
         and not call.flags & kFactored
         and distinct(call).count < call.count
     )
@@ -97,10 +98,11 @@ cdef Call factoring(const Call* call, Arena* arena) noexcept nogil:
     cdef Call own = distinct(call)
     cdef int n = size_of(call)
     own = without_operands(&own)
-    own.routine = kLu
+    own.routine, own.flags = kFactor, call.flags & ~kConjugate
     own.operands[kA] = call.operands[kA]
     own.operands[kX] = packed(arena, &own, n, n, call.dtype)
-    own.operands[kPivots] = packed(arena, &own, n, 1, kInt32)
+    if not reads_triangle(call.flags):
+        own.operands[kPivots] = packed(arena, &own, n, 1, kInt32)
     own.operands[kInfo] = packed(arena, &own, 1, 1, kInt32)
     return own
 
@@ -176,13 +178,32 @@ cdef int run_within(const Call* call, Backend backend, int64 limit) except -1 no
     return run_in_chunks(call, backend, &plan)
 
 
+cdef Call simplest_form(Call call) noexcept nogil:
+    """Turn options into strides where that can be done, so that back ends have fewer cases."""
+    if call.flags & kTriangular and call.flags & kTranspose:
+        call.operands[kA] = transposed(call.operands[kA])
+        call.flags ^= kTranspose | kUpper
+    if call.flags & kPositive and call.flags & kUpper:
+        # The transpose of a Hermitian matrix is its conjugate, and so has the conjugate factor.
+        call.operands[kA] = transposed(call.operands[kA])
+        call.flags ^= kUpper
+        if call.routine == kFactor:
+            call.operands[kX] = transposed(call.operands[kX])
+        else:
+            call.flags |= kConjugate
+    if call.dtype < kComplex64:
+        call.flags &= ~kConjugate
+    return call
+
+
 cdef int dispatch(const Call* call, int backend) except -1 nogil:
     """Run the call on the back end that `choose` gave for it. On a GPU this does not wait."""
     if call.count == 0:
         return 0
     chosen = backend_at(backend)
+    cdef Call simple = simplest_form(call[0])
     enter(call.device)
     try:
-        return run_within(call, <Backend>chosen, scratch_limit)
+        return run_within(&simple, <Backend>chosen, scratch_limit)
     finally:
         leave(call.device)

@@ -5,7 +5,7 @@ from libc.string cimport memset
 
 from batchla._cuda.kernels cimport Dim, Spec, launch, pass_spec
 from batchla._record cimport (
-    ceil_div, int64, kA, kInfo, kPivots, kPrior, kUnpack, kX, power_of_two_from, size_of,
+    ceil_div, int64, kA, kInfo, kPivots, kPrior, kUnpack, kUpper, kX, power_of_two_from, size_of,
     transposed, without_operands,
 )
 
@@ -61,6 +61,7 @@ cdef int copy(
     cdef Call step = without_operands(call)
     if by_columns(to):
         source, to = transposed(source), transposed(to)
+        step.flags ^= kUpper
     step.operands[kA], step.operands[kX], step.operands[kPrior] = source, to, info
     return run(&step, which, to.rows, to.cols)
 
@@ -79,8 +80,11 @@ cdef int unstage(const Call* call, Operand source, Operand to, Operand info) exc
 
 cdef int scan(const Call* call, Operand a, Operand info) except -1 nogil:
     cdef Call step = without_operands(call)
-    step.operands[kA], step.operands[kInfo] = transposed(a) if by_columns(a) else a, info
-    return run(&step, kScan, step.operands[kA].rows, step.operands[kA].cols)
+    if by_columns(a):
+        a = transposed(a)
+        step.flags ^= kUpper
+    step.operands[kA], step.operands[kInfo] = a, info
+    return run(&step, kScan, a.rows, a.cols)
 
 
 cdef int pivots_in(const Call* call, Operand to, Operand info) except -1 nogil:
@@ -95,9 +99,9 @@ cdef int pivots_out(const Call* call, Operand source, Operand to) except -1 nogi
     return run(&step, kPivotsOut, to.rows, 1)
 
 
-cdef int diagnose(const Call* call, Operand factors, Operand info) except -1 nogil:
+cdef int diagnose(const Call* call, Operand factors, Operand prior, Operand info) except -1 nogil:
     cdef Call step = without_operands(call)
-    step.operands[kA], step.operands[kInfo] = factors, info
+    step.operands[kA], step.operands[kPrior], step.operands[kInfo] = factors, prior, info
     return run(&step, kDiagnose, 1, 1)
 
 

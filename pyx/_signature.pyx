@@ -1,9 +1,9 @@
 """Operations declared by their core shapes, and the shapes and dtypes that follow for a call."""
 
 from batchla._record cimport (
-    kA, kB, kBfloat16, kComplex64, kComplex128, kConjugate, kDet, kFactored, kFloat16, kFloat32,
-    kFloat64, kInfo, kInt32, kInv, kLu, kNoPivoting, kPivots, kPrior, kSlogdet, kSolve, kTranspose,
-    kUnpack, kX, kY, kZ,
+    kA, kB, kBfloat16, kComplex64, kComplex128, kConjugate, kDet, kFactor, kFactored, kFloat16,
+    kFloat32, kFloat64, kInfo, kInt32, kInv, kLogdet, kNoPivoting, kPivots, kPositive, kPrior,
+    kSlogdet, kSolve, kTranspose, kTriangular, kUnitDiagonal, kUnpack, kUpper, kX, kY, kZ,
 )
 from batchla._view cimport as_tuple
 
@@ -11,12 +11,14 @@ from batchla._errors import LinAlgError
 from batchla._view import DTYPE_NAMES
 
 ROUTINES = {
-    "lu": kLu, "solve": kSolve, "inv": kInv, "det": kDet, "slogdet": kSlogdet, "unpack": kUnpack
+    "factor": kFactor, "solve": kSolve, "inv": kInv, "det": kDet, "slogdet": kSlogdet,
+    "logdet": kLogdet, "unpack": kUnpack,
 }
 SLOTS = {
     "a": kA, "b": kB, "pivots": kPivots, "prior": kPrior, "info": kInfo, "x": kX, "y": kY, "z": kZ
 }
 FACTORED, NO_PIVOTING, TRANSPOSE, CONJUGATE = kFactored, kNoPivoting, kTranspose, kConjugate
+POSITIVE, TRIANGULAR, UPPER, UNIT_DIAGONAL = kPositive, kTriangular, kUpper, kUnitDiagonal
 KINDS = {"value": VALUE, "real": REAL, "index": INDEX}
 LETTERS = "mnrk"
 
@@ -49,15 +51,15 @@ cdef Argument labelled(Argument argument, str label):
 cdef class Operation:
     """A public function's routine and arguments.
 
-    `result` makes the returned object from several outputs. An operation with a `remedy` raises
-    for a singular matrix, with that advice.
+    `result` makes the returned object from several outputs. An operation with a `fault` raises
+    for a matrix that fails, in the fault's words.
     """
 
     def __init__(
-        self, str name, str routine, inputs, outputs, *, int flags=0, result=None, str remedy=None
+        self, str name, str routine, inputs, outputs, *, int flags=0, result=None, fault=None
     ):
         self.name, self.routine, self.flags = name, ROUTINES[routine], flags
-        self.result, self.remedy, self.raises = result, remedy, remedy is not None
+        self.result, self.fault, self.raises = result, fault, fault is not None
         self.inputs = tuple([labelled(x, f"{name}: {x.name}") for x in inputs])
         self.outputs = tuple([
             labelled(x, f"{name}: out" if len(outputs) == 1 else f"{name}: out's {x.name}")

@@ -17,6 +17,11 @@ def dominant(shape, dtype="float64", seed=0):
     return (gaussian(shape, dtype, seed) + 4 * max(m, n) * np.eye(m, n)).astype(dtype)
 
 
+def extreme_scales(dtype):
+    limits = np.finfo(dtype)
+    return float(limits.tiny / limits.eps), float(limits.max * limits.eps), 1e30, 1e-30
+
+
 def families(m, n, dtype):
     """Return a batch of all the families, and the `info` of each, or None where rounding decides.
 
@@ -58,10 +63,7 @@ def families(m, n, dtype):
         (spectrum(1 + u * np.arange(r)), 0),
         (next(draws) * np.geomspace(1, u, m)[:, None], 0),
         (next(draws) * np.geomspace(1, u, n), 0),
-        (spectrum(np.linspace(1, 2, r)) * float(limits.tiny / limits.eps), 0),
-        (spectrum(np.linspace(1, 2, r)) * float(limits.max * limits.eps), 0),
-        (spectrum(np.linspace(1, 2, r)) * 1e30, 0),
-        (spectrum(np.linspace(1, 2, r)) * 1e-30, 0),
+        *((spectrum(np.linspace(1, 2, r)) * scale, 0) for scale in extreme_scales(dtype)),
     ]
     cases += [(next(draws), 0) for _ in range(37 - len(cases))]
     return np.array([a for a, _ in cases]).astype(dtype), [info for _, info in cases]
@@ -71,3 +73,62 @@ def right_hand_sides(a, columns):
     """Of each matrix's own scale, so that solutions neither overflow nor vanish."""
     scale = np.abs(a).max(axis=(-2, -1), keepdims=True)
     return gaussian((*a.shape[:-1], columns), a.dtype, seed=3) * scale
+
+
+def hermitian(a):
+    return (a + a.mT.conj()) / 2
+
+
+def positive_families(n, dtype):
+    """As `families`, for Cholesky."""
+    limits, wide = np.finfo(dtype), np.result_type(dtype, np.float64)
+    u = float(limits.eps) / 2
+    basis = np.linalg.qr(gaussian((n, n), wide))[0]
+    draws = iter(hermitian(dominant((40, n, n), wide, seed=n)))
+
+    def spectrum(values):
+        return basis * values @ basis.conj().T
+
+    def with_diagonal(k, value):
+        a = next(draws)
+        a[k, k] = value
+        return a
+
+    grades, last = np.geomspace(1, u, n), np.ones((n, n)) if n > 1 else np.zeros((1, 1))
+    cases = [
+        (np.diag(grades), 0),
+        (spectrum(np.geomspace(1, 0.5, n)), 0),
+        (spectrum(np.geomspace(1, u**0.5, n)), 0),
+        (spectrum(np.geomspace(1, 10 * u, n)), None),
+        (spectrum(np.arange(n) == 0), None),
+        (spectrum(1 + np.arange(n) % 2), 0),
+        (spectrum(1 + u * np.arange(n)), 0),
+        (next(draws) * grades * grades[:, None], 0),
+        (with_diagonal(0, 0), 1),
+        (with_diagonal(n // 2, -1), n // 2 + 1),
+        (with_diagonal(n - 1, 0), n),
+        (np.zeros((n, n)), 1),
+        (last, min(n, 2)),
+        *((spectrum(np.linspace(1, 2, n)) * scale, 0) for scale in extreme_scales(dtype)),
+    ]
+    cases += [(next(draws), 0) for _ in range(37 - len(cases))]
+    return hermitian(np.array([a for a, _ in cases])).astype(dtype), [info for _, info in cases]
+
+
+def triangular_families(n, dtype):
+    """As `families`, for a solve with either triangle. Both are diagonally dominant."""
+    a, expected = dominant((37, n, n), dtype) / (4 * n), [0] * 37
+    grades = np.geomspace(1, np.finfo(dtype).eps, n, dtype=np.finfo(dtype).dtype)
+    a[0] *= np.eye(n, dtype=dtype)
+    a[1] *= grades
+    a[2] *= grades[:, None]
+    a[3:7] *= np.array(extreme_scales(dtype), grades.dtype)[:, None, None]
+    for i, zeros in (7, [0]), (8, [n - 1]), (9, range(n // 2, n)):
+        a[i, zeros, zeros], expected[i] = 0, zeros[0] + 1
+    return a, expected
+
+
+def only_triangle(a, lower, strict=False):
+    """With NaN in the part that must not be read."""
+    kept = np.tri(a.shape[-1], k=-int(strict), dtype=bool)
+    return np.where(kept if lower else kept.T, a, np.nan)

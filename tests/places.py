@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass, replace
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.testing import assert_array_equal
 
 import batchla
-from batchla._tuning.teams import TEAMS
+from batchla._tuning.teams import LU_TEAMS
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
 GUARD = 77
@@ -59,9 +59,17 @@ class OnlyDLPack:
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
+def array_fields(result):
+    return {name: x for name, x in vars(result).items() if not isinstance(x, bool)}
+
+
+def map_fields(function, result):
+    return replace(result, **{name: function(x) for name, x in array_fields(result).items()})
+
+
 def to_host(x):
-    if isinstance(x, batchla.LUResult):
-        return batchla.LUResult(*map(to_host, (x.lu, x.pivots, x.info)))
+    if is_dataclass(x):
+        return map_fields(to_host, x)
     if isinstance(x, tuple):
         return getattr(type(x), "_make", tuple)(map(to_host, x))
     return x.to_host() if hasattr(x, "to_host") else x
@@ -69,8 +77,8 @@ def to_host(x):
 
 def arrays_of(result):
     """Flatten a result."""
-    if isinstance(result, batchla.LUResult):
-        return [result.lu, result.pivots, result.info]
+    if is_dataclass(result):
+        return list(array_fields(result).values())
     if isinstance(result, tuple):
         return [array for part in result for array in arrays_of(part)]
     return [result]
@@ -91,14 +99,14 @@ class Place:
         return pytest.param(self, *more, id=label, marks=[pytest.mark.gpu] if self.gpu else [])
 
     def put(self, x):
-        if isinstance(x, batchla.LUResult):
-            return batchla.LUResult(*map(self.put, arrays_of(x)))
+        if is_dataclass(x):
+            return map_fields(self.put, x)
         if isinstance(x, tuple):
             return tuple(map(self.put, x))
         return Mirror(np.asarray(x)) if self.gpu else np.asarray(x)
 
     def __call__(self, function, *operands, **options):
-        """Call a function or an LUResult method on copies that are here, and fetch its result."""
+        """Call a function or a result's method on copies that are here, and fetch its result."""
         operands = self.put(operands)
         # This is freed at once, so that the call's scratch and outputs start as garbage.
         self.put(np.full(2**13, np.nan))
@@ -117,10 +125,10 @@ class Place:
             assert_array_equal(x[[0, -1]], GUARD)
         return result, info
 
-    def sizes(self, dtype):
+    def sizes(self, dtype, teams=LU_TEAMS):
         """Sizes on both sides of each boundary that the back end has."""
         if self.name == "native":
-            edges = [largest for largest, *_ in TEAMS[dtype]]
+            edges = [largest for largest, *_ in teams[dtype]]
             return sorted({1, 2, 3, *edges, *(edge + 1 for edge in edges[:-1])})
         if self.name == "simd":
             return [1, 2, 3, 4, 5, 8, 17, 32]
@@ -140,13 +148,28 @@ BACKENDS = (
     Place(False, "lapack"),
 )
 
-every_size = pytest.mark.parametrize(
-    ("backend", "dtype", "n"),
-    [each.param(dtype, n) for each in BACKENDS for dtype in DTYPES for n in each.sizes(dtype)],
-)
-every_tier = pytest.mark.parametrize(
-    ("backend", "n"), [each.param(n) for each in BACKENDS for n in each.tiers()]
-)
+
+def among(*names):
+    return [each for each in BACKENDS if each.name in names]
+
+
+def each_size(backends, teams):
+    cases = [
+        each.param(dtype, n)
+        for each in backends
+        for dtype in DTYPES
+        for n in each.sizes(dtype, teams)
+    ]
+    return pytest.mark.parametrize(("backend", "dtype", "n"), cases)
+
+
+def each_tier(backends):
+    cases = [each.param(n) for each in backends for n in each.tiers()]
+    return pytest.mark.parametrize(("backend", "n"), cases)
+
+
+every_size, every_tier = each_size(BACKENDS, LU_TEAMS), each_tier(BACKENDS)
+own_kernels = each_tier(among("native", "simd"))
 
 
 def run_python(code, **options):

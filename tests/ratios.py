@@ -38,6 +38,16 @@ def assert_factors(a, factors):
     assert_small(norm(lower @ upper - permuted), norm(permuted), a)
 
 
+def assert_cholesky(a, factor, upper):
+    lower = widen(factor).mT.conj() if upper else widen(factor)
+    diagonal = lower.diagonal(axis1=-2, axis2=-1)
+    assert (np.triu(lower, 1) == 0).all()
+    assert ((diagonal.real > 0) & (diagonal.imag == 0)).all()
+    scale = scale_of(a)
+    scaled, lower = widen(a) / scale, lower / np.sqrt(scale)
+    assert_small(norm(lower @ lower.mT.conj() - scaled), norm(scaled), a)
+
+
 def assert_solves(a, x, b):
     scale = scale_of(a)
     scaled = widen(a) / scale
@@ -49,3 +59,17 @@ def assert_inverts(a, x):
     scaled, x = widen(a) / scale, widen(x) * scale
     error = np.minimum(norm(identity - x @ scaled), norm(identity - scaled @ x))
     assert_small(error, norm(scaled) * norm(x), a)
+
+
+def assert_info(info, expected):
+    known = [code is not None for code in expected]
+    assert info[known].tolist() == [code for code in expected if code is not None]
+    assert (info >= 0).all()
+
+
+def assert_nan_where_failed(x, info):
+    assert np.isnan(x[info != 0]).all()
+
+
+def transposed(a, trans):
+    return {"N": a, "T": a.mT, "C": a.mT.conj()}[trans]

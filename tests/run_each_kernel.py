@@ -7,11 +7,12 @@ argument limits the run to one dtype.
 import sys
 
 import numpy as np
-from matrices import families, gaussian
+from matrices import families, gaussian, positive_families
 from places import BACKENDS, DTYPES
 
 import batchla
 from batchla import LUResult
+from batchla._tuning.teams import TRIANGLE_TEAMS
 
 NATIVE, CUBLAS = BACKENDS[:2]
 
@@ -46,6 +47,14 @@ def run_other_routines(place, a):
         factor(place, a[..., :2])
 
 
+def run_triangle_routines(a):
+    b = gaussian((*a.shape[:-1], 1), a.dtype)
+    NATIVE(batchla.cholesky, a, upper=True, check=False)
+    NATIVE(batchla.solve, a, b, assume_a="pos", check=False)
+    NATIVE(batchla.cholesky_solve, a, b, check=False)
+    NATIVE(batchla.solve_triangular, a, b, lower=False, check=False)
+
+
 def hard_batch(n, dtype):
     a = families(n, n, dtype)[0]
     a[-1, 0, 0] = np.nan
@@ -58,5 +67,11 @@ if __name__ == "__main__":
             run_main_routines(NATIVE, hard_batch(n, dtype))
         for n in NATIVE.tiers():
             run_other_routines(NATIVE, hard_batch(n, dtype))
+        for n in NATIVE.sizes(dtype, TRIANGLE_TEAMS):
+            run_triangle_routines(positive_families(n, dtype)[0])
+        for n in NATIVE.tiers():
+            factors = NATIVE(batchla.cholesky_factor, positive_families(n, dtype)[0])
+            NATIVE(batchla.CholeskyResult.inv, factors, check=False)
+            NATIVE(batchla.CholeskyResult.logdet, factors, check=False)
         run_other_routines(CUBLAS, hard_batch(40, dtype))
         print(dtype, "done")

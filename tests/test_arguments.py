@@ -32,6 +32,9 @@ HUGE = np.broadcast_to(np.float32(1), (46341, 46341))
         (lambda: batchla.lu_solve((EYE, EYE[0]), EYE), TypeError, "pivots has dtype float64"),
         (lambda: batchla.lu_solve((EYE, [0, 1]), EYE), ValueError, r"pivots has shape \(2,\)"),
         (lambda: batchla.lu_factor(EYE).solve(EYE, "H"), ValueError, "trans must be"),
+        (lambda: batchla.solve(EYE, EYE, assume_a="sym"), ValueError, "'gen' or 'pos', not 'sym'"),
+        (lambda: batchla.solve_triangular(EYE, EYE), TypeError, "lower"),
+        (lambda: batchla.cholesky(EYE[:2]), LinAlgError, "square"),
         (lambda: batchla.inv(EYE, stream=0), ValueError, "stream is for GPU arrays"),
         (lambda: batchla.inv(EYE, stream="main"), TypeError, "stream must have"),
         (lambda: batchla.inv(EYE, backend="mkl"), ValueError, "one of native, cublas"),
@@ -59,6 +62,7 @@ def test_error(call, error, message):
         (lambda put: batchla.inv(put(EYE), backend="lapack"), "works on host arrays"),
         (lambda put: batchla.inv(put(np.eye(129)), backend="native"), "does not fit on chip"),
         (lambda put: batchla.lu_factor(put(EYE[:2]), backend="cublas"), "only square"),
+        (lambda put: batchla.cholesky(put(EYE), backend="cublas"), "no Cholesky"),
         (lambda put: put(EYE, device=99), "no GPU 99"),
     ],
 )

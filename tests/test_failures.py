@@ -6,16 +6,11 @@ import numpy as np
 import pytest
 from matrices import dominant, gaussian
 from numpy.testing import assert_allclose, assert_array_equal
-from places import BACKENDS, arrays_of, every_tier, to_host
+from places import arrays_of, every_tier, own_kernels, to_host
 from ratios import assert_factors, assert_solves
 
 import batchla
 from batchla import LUResult
-
-own_kernels = pytest.mark.parametrize(
-    ("backend", "n"),
-    [each.param(n) for each in BACKENDS if each.name in ("native", "simd") for n in each.tiers()],
-)
 
 
 def operations(n, dtype):

@@ -8,14 +8,27 @@ from places import run_python
 from batchla._backends.native import kernel_for
 from batchla._cuda import compiler
 from batchla._cuda.kernels import pass_kernel
-from batchla._signature import CONJUGATE, FACTORED, NO_PIVOTING, ROUTINES, TRANSPOSE
+from batchla._signature import (
+    CONJUGATE,
+    FACTORED,
+    NO_PIVOTING,
+    POSITIVE,
+    ROUTINES,
+    TRANSPOSE,
+    TRIANGULAR,
+    UPPER,
+)
 from batchla._view import DTYPES
 
 ELF = b"\x7fELF"
 SHARED_BYTES = {75: 64 * 1024, 90: 227 * 1024}
 VARIANTS = [
-    ("lu", 0),
-    ("lu", NO_PIVOTING),
+    ("factor", 0),
+    ("factor", NO_PIVOTING),
+    ("factor", POSITIVE),
+    ("solve", POSITIVE),
+    ("inv", POSITIVE | FACTORED),
+    ("solve", TRIANGULAR | FACTORED | UPPER),
     ("solve", 0),
     ("solve", FACTORED | TRANSPOSE | CONJUGATE),
     ("inv", 0),

@@ -13,11 +13,16 @@ ctypedef int (*GetrsBatched)(
 ctypedef int (*GetriBatched)(
     void* handle, int n, void** a, int lda, int* pivots, void** c, int ldc, int* info, int count
 ) noexcept nogil
+ctypedef int (*TrsmBatched)(
+    void* handle, int side, int uplo, int trans, int diag, int m, int n, void* alpha, void** a,
+    int lda, void** b, int ldb, int count,
+) noexcept nogil
 
 
 cdef extern from "batchla/vendor/cublas.hpp" namespace "batchla" nogil:
     enum:
         CUBLAS_STATUS_ALLOC_FAILED, CUBLAS_OP_N, CUBLAS_OP_T, CUBLAS_OP_C
+        CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_FILL_MODE_UPPER, CUBLAS_DIAG_NON_UNIT
 
     cppclass CublasApi:
         string missing
@@ -28,6 +33,7 @@ cdef extern from "batchla/vendor/cublas.hpp" namespace "batchla" nogil:
         GetrfBatched getrfBatched[4]
         GetrsBatched getrsBatched[4]
         GetriBatched getriBatched[4]
+        TrsmBatched trsmBatched[4]
 
 
 cdef inline int operation(int trans) noexcept nogil:

@@ -12,6 +12,16 @@ ctypedef int (*Getrs)(
     void* handle, int trans, int n, int nrhs, void* a, int lda, int* pivots, void* b, int ldb,
     int* info,
 ) noexcept nogil
+ctypedef int (*PotrfBatched)(
+    void* handle, int uplo, int n, void** a, int lda, int* info, int count
+) noexcept nogil
+ctypedef int (*PotrsBatched)(
+    void* handle, int uplo, int n, int nrhs, void** a, int lda, void** b, int ldb, int* info,
+    int count,
+) noexcept nogil
+ctypedef int (*Potrs)(
+    void* handle, int uplo, int n, int nrhs, void* a, int lda, void* b, int ldb, int* info
+) noexcept nogil
 
 
 cdef extern from "batchla/vendor/cusolver.hpp" namespace "batchla" nogil:
@@ -26,3 +36,6 @@ cdef extern from "batchla/vendor/cusolver.hpp" namespace "batchla" nogil:
         GetrfBufferSize getrf_bufferSize[4]
         Getrf getrf[4]
         Getrs getrs[4]
+        PotrfBatched potrfBatched[4]
+        PotrsBatched potrsBatched[4]
+        Potrs potrs[4]

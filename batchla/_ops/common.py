@@ -4,11 +4,16 @@ import inspect
 from collections.abc import Callable, Hashable
 from typing import Any, TypeAlias, TypeVar
 
-from batchla._signature import CONJUGATE, TRANSPOSE
+from batchla._signature import CONJUGATE, TRANSPOSE, Argument
 
 # An array of any supported library. Results belong to the library of the inputs.
 Array: TypeAlias = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+SQUARE, B = Argument("a", "a", "nn"), Argument("b", "b", "nk")
+SOLUTION, INVERSE = Argument("x", "x", "nk"), Argument("x", "x", "nn")
+# A factorization's `info`, as its output and as an input to what follows.
+INFO, PRIOR = Argument("info", "info", "", "index"), Argument("info", "prior", "", "index")
 
 _TRANS_FLAGS = (0, TRANSPOSE, TRANSPOSE | CONJUGATE)
 _TRANS: dict[object, int] = {
@@ -25,7 +30,8 @@ check : bool
     If false, never wait, and never raise for a matrix's values.
 return_info : bool
     Return ``(result, info)`` and do not check. ``info`` is int32 with the batch shape: 0 for
-    success, k for a zero k-th pivot, and -1 for a matrix that holds a NaN or an infinity.
+    success, k if the k-th pivot is zero, or not positive where it must be, and -1 if the part of
+    the matrix that is read holds a NaN or an infinity.
 out : array or tuple of arrays, optional
     Where to write the result. It may be an operand, but must not overlap one in part.
 stream : stream or int, optional
@@ -46,3 +52,7 @@ def trans_flags(name: str, trans: str | int) -> int:
     if not isinstance(trans, Hashable) or trans not in _TRANS:
         raise ValueError(f"{name}: trans must be 'N', 'T', 'C', 0, 1 or 2, not {trans!r}.")
     return _TRANS[trans]
+
+
+def describe(array: Array) -> str:
+    return f"shape={tuple(array.shape)}, dtype={array.dtype}, device={array.device}"

@@ -3,17 +3,18 @@
 from typing import Any
 
 from batchla._call import run
-from batchla._ops.common import Array, trans_flags, with_common_keywords
+from batchla._ops.cholesky import POSITIVE_SOLVE
+from batchla._ops.common import INFO, SQUARE, Array, trans_flags, with_common_keywords
 from batchla._ops.lu_result import PIVOTS, LUResult, consumers
-from batchla._signature import FACTORED, NO_PIVOTING, Argument, Operation
+from batchla._signature import FACTORED, NO_PIVOTING, UPPER, Argument, Operation
 
-_FUSED = consumers("", (Argument("a", "a", "nn"),), 0)
+_FUSED = consumers("", (SQUARE,), 0)
 _LU_SOLVE = consumers("lu_", (Argument("lu", "a", "nn"), PIVOTS), FACTORED)["solve"]
 _LU_FACTOR = Operation(
     "lu_factor",
-    "lu",
+    "factor",
     [Argument("a", "a", "mn")],
-    [Argument("lu", "x", "mn"), PIVOTS, Argument("info", "info", "", "index")],
+    [Argument("lu", "x", "mn"), PIVOTS, INFO],
     result=LUResult,
 )
 
@@ -114,13 +115,15 @@ def solve(
     a: Array,
     b: Array,
     *,
+    assume_a: str = "gen",
+    lower: bool = True,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
     backend: str | None = None,
 ) -> Any:
-    """Solve ``a @ x == b`` for each matrix, by LU with partial pivoting.
+    """Solve ``a @ x == b`` for each matrix, by LU with partial pivoting or by Cholesky.
 
     Parameters
     ----------
@@ -128,16 +131,20 @@ def solve(
     b : (..., n, k) or (n,) array
         As in NumPy 2, b is a vector only if it is 1-D. For a stack of vectors, pass
         ``b[..., None]``.
+    assume_a : {"gen", "pos"}
+        "pos" says that a is Hermitian and positive definite, and reads only one triangle.
+    lower : bool
+        Which triangle "pos" reads.
 
     Returns
     -------
     x : (..., n, k) or (..., n) array
-        NaN for a matrix that is singular or not finite.
+        NaN for a matrix that fails.
 
     Raises
     ------
     LinAlgError
-        If a matrix is singular.
+        If a matrix is singular, or with "pos" is not positive definite.
 
     Examples
     --------
@@ -149,7 +156,13 @@ def solve(
     >>> info
     array([0, 2], dtype=int32)
     """
-    return run(_FUSED["solve"], (a, b), 0, check, return_info, out, stream, backend)
+    if assume_a == "gen":
+        operation, flags = _FUSED["solve"], 0
+    elif assume_a == "pos":
+        operation, flags = POSITIVE_SOLVE, 0 if lower else UPPER
+    else:
+        raise ValueError(f"solve: assume_a must be 'gen' or 'pos', not {assume_a!r}.")
+    return run(operation, (a, b), flags, check, return_info, out, stream, backend)
 
 
 @with_common_keywords

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from batchla._call import run
-from batchla._ops.common import Array, trans_flags, with_common_keywords
+from batchla._errors import singular
+from batchla._ops.common import (
+    INVERSE,
+    PRIOR,
+    SOLUTION,
+    Array,
+    B,
+    describe,
+    trans_flags,
+    with_common_keywords,
+)
 from batchla._signature import FACTORED, Argument, Operation
 
 
@@ -14,7 +24,6 @@ class SlogdetResult(NamedTuple):
     logabsdet: Array
 
 
-B = Argument("b", "b", "nk")
 PIVOTS = Argument("pivots", "pivots", "r", "index")
 
 
@@ -24,24 +33,20 @@ def consumers(prefix: str, factors: tuple[Argument, ...], flags: int) -> dict[st
     def declare(name: str, more: list[Argument], outputs: list[Argument], **rest: Any) -> Operation:
         return Operation(prefix + name, name, [*factors, *more], outputs, flags=flags, **rest)
 
-    remedy = "Pass return_info=True to get the other {}."
     sign, logarithm = Argument("sign", "x", ""), Argument("logabsdet", "y", "", "real")
     return {
-        "solve": declare(
-            "solve", [B], [Argument("x", "x", "nk")], remedy=remedy.format("solutions")
-        ),
-        "inv": declare("inv", [], [Argument("x", "x", "nn")], remedy=remedy.format("inverses")),
+        "solve": declare("solve", [B], [SOLUTION], fault=singular("solutions")),
+        "inv": declare("inv", [], [INVERSE], fault=singular("inverses")),
         "det": declare("det", [], [Argument("det", "x", "")]),
         "slogdet": declare("slogdet", [], [sign, logarithm], result=SlogdetResult),
     }
 
 
-_INFO = Argument("info", "prior", "", "index")
-_STORED = consumers("LUResult.", (Argument("lu", "a", "nn"), PIVOTS, _INFO), FACTORED)
+_STORED = consumers("LUResult.", (Argument("lu", "a", "nn"), PIVOTS, PRIOR), FACTORED)
 _UNPACK = Operation(
     "LUResult.unpack",
     "unpack",
-    [Argument("lu", "a", "mn"), PIVOTS, _INFO],
+    [Argument("lu", "a", "mn"), PIVOTS, PRIOR],
     [Argument("P", "x", "mm"), Argument("L", "y", "mr"), Argument("U", "z", "rn")],
     flags=FACTORED,
     result=lambda *factors: factors,
@@ -72,8 +77,7 @@ class LUResult:
         return iter((self.lu, self.pivots))
 
     def __repr__(self) -> str:
-        lu = self.lu
-        return f"LUResult(shape={tuple(lu.shape)}, dtype={lu.dtype}, device={lu.device})"
+        return f"LUResult({describe(self.lu)})"
 
     def _arrays(self) -> tuple[Array, Array, Array]:
         return self.lu, self.pivots, self.info

@@ -1,12 +1,12 @@
 """How many GPU threads work on one matrix.
 
-These were the fastest on an H100 among the shapes that compile in about a second. Fewer turns are
+LU's were the fastest on an H100 among the shapes that compile in about a second. Fewer turns are
 a few percent faster, until the code outgrows the instruction cache, but take longer to compile.
 """
 
 # The most rows or columns; lanes; warps; turns; the most right-hand sides on chip at once.
 # A single lane means the lane tier. See `Spec` in include/batchla/gpu/spec.hpp.
-TEAMS = {
+LU_TEAMS = {
     "float32": (
         (10, 1, 1, 0, 10),
         (16, 4, 1, 2, 16),
@@ -44,5 +44,37 @@ TEAMS = {
         (32, 32, 1, 4, 16),
         (64, 32, 8, 2, 32),
         (96, 32, 12, 2, 24),
+    ),
+}
+
+# For Cholesky and triangular systems, which take no turns. Warps must divide lanes.
+TRIANGLE_TEAMS = {
+    "float32": (
+        (10, 1, 1, 0, 10),
+        (16, 4, 1, 0, 16),
+        (32, 16, 1, 0, 32),
+        (64, 32, 2, 0, 32),
+        (128, 32, 8, 0, 32),
+    ),
+    "float64": (
+        (8, 1, 1, 0, 8),
+        (16, 8, 1, 0, 16),
+        (32, 16, 1, 0, 16),
+        (64, 32, 4, 0, 32),
+        (128, 32, 8, 0, 32),
+    ),
+    "complex64": (
+        (8, 1, 1, 0, 8),
+        (16, 8, 1, 0, 16),
+        (32, 32, 1, 0, 32),
+        (64, 32, 4, 0, 32),
+        (128, 32, 8, 0, 32),
+    ),
+    "complex128": (
+        (6, 1, 1, 0, 6),
+        (16, 8, 1, 0, 8),
+        (32, 32, 2, 0, 16),
+        (64, 32, 8, 0, 32),
+        (128, 32, 16, 0, 32),
     ),
 }

@@ -31,20 +31,30 @@ BATCHLA_INLINE constexpr int itemsize(int dtype) {
 
 // With the slots that each one reads and writes. All of them write kInfo, if it is given.
 enum Routine {
-  kLu,       // kA -> kX, kPivots
+  kFactor,   // kA -> kX, and kPivots for LU
   kSolve,    // kA, kB -> kX
   kInv,      // kA -> kX
   kDet,      // kA -> kX
   kSlogdet,  // kA -> sign in kX, logarithm in kY
+  kLogdet,   // kA -> logarithm in kY
   kUnpack    // kA -> P in kX, L in kY, U in kZ
 };
 
+// A call works with LU factors, unless it has kPositive or kTriangular.
 enum Flag {
-  kFactored = 1,  // kA holds LU factors, kPivots their pivots, and kPrior, if given, their info.
+  kFactored = 1,  // kA holds factors, kPivots any pivots, and kPrior, if given, their info.
   kNoPivoting = 2,
-  kTranspose = 4,
-  kConjugate = 8
+  kTranspose = 4,  // Back ends see it only with LU.
+  kConjugate = 8,
+  kPositive = 16,    // Cholesky. Back ends see it only with the lower triangle.
+  kTriangular = 32,  // Always with kFactored: the matrix is its own factor.
+  kUpper = 64,
+  kUnitDiagonal = 128
 };
+
+BATCHLA_INLINE constexpr bool reads_triangle(int flags) {
+  return flags & (kPositive | kTriangular);
+}
 
 enum Slot { kA, kB, kPivots, kPrior, kInfo, kX, kY, kZ, kSlots };
 
@@ -113,7 +123,7 @@ struct Call {
 
 // Whether a zero pivot leaves the result meaningful. If not, the result is NaN.
 BATCHLA_INLINE constexpr bool survives_zero_pivot(int routine, int flags) {
-  return routine != kSolve && routine != kInv && !(flags & kNoPivoting);
+  return routine != kSolve && routine != kInv && !(flags & kNoPivoting) && !reads_triangle(flags);
 }
 
 // Where the row at `position` is, once the rows at k and `pivot` have changed places.

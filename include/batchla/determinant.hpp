@@ -24,14 +24,15 @@ struct Determinant {
   }
 };
 
-// Writes the result of kDet or kSlogdet for one matrix.
+// Writes the result of kDet, kSlogdet or kLogdet for one matrix.
 template <class T>
 BATCHLA_INLINE void store_determinant(const Call& call, int routine, int64 index,
                                       Determinant<T> det, int info) {
   using Real = RealOf<T>;
   const bool singular = is_zero(det.significand);
   const T value = info < 0 ? not_a_number<T>() : singular ? T(0) : det.significand;
-  T& result = call.matrix<T>(kX, index)();
+  T unwanted;
+  T& result = routine == kLogdet ? unwanted : call.matrix<T>(kX, index)();
   if (routine == kDet) {
     if constexpr (Traits<T>::kComplex) {
       result = {ldexp(value.re, det.exponent), ldexp(value.im, det.exponent)};

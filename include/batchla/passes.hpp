@@ -4,20 +4,21 @@
 
 #include "convert.hpp"
 #include "determinant.hpp"
+#include "triangle.hpp"
 
 namespace batchla {
 
 enum Pass {
-  kConvert,         // kX = kA, in kX's dtype.
-  kScan,            // kInfo = kNotFinite where kA is not finite.
-  kStage,           // kX = kA; the identity where kPrior is a failure or kA is not given.
-  kUnstage,         // kX = kA; NaN where kPrior is a failure that the routine does not survive.
-  kPivotsIn,        // kX = kPivots + 1; kInfo = kBadPivots where one is out of range.
-  kPivotsOut,       // kX = kPivots - 1; no exchanges with kNoPivoting.
-  kDiagnose,        // Where kInfo is 0, it becomes the first zero on the staged kA's diagonal.
-  kReport,          // kInfo = kPrior, or 0 if that is not given.
-  kPoint,           // kX = the address of kA.
-  kMultiplyPivots,  // kDet or kSlogdet from factors.
+  kConvert,    // kX = kA, in kX's dtype.
+  kScan,       // kInfo = kNotFinite where kA is not finite.
+  kStage,      // kX = kA; the identity where kPrior is a failure or kA is not given.
+  kUnstage,    // kX = kA; NaN where kPrior is a failure that the routine does not survive.
+  kPivotsIn,   // kX = kPivots + 1; kInfo = kBadPivots where one is out of range.
+  kPivotsOut,  // kX = kPivots - 1; no exchanges with kNoPivoting.
+  kDiagnose,   // Where kInfo is 0, it becomes kPrior, or else the staged kA's first zero pivot.
+  kReport,     // kInfo = kPrior, or 0 if that is not given.
+  kPoint,      // kX = the address of kA.
+  kMultiplyPivots,  // kDet, kSlogdet or kLogdet from factors.
   kSplitFactors,    // kUnpack.
   kRefactor         // Only on a GPU: see gpu/refactor.cuh.
 };
@@ -71,6 +72,13 @@ class MatrixPass {
     each(slot, [&](int64 i, int64 j) { x(i, j) = value(i, j); });
   }
 
+  // Reads kA, as far as the call's flags say that it is read.
+  BATCHLA_INLINE auto entries() const {
+    return [a = at(kA), flags = call_.flags](int64 i, int64 j) {
+      return entry_of<T>(flags, i, j, [&] { return a(i, j); });
+    };
+  }
+
   BATCHLA_INLINE int steps() const {
     return smaller(call_.operands[kA].rows, call_.operands[kA].cols);
   }
@@ -86,7 +94,7 @@ class MatrixPass {
   }
 
   BATCHLA_INLINE void scan() const {
-    const auto a = at(kA);
+    const auto a = entries();
     bool finite = true;
     each(kA, [&](int64 i, int64 j) {
       FiniteProbe<RealOf<T>> probe;
@@ -97,14 +105,14 @@ class MatrixPass {
   }
 
   BATCHLA_INLINE void stage() const {
-    if (call_.has(kA) && call_.prior(index_) == 0) return fill(kX, at(kA));
+    if (call_.has(kA) && call_.prior(index_) == 0) return fill(kX, entries());
     fill(kX, [](int64 i, int64 j) { return T(i == j); });
   }
 
   BATCHLA_INLINE void unstage() const {
     const int info = call_.prior(index_);
     if (info == 0 || (info > 0 && survives_zero_pivot(call_.routine, call_.flags))) {
-      return fill(kX, at(kA));
+      return fill(kX, entries());
     }
     fill(kX, [](int64, int64) { return not_a_number<T>(); });
   }
@@ -136,14 +144,18 @@ class MatrixPass {
       for (int k = 0; k < steps(); ++k) a(k, k) = nan_if_infinite(a(k, k));
     }
     int& info = at<int>(kInfo)();
-    if (info == 0) info = first;
+    if (info == 0) info = call_.prior(index_) ? call_.prior(index_) : first;
   }
 
   BATCHLA_INLINE void multiply_pivots() const {
     const auto a = at(kA);
-    const auto pivots = at<int>(kPivots);
     Determinant<T> det;
-    for (int k = 0; k < steps(); ++k) det.multiply_by_pivot(a(k, k), pivots(k) != k);
+    if (call_.flags & kPositive) {
+      for (int k = 0; k < 2 * steps(); ++k) det.multiply_by_pivot(a(k / 2, k / 2), false);
+    } else {
+      const auto pivots = at<int>(kPivots);
+      for (int k = 0; k < steps(); ++k) det.multiply_by_pivot(a(k, k), pivots(k) != k);
+    }
     store_determinant(call_, call_.routine, index_, det, call_.prior(index_));
   }
 

@@ -1,17 +1,20 @@
-"""cuBLAS's batched LU routines."""
+"""cuBLAS's batched LU and triangular routines."""
 
 from batchla cimport _passes as passes
-from batchla._backends.staged cimport Job, Staged
+from batchla._backends.staged cimport Job, Scalar, Staged, scalar
 from batchla._cuda.handles cimport Handles, handles_for
-from batchla._record cimport Call, Operand, int64, kA, kComplex64, kLu
+from batchla._record cimport (
+    Call, Operand, ceil_div, int64, kA, kComplex64, kFactor, kFactored, kPositive,
+)
 
 from batchla._cuda.libraries import load_library
 
 cdef enum:
     # Without a workspace of ours, cuBLAS uses one in the handle, which a graph would go on using.
     CUBLAS_BYTES = 1 << 20
-    # More right-hand sides than a grid has blocks in its second dimension are not safe.
-    MOST_COLUMNS = 32768
+
+# More right-hand sides than a grid has blocks in its second dimension are not safe.
+cdef int MOST_COLUMNS = 32768
 
 cdef CublasApi api
 api.open(<void*><size_t>load_library("cublas"))
@@ -23,27 +26,29 @@ cdef Handles handles = handles_for(
 )
 
 
-cdef void** a_pointers(Job* job) noexcept nogil:
-    return <void**>(job.workspace + <int>CUBLAS_BYTES)
-
-
-cdef void** b_pointers(Job* job) noexcept nogil:
-    return a_pointers(job) + job.call.count
+cdef int point_at_part(Job* job, int64 part) except -1 nogil:
+    """Aim `b_pointers` at one part of the right-hand sides, and return its number of columns."""
+    cdef Operand b = job.b
+    b.data += part * MOST_COLUMNS * b.col_stride
+    passes.point(&job.call, b, job.b_pointers)
+    return min(b.cols - part * MOST_COLUMNS, <int64>MOST_COLUMNS)
 
 
 cdef class Cublas(Staged):
     cdef const char* refusal(self, const Call* call) except? NULL nogil:
         if call.operands[kA].rows != call.operands[kA].cols:
             return "it factors only square matrices"
+        if call.flags & kPositive and not call.flags & kFactored:
+            return "it has no Cholesky factorization"
         return NULL
 
     cdef int64 workspace(self, const Call* call) except -1 nogil:
-        return CUBLAS_BYTES + 2 * call.count * sizeof(void*)
+        return CUBLAS_BYTES
 
     cdef int begin(self, Job* job) except -1 nogil:
         job.handle = handles.take(&job.call)
         handles.check(api.cublasSetWorkspace_v2(job.handle, job.workspace, CUBLAS_BYTES))
-        return passes.point(&job.call, job.a, a_pointers(job))
+        return passes.point(&job.call, job.a, job.a_pointers)
 
     cdef void end(self, Job* job) noexcept nogil:
         handles.give(&job.call, job.handle)
@@ -52,7 +57,7 @@ cdef class Cublas(Staged):
         cdef int n = job.a.rows
         return handles.check(
             api.getrfBatched[job.call.dtype](
-                job.handle, n, a_pointers(job), n, job.pivots if pivoting else NULL,
+                job.handle, n, job.a_pointers, n, job.pivots if pivoting else NULL,
                 job.info, job.call.count,
             )
         )
@@ -60,29 +65,42 @@ cdef class Cublas(Staged):
     cdef bint spoils_factors(self, const Call* call) noexcept nogil:
         # cuBLAS 13 leaves wrong factors after a zero pivot, and compares complex pivots by their
         # squares, which overflow and underflow.
-        return call.routine == kLu or call.dtype >= kComplex64
+        return call.routine == kFactor or call.dtype >= kComplex64
 
     cdef int getrs(self, Job* job, int trans) except -1 nogil:
         cdef int n = job.a.rows, info = 0
-        cdef Operand b = job.b
-        while b.cols > 0:
-            passes.point(&job.call, b, b_pointers(job))
+        cdef int64 part
+        for part in range(ceil_div(job.b.cols, MOST_COLUMNS)):
             handles.check(
                 api.getrsBatched[job.call.dtype](
-                    job.handle, operation(trans), n, min(b.cols, <int>MOST_COLUMNS),
-                    a_pointers(job), n, job.pivots, b_pointers(job), n, &info, job.call.count,
+                    job.handle, operation(trans), n, point_at_part(job, part), job.a_pointers,
+                    n, job.pivots, job.b_pointers, n, &info, job.call.count,
                 )
             )
-            b.data += MOST_COLUMNS * b.col_stride
-            b.cols -= MOST_COLUMNS
+        return 0
+
+    cdef int trsm(self, Job* job, bint upper, bint adjoint) except -1 nogil:
+        cdef Scalar one = scalar(job.call.dtype, 1)
+        cdef int n = job.a.rows
+        cdef int64 part
+        for part in range(ceil_div(job.b.cols, MOST_COLUMNS)):
+            handles.check(
+                api.trsmBatched[job.call.dtype](
+                    job.handle, CUBLAS_SIDE_LEFT,
+                    CUBLAS_FILL_MODE_UPPER if upper else CUBLAS_FILL_MODE_LOWER,
+                    CUBLAS_OP_C if adjoint else CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, n,
+                    point_at_part(job, part), &one, job.a_pointers, n, job.b_pointers, n,
+                    job.call.count,
+                )
+            )
         return 0
 
     cdef int getri(self, Job* job) except -1 nogil:
         cdef int n = job.a.rows
-        passes.point(&job.call, job.b, b_pointers(job))
+        passes.point(&job.call, job.b, job.b_pointers)
         return handles.check(
             api.getriBatched[job.call.dtype](
-                job.handle, n, a_pointers(job), n, job.pivots, b_pointers(job), n,
+                job.handle, n, job.a_pointers, n, job.pivots, job.b_pointers, n,
                 job.info, job.call.count,
             )
         )

@@ -1,9 +1,10 @@
-"""cuSOLVER's LU routines, one matrix at a time: for few, large or non-square matrices."""
+"""cuSOLVER: LU one matrix at a time, for few, large or non-square ones, and batched Cholesky."""
 
-from batchla._backends.cublas cimport operation
+from batchla cimport _passes as passes
+from batchla._backends.cublas cimport CUBLAS_FILL_MODE_LOWER, operation
 from batchla._backends.staged cimport Job, Staged, matrix_at
 from batchla._cuda.handles cimport Handles, handles_for
-from batchla._record cimport Call, int64, itemsize, kA, kFactored
+from batchla._record cimport Call, int64, itemsize, kA, kFactored, kPositive, kTriangular
 
 from batchla._cuda.libraries import load_library
 
@@ -18,9 +19,14 @@ cdef Handles handles = handles_for(
 
 
 cdef class Cusolver(Staged):
+    cdef const char* refusal(self, const Call* call) except? NULL nogil:
+        if call.flags & kTriangular:
+            return "it has no triangular solve"
+        return NULL
+
     cdef int64 workspace(self, const Call* call) except -1 nogil:
         cdef int m = call.operands[kA].rows, n = call.operands[kA].cols, elements = 0
-        if call.flags & kFactored:
+        if call.flags & (kFactored | kPositive):
             return 0
         cdef void* handle = handles.take(call)
         cdef int status = api.getrf_bufferSize[call.dtype](handle, m, n, NULL, m, &elements)
@@ -55,6 +61,36 @@ cdef class Cusolver(Staged):
                 api.getrs[job.call.dtype](
                     job.handle, operation(trans), n, job.b.cols, matrix_at(&job.a, i), n,
                     job.pivots + i * n, matrix_at(&job.b, i), n, job.info,
+                )
+            )
+        return 0
+
+    cdef int potrf(self, Job* job) except -1 nogil:
+        cdef int n = job.a.rows
+        passes.point(&job.call, job.a, job.a_pointers)
+        return handles.check(
+            api.potrfBatched[job.call.dtype](
+                job.handle, CUBLAS_FILL_MODE_LOWER, n, job.a_pointers, n, job.info, job.call.count
+            )
+        )
+
+    cdef int potrs(self, Job* job) except -1 nogil:
+        cdef int n = job.a.rows
+        cdef int64 i
+        if job.b.cols == 1:  # All that the batched routine takes.
+            passes.point(&job.call, job.a, job.a_pointers)
+            passes.point(&job.call, job.b, job.b_pointers)
+            return handles.check(
+                api.potrsBatched[job.call.dtype](
+                    job.handle, CUBLAS_FILL_MODE_LOWER, n, 1, job.a_pointers, n, job.b_pointers, n,
+                    job.info, job.call.count,
+                )
+            )
+        for i in range(job.call.count):
+            handles.check(
+                api.potrs[job.call.dtype](
+                    job.handle, CUBLAS_FILL_MODE_LOWER, n, job.b.cols, matrix_at(&job.a, i), n,
+                    matrix_at(&job.b, i), n, job.info,
                 )
             )
         return 0

@@ -2,8 +2,8 @@
 
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 
-from batchla._backends.staged cimport Job, Staged, matrix_at
-from batchla._record cimport int64, itemsize, kComplex64, kFloat32
+from batchla._backends.staged cimport Job, Scalar, Staged, matrix_at, scalar
+from batchla._record cimport int64, itemsize
 
 from scipy.linalg import cython_blas, cython_lapack
 
@@ -12,6 +12,7 @@ ctypedef void (*Getrs)(
     const char* trans, int* n, int* nrhs, char* a, int* lda, int* pivots, char* b, int* ldb,
     int* info,
 ) noexcept nogil
+ctypedef void (*Potrf)(const char* uplo, int* n, char* a, int* lda, int* info) noexcept nogil
 ctypedef void (*Trsm)(
     const char* side, const char* uplo, const char* trans, const char* diag, int* m, int* n,
     void* alpha, char* a, int* lda, char* b, int* ldb,
@@ -23,6 +24,7 @@ ctypedef void (*Gemm)(
 
 cdef Getrf xgetrf[4]
 cdef Getrs xgetrs[4]
+cdef Potrf xpotrf[4]
 cdef Trsm xtrsm[4]
 cdef Gemm xgemm[4]
 
@@ -36,22 +38,9 @@ cdef int resolve(void** functions, module, str name) except -1:
 
 resolve(<void**>xgetrf, cython_lapack, "getrf")
 resolve(<void**>xgetrs, cython_lapack, "getrs")
+resolve(<void**>xpotrf, cython_lapack, "potrf")
 resolve(<void**>xtrsm, cython_blas, "trsm")
 resolve(<void**>xgemm, cython_blas, "gemm")
-
-
-# A real number in any of the four dtypes.
-cdef union Scalar:
-    float singles[2]
-    double doubles[2]
-
-
-cdef Scalar scalar(int dtype, double value) noexcept nogil:
-    cdef Scalar x
-    x.doubles[0], x.doubles[1] = value, 0
-    if dtype == kFloat32 or dtype == kComplex64:
-        x.singles[0], x.singles[1] = value, 0
-    return x
 
 
 cdef void factor_unpivoted(int dtype, int m, int n, char* a, int lda) noexcept nogil:
@@ -93,6 +82,26 @@ cdef class Lapack(Staged):
             xgetrs[job.call.dtype](
                 &letters[trans], &n, &job.b.cols, matrix_at(&job.a, i), &n, job.pivots + i * n,
                 matrix_at(&job.b, i), &n, job.info,
+            )
+        return 0
+
+    cdef int potrf(self, Job* job) except -1 nogil:
+        cdef int n = job.a.rows
+        cdef int64 i
+        for i in range(job.call.count):
+            xpotrf[job.call.dtype]("L", &n, matrix_at(&job.a, i), &n, job.info + i)
+        return 0
+
+    cdef int trsm(self, Job* job, bint upper, bint adjoint) except -1 nogil:
+        cdef Scalar one = scalar(job.call.dtype, 1)
+        cdef const char* triangles = "LU"
+        cdef const char* operations = "NC"
+        cdef int n = job.a.rows
+        cdef int64 i
+        for i in range(job.call.count):
+            xtrsm[job.call.dtype](
+                "L", &triangles[upper != 0], &operations[adjoint != 0], "N", &n, &job.b.cols, &one,
+                matrix_at(&job.a, i), &n, matrix_at(&job.b, i), &n,
             )
         return 0
 

@@ -4,11 +4,12 @@ from batchla._backends.base cimport Backend
 from batchla._cuda.driver cimport device_at
 from batchla._cuda.kernels cimport Dim, Spec, group_bytes, kWarp, launch
 from batchla._record cimport (
-    Call, ceil_div, int64, kA, kFactored, kInv, kX, power_of_two_from, size_of, solves,
+    Call, ceil_div, int64, kA, kFactored, kInv, kX, power_of_two_from, reads_triangle, size_of,
+    solves,
 )
 
 from batchla._cuda.libraries import load_library
-from batchla._tuning.teams import TEAMS
+from batchla._tuning.teams import LU_TEAMS, TRIANGLE_TEAMS
 from batchla._view import DTYPES
 
 cdef enum:
@@ -26,17 +27,17 @@ cdef struct Team:
     int lanes, warps, turns, width
 
 
-# By size. The last entry stands for all larger ones.
-cdef Team teams[4][LARGEST + 2]
+# By whether a call reads a triangle, its dtype and its size. The last size stands for all larger.
+cdef Team teams[2][4][LARGEST + 2]
 
 
-def set_teams(table):
+def set_teams(table, bint triangle=False):
     """Replace the shapes of the teams. See `batchla._tuning.teams`."""
     for name, rows in table.items():
         for size in range(LARGEST + 2):
             shapes = [shape for largest, *shape in rows if size <= largest]
             lanes, warps, turns, width = shapes[0] if shapes else (0, 0, 0, 0)
-            teams[<int>DTYPES[name]][size] = Team(lanes, warps, turns, width)
+            teams[<int>triangle][<int>DTYPES[name]][size] = Team(lanes, warps, turns, width)
 
 
 cdef int width_for(int n, int columns, int widest) noexcept nogil:
@@ -48,7 +49,8 @@ cdef int width_for(int n, int columns, int widest) noexcept nogil:
 
 cdef Spec spec_for(const Call* call, int shared_limit) noexcept nogil:
     """Return the call's kernel, which has no lanes if the matrix does not fit on chip."""
-    cdef Team team = teams[call.dtype][min(size_of(call), LARGEST + 1)]
+    cdef int family = reads_triangle(call.flags)
+    cdef Team team = teams[family][call.dtype][min(size_of(call), LARGEST + 1)]
     cdef Spec spec = Spec(
         call.dtype, call.routine, call.flags, call.operands[kA].rows, call.operands[kA].cols,
         0, team.lanes, team.warps, team.turns, 1,
@@ -100,5 +102,6 @@ cdef class Native(Backend):
         return launch(&spec, call, Dim(blocks, max(shares, 1), 1), block, 0)
 
 
-set_teams(TEAMS)
+set_teams(LU_TEAMS)
+set_teams(TRIANGLE_TEAMS, triangle=True)
 backend = Native()

@@ -1,14 +1,15 @@
 """What the back ends with LAPACK's conventions share: the copies in and out, and failures.
 
-`info` comes from the staged matrices, never from the vendor, so it means the same on every route.
+`info` comes from the staged matrices, so it means the same on every route. Only for Cholesky
+does it come from the vendor.
 """
 
 from batchla cimport _passes as passes
 from batchla._cuda.memory cimport give_scratch, take_scratch
 from batchla._record cimport (
-    Arena, distinct, kA, kB, kConjugate, kFactored, kInfo, kInt32, kInv, kLu, kNoPivoting,
-    kPivots, kPrior, kSolve, kTranspose, kX, packed, reserve, solves, steps_of, transposed,
-    varies, without_operands,
+    Arena, distinct, kA, kB, kConjugate, kFactor, kFactored, kInfo, kInt32, kInv, kNoPivoting,
+    kPivots, kPositive, kPrior, kSolve, kTranspose, kTriangular, kUpper, kX, packed, reads_triangle,
+    reserve, solves, steps_of, transposed, varies, without_operands,
 )
 
 
@@ -49,6 +50,9 @@ cdef int lay_out(Staged backend, const Call* call, Arena* arena, Staging* s) exc
     s.job.call.ndim, s.job.call.extent[0] = 1, s.own.count
     s.job.a, s.job.pivots = flat(s.a), <int*>s.pivots.data
     s.job.info = <int*>s.vendor_info.data
+    if call.device >= 0:
+        s.job.a_pointers = <void**>reserve(arena, 2 * s.own.count * sizeof(void*))
+        s.job.b_pointers = s.job.a_pointers + s.own.count
     s.job.workspace = reserve(arena, backend.workspace(&s.own))
     return 0
 
@@ -58,34 +62,51 @@ cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
     passes.report(own, own.operands[kPrior], s.info, NULL)
     if own.operands[kPrior].data == NULL:
         passes.scan(own, own.operands[kA], s.info)
-    if own.flags & kFactored:
+    if own.flags & kFactored and not reads_triangle(own.flags):
         passes.pivots_in(own, s.pivots, s.info)
     passes.stage(own, own.operands[kA], s.a, s.info)
+    if own.flags & kPositive and not own.flags & kFactored:
+        backend.potrf(&s.job)
+        return passes.diagnose(own, s.a, s.vendor_info, s.info)
     if not own.flags & kFactored:
         backend.getrf(&s.job, not own.flags & kNoPivoting)
         if backend.spoils_factors(own):
             passes.refactor(own, s.a, s.pivots, s.vendor_info)
-    return passes.diagnose(own, s.a, s.info)
+    return passes.diagnose(own, s.a, passes.absent(), s.info)
+
+
+cdef int stage_identity(Job* job) except -1 nogil:
+    return passes.stage(&job.call, passes.absent(), job.b, passes.absent())
+
+
+cdef int substitute(Staged backend, Job* job) except -1 nogil:
+    cdef int flags = job.call.flags
+    if flags & kTriangular:
+        return backend.trsm(job, flags & kUpper, False)
+    if flags & kPositive:
+        return backend.potrs(job)
+    return backend.getrs(job, 2 if flags & kConjugate else 1 if flags & kTranspose else 0)
 
 
 cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nogil:
-    cdef Call step
-    if call.routine == kLu:
+    cdef Call step = call[0]
+    if call.routine == kFactor:
         passes.unstage(call, s.a, call.operands[kX], s.info)
-        passes.pivots_out(call, s.pivots, call.operands[kPivots])
-    elif call.routine == kSolve:
-        passes.stage(call, call.operands[kB], s.b, passes.absent())
-        if s.b.cols:
-            backend.getrs(
-                &s.job, 2 if call.flags & kConjugate else 1 if call.flags & kTranspose else 0
-            )
-        passes.unstage(call, s.b, call.operands[kX], s.info)
-    elif call.routine == kInv:
-        backend.getri(&s.job)
-        passes.unstage(call, s.b, call.operands[kX], s.info)
+        if not reads_triangle(call.flags):
+            passes.pivots_out(call, s.pivots, call.operands[kPivots])
+    elif solves(call):
+        step.flags = 0  # They speak of the matrix, and all of a right-hand side is read.
+        if call.routine == kInv and not reads_triangle(call.flags):
+            backend.getri(&s.job)
+        elif call.routine == kInv:
+            stage_identity(&s.job)
+            substitute(backend, &s.job)
+        elif s.b.cols:
+            passes.stage(&step, call.operands[kB], s.b, passes.absent())
+            substitute(backend, &s.job)
+        passes.unstage(&step, s.b, call.operands[kX], s.info)
     else:
         passes.pivots_out(&s.own, s.pivots, s.pivots)
-        step = call[0]
         step.operands[kA], step.operands[kPivots], step.operands[kPrior] = s.a, s.pivots, s.info
         passes.read_off(&step)
     return passes.report(call, s.info, call.operands[kInfo], call.alarm)
@@ -141,5 +162,18 @@ cdef class Staged(Backend):
 
     cdef int getri(self, Job* job) except -1 nogil:
         """Fill `b` with the inverses."""
-        passes.stage(&job.call, passes.absent(), job.b, passes.absent())
+        stage_identity(job)
         return self.getrs(job, 0)
+
+    cdef int potrf(self, Job* job) except -1 nogil:
+        """Factor the lower triangles, and fill `info`."""
+        with gil:
+            raise NotImplementedError
+
+    cdef int potrs(self, Job* job) except -1 nogil:
+        self.trsm(job, False, False)
+        return self.trsm(job, False, True)
+
+    cdef int trsm(self, Job* job, bint upper, bint adjoint) except -1 nogil:
+        with gil:
+            raise NotImplementedError

@@ -50,6 +50,11 @@ struct Pack {
     return {select(mask, yes.re, no.re), select(mask, yes.im, no.im)};
   }
 
+  friend BATCHLA_INLINE Pack square_root(Pack x) {
+    for (int lane = 0; lane < kLanes; ++lane) x.values[lane] = sqrt(x.values[lane]);
+    return x;
+  }
+
   friend BATCHLA_INLINE Pack magnitude(Pack x) {
     return Pack(Values(Bits(x.values) & ~Bits(Pack(S(-0.0)).values)));
   }

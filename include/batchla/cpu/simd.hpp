@@ -1,7 +1,9 @@
 // Runs the lane algorithms on host memory, with one matrix in each lane of a CPU vector.
 #pragma once
 
+#include "../lane/cholesky.hpp"
 #include "../lane/lu.hpp"
+#include "../triangle.hpp"
 #include "dtypes.hpp"
 #include "pack.hpp"
 
@@ -22,11 +24,11 @@ class Gathered {
   }
 
   template <class Vector>
-  BATCHLA_INLINE void load(Vector& x, int i = 0, int j = 0) const {
+  BATCHLA_INLINE Vector load(int i = 0, int j = 0) const {
     Vector gathered{};
     BATCHLA_UNROLL
     for (int lane = 0; lane < Lanes; ++lane) set_lane(gathered, lane, at(lane, i, j));
-    x = gathered;
+    return gathered;
   }
 
   template <class Vector>
@@ -44,35 +46,44 @@ class Gathered {
   Strided<T> matrices_[Lanes];
 };
 
-template <class T, class Rows, class Cols>
+template <class T, template <class, class, class> class Algorithm, class Rows, class Cols>
 __attribute__((flatten)) void run_vector(const Call& call, int64 first, Rows m, Cols n) {
   using Vector = Packed<T>;
   using Index = IndexOf<Vector>;
   using Values = Gathered<T, Index::kLanes>;
   using Indices = Gathered<int, Index::kLanes>;
 
-  lane::Lu<Vector, Rows, Cols> lu(m, n);
+  Algorithm<Vector, Rows, Cols> factors(m, n);
+  constexpr bool kPivoted = decltype(factors)::kPivoted;
   const Values a(call, kA, first);
-  lu.a.each([&](Vector& x, int i, int j) { a.load(x, i, j); });
+  factors.a.each([&](Vector& x, int i, int j) {
+    x = entry_of<Vector>(kPivoted ? 0 : call.flags, i, j,
+                         [&] { return a.template load<Vector>(i, j); });
+  });
   Index info = 0;
   if (call.flags & kFactored) {
-    const Indices pivots(call, kPivots, first);
-    for (int k = 0; k < lu.steps(); ++k) pivots.load(lu.pivots[k], k);
-    if (call.has(kPrior)) Indices(call, kPrior, first).load(info);
-    info = lu.adopt(call.has(kPrior), info);
+    if constexpr (kPivoted) {
+      const Indices pivots(call, kPivots, first);
+      for (int k = 0; k < factors.steps(); ++k) factors.pivots[k] = pivots.template load<Index>(k);
+    }
+    if (call.has(kPrior)) info = Indices(call, kPrior, first).template load<Index>();
+    info = factors.adopt(call.has(kPrior), info);
   } else {
-    info = lu.factor(!(call.flags & kNoPivoting));
+    info = factors.factor(call.flags);
   }
 
   const int live = smaller<int64>(Index::kLanes, call.count - first);
   for (int lane = 0; lane < live; ++lane) call.report(first + lane, get_lane(info, lane));
-  if (call.routine == kDet || call.routine == kSlogdet) {
-    const auto det = lu.determinant();
-    for (int lane = 0; lane < live; ++lane) {
-      const Determinant<T> one{get_lane(det.significand, lane), int(get_lane(det.exponent, lane))};
-      store_determinant(call, call.routine, first + lane, one, get_lane(info, lane));
+  if constexpr (kPivoted) {
+    if (call.routine == kDet || call.routine == kSlogdet) {
+      const auto det = factors.determinant();
+      for (int lane = 0; lane < live; ++lane) {
+        const Determinant<T> one{get_lane(det.significand, lane),
+                                 int(get_lane(det.exponent, lane))};
+        store_determinant(call, call.routine, first + lane, one, get_lane(info, lane));
+      }
+      return;
     }
-    return;
   }
 
   const auto good =
@@ -81,10 +92,12 @@ __attribute__((flatten)) void run_vector(const Call& call, int64 first, Rows m, 
   const auto store = [&](Vector x, int i, int j) {
     result.store(select(good, x, not_a_number<Vector>()), i, j);
   };
-  if (call.routine == kLu) {
-    lu.a.each(store);
-    const Indices pivots(call, kPivots, first);
-    for (int k = 0; k < lu.steps(); ++k) pivots.store(lu.pivots[k], k);
+  if (call.routine == kFactor) {
+    factors.a.each(store);
+    if constexpr (kPivoted) {
+      const Indices pivots(call, kPivots, first);
+      for (int k = 0; k < factors.steps(); ++k) pivots.store(factors.pivots[k], k);
+    }
     return;
   }
 
@@ -94,9 +107,9 @@ __attribute__((flatten)) void run_vector(const Call& call, int64 first, Rows m, 
     if (call.routine == kInv) {
       column.each([&](Vector& x, int i, int) { x = Vector(Index(i == j)); });
     } else {
-      column.each([&](Vector& x, int i, int) { b.load(x, i, j); });
+      column.each([&](Vector& x, int i, int) { x = b.template load<Vector>(i, j); });
     }
-    lu.solve(column, call.flags);
+    factors.solve(column, call.flags);
     column.each([&](Vector x, int i, int) { store(x, i, j); });
   }
 }
@@ -107,7 +120,11 @@ inline void run_simd(const Call& call) {
     using T = decltype(value);
     const auto run = [&](auto m, auto n) {
       for (int64 first = 0; first < call.count; first += Pack<RealOf<T>>::kLanes) {
-        run_vector<T>(call, first, m, n);
+        if (reads_triangle(call.flags)) {
+          run_vector<T, lane::Cholesky>(call, first, m, n);
+        } else {
+          run_vector<T, lane::Lu>(call, first, m, n);
+        }
       }
     };
     const int m = call.operands[kA].rows, n = call.operands[kA].cols;

@@ -1,10 +1,13 @@
 // The entry point of every kernel. BATCHLA_SPEC lists the fields of its `Spec`.
 #pragma once
 
+#include "../lane/cholesky.hpp"
+#include "../lane/lu.hpp"
 #include "../passes.hpp"
+#include "../team/cholesky.cuh"
 #include "../team/lu.cuh"
-#include "lane_lu.cuh"
-#include "lu_family.cuh"
+#include "factor_and_solve.cuh"
+#include "lane_solver.cuh"
 #include "refactor.cuh"
 
 namespace batchla::gpu {
@@ -22,10 +25,14 @@ BATCHLA_INLINE void run(const Call& call, int pass) {
     run_pass<T>(call, pass, share(blockIdx.x, gridDim.x, threadIdx.z, blockDim.z),
                 share(blockIdx.y, gridDim.y, threadIdx.y, blockDim.y),
                 share(blockIdx.z, gridDim.z, threadIdx.x, blockDim.x));
+  } else if constexpr (S.lanes == 1 && S.pivoted()) {
+    factor_and_solve<T, S, LaneSolver<T, S, lane::Lu>>(call);
   } else if constexpr (S.lanes == 1) {
-    run_lu_family<T, S, LaneLu<T, S>>(call);
+    factor_and_solve<T, S, LaneSolver<T, S, lane::Cholesky>>(call);
+  } else if constexpr (S.pivoted()) {
+    factor_and_solve<T, S, team::Lu<T, S>>(call);
   } else {
-    run_lu_family<T, S, team::Lu<T, S>>(call);
+    factor_and_solve<T, S, team::Cholesky<T, S>>(call);
   }
 }
 
@@ -33,7 +40,7 @@ BATCHLA_INLINE void run(const Call& call, int pass) {
 // and fewer teams fit on a processor.
 BATCHLA_INLINE constexpr int fewest_blocks(Spec s) {
   constexpr int kRegisterFile = 65536, kSchedulers = 4, kGranule = 8;
-  if (s.lanes <= 1) return 0;  // No demand.
+  if (s.lanes <= 1 || !s.pivoted()) return 0;  // No demand.
   const int columns = ceil_div(s.cols, s.warps);
   const int held = (s.rows_per_lane() + 1) * (columns + 2) * itemsize(s.dtype) / 4;
   const int working = s.inverts_by_elimination() && s.warps > 1 ? 32 : 12;

@@ -22,6 +22,7 @@ struct Spec {
   int groups;        // In a block.
 
   BATCHLA_INLINE constexpr int steps() const { return smaller(rows, cols); }
+  BATCHLA_INLINE constexpr bool pivoted() const { return !reads_triangle(flags); }
   BATCHLA_INLINE constexpr int group_threads() const { return kWarp * warps; }
   BATCHLA_INLINE constexpr int group_matrices() const { return kWarp / lanes; }
   BATCHLA_INLINE constexpr int threads() const { return groups * group_threads(); }
@@ -34,8 +35,10 @@ struct Spec {
   BATCHLA_INLINE constexpr int row_stride(int tile_cols) const {
     return lanes == 1 ? tile_cols : tile_cols | 1;
   }
-  BATCHLA_INLINE constexpr int matrix_stride(int tile_rows, int tile_cols) const {
-    return lanes * (ceil_div(tile_rows * row_stride(tile_cols), lanes) | 1);
+  BATCHLA_INLINE constexpr int matrix_stride(int tile_rows, int tile_cols,
+                                             bool triangle = false) const {
+    const int size = triangle ? tile_rows * (tile_rows + 1) / 2 : tile_rows * row_stride(tile_cols);
+    return lanes * (ceil_div(size, lanes) | 1);
   }
 };
 
@@ -46,14 +49,14 @@ struct Layout {
   BATCHLA_INLINE constexpr explicit Layout(const Spec& s) {
     const int item = itemsize(s.dtype), matrices = s.group_matrices();
     const bool team = s.lanes > 1, factors = !(s.flags & kFactored);
-    matrix = take(matrices * s.matrix_stride(s.rows, s.cols) * item);
-    if (team || !factors || s.routine == kLu) {
+    matrix = take(matrices * s.matrix_stride(s.rows, s.cols, !s.pivoted()) * item);
+    if (s.pivoted() && (team || !factors || s.routine == kFactor)) {
       pivots = take(matrices * s.matrix_stride(s.steps(), 1) * sizeof(int));
     }
     // An inverse that is made from registers takes the matrix's place.
-    const bool in_place = s.routine == kInv && (!team || factors);
+    const bool in_place = s.routine == kInv && s.pivoted() && (!team || factors);
     if (s.width && !in_place) rhs = take(matrices * s.matrix_stride(s.rows, s.width) * item);
-    if (team && factors) {
+    if (team && factors && s.pivoted()) {
       if (s.width) order = take(matrices * s.matrix_stride(s.rows, 1) * sizeof(int));
       if (s.warps > 1) multipliers = take(2 * s.rows_per_lane() * kWarp * item);
       if (s.warps > 1) tickets = take(2 * sizeof(int));

@@ -1,6 +1,7 @@
 // A group's matrices in shared memory, and coalesced copies between there and any strides.
 #pragma once
 
+#include "../triangle.hpp"
 #include "group.cuh"
 
 namespace batchla::gpu {
@@ -26,32 +27,44 @@ BATCHLA_INLINE void finish_copies() {
   Group<S>::sync();
 }
 
-template <class T, Spec S, int Rows, int Cols>
+// `Flags` may name a triangle, and then the tile holds only that.
+template <class T, Spec S, int Rows, int Cols, int Flags = 0>
 class Tile {
   using G = Group<S>;
   static constexpr unsigned kSize = Rows * Cols;
-  static constexpr unsigned kRowStride = S.row_stride(Cols), kStride = S.matrix_stride(Rows, Cols);
+  static constexpr unsigned kRowStride = S.row_stride(Cols),
+                            kStride = S.matrix_stride(Rows, Cols, reads_triangle(Flags));
 
  public:
   BATCHLA_INLINE explicit Tile(int offset) : values_(G::template shared<T>(offset)) {}
 
   // An element of this thread's own matrix.
   BATCHLA_INLINE T& operator()(int i, int j = 0) const {
-    return values_[G::team() * int(kStride) + i * int(kRowStride) + j];
+    return values_[G::team() * int(kStride) + offset_of(i, j)];
   }
 
   // Starts to read the operand's columns from `first_col` on. See `finish_copies`. Saying that they
   // cannot be all of its columns leaves code out, which saves compile time.
   template <bool MayBeAll = true>
   BATCHLA_INLINE void fetch(const Call& call, int slot, int first_col = 0) const {
-    pair_up<MayBeAll>(call, slot, first_col, [](T& near, T& far) { start_copy(near, far); });
+    pair_up<MayBeAll>(call, slot, first_col, [](T& near, T& far, bool held) {
+      if (held) start_copy(near, far);
+    });
   }
 
+  // Outside a triangle go zeros, or NaN if the triangle's first element is NaN.
   BATCHLA_INLINE void store(const Call& call, int slot, int first_col = 0) const {
-    pair_up<true>(call, slot, first_col, [](T& near, T& far) { far = near; });
+    pair_up<true>(call, slot, first_col,
+                  [](T& near, T& far, bool held) { far = held ? near : near * RealOf<T>(0); });
   }
 
  private:
+  // Any 32 triangular numbers from a multiple of 32 on fall in different banks.
+  static BATCHLA_INLINE int offset_of(int i, int j) {
+    if constexpr (!reads_triangle(Flags)) return i * int(kRowStride) + j;
+    return Flags & kUpper ? (j * (j + 1) >> 1) + i : (i * (i + 1) >> 1) + j;
+  }
+
   // The group's e-th element, counted along rows or along columns.
   template <bool ByColumn>
   struct Place {
@@ -63,10 +76,14 @@ class Tile {
       j = ByColumn ? within / Rows : within % Cols;
     }
 
-    BATCHLA_INLINE unsigned offset() const { return matrix * kStride + i * kRowStride + j; }
+    BATCHLA_INLINE bool held() const { return in_triangle(Flags, i, j); }
+    BATCHLA_INLINE unsigned offset() const {
+      return matrix * kStride + (held() ? offset_of(i, j) : 0);
+    }
   };
 
-  // Calls `copy(element here, element of the operand)`, in the order of the operand's memory.
+  // Calls `copy(element here, element of the operand, whether it is held)`, in the order of the
+  // operand's memory.
   template <bool MayBeAll, class Copy>
   BATCHLA_INLINE void pair_up(const Call& call, int slot, int first_col, Copy copy) const {
     const Operand& x = call.operands[slot];
@@ -95,10 +112,12 @@ class Tile {
     constexpr int kRounds = kElements / kThreads, kRepeats = S.group_matrices() / kPeriod;
     constexpr int kUnroll = kRounds * kRepeats <= 16 ? 16 : ceil_div(8, kRepeats);
     const auto round = [&](int start) {
-      T* const near = values_ + Place<ByColumn>(start + G::thread()).offset();
+      const Place<ByColumn> place(start + G::thread());
+      T* const near = values_ + place.offset();
       BATCHLA_UNROLL
-      for (int i = 0; i < kRepeats; ++i)
-        copy(near[i * kPeriod * kStride], far[start + i * kElements]);
+      for (int i = 0; i < kRepeats; ++i) {
+        copy(near[i * kPeriod * kStride], far[start + i * kElements], place.held());
+      }
     };
 #pragma unroll kUnroll
     for (int r = 0; r < kRounds; ++r) round(r * kThreads);
@@ -120,7 +139,9 @@ class Tile {
       if (by_column) place.i = Place<true>(e).i, place.j = Place<true>(e).j;
       far.data = reinterpret_cast<char*>(
           S.lanes == kWarp ? own : __shfl_sync(kAllLanes, own, place.matrix * S.lanes));
-      if (e < live * kSize && place.j < cols) copy(values_[place.offset()], far(place.i, place.j));
+      if (e < live * kSize && place.j < cols) {
+        copy(values_[place.offset()], far(place.i, place.j), place.held());
+      }
     }
   }
 
@@ -130,7 +151,7 @@ class Tile {
 // The tiles through which a kernel meets its operands.
 template <class T, Spec S>
 struct Tiles {
-  Tile<T, S, S.rows, S.cols> matrix{Layout(S).matrix};
+  Tile<T, S, S.rows, S.cols, S.flags> matrix{Layout(S).matrix};
   Tile<int, S, S.steps(), 1> pivots{Layout(S).pivots};
   Tile<T, S, S.rows, larger(S.width, 1)> rhs{Layout(S).rhs};
 };

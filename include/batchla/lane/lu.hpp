@@ -1,30 +1,32 @@
-// LU with partial pivoting, with one matrix in each lane. Lanes differ by selects, never by
-// branches, so the same source runs in GPU threads and in CPU vectors.
+// LU with partial pivoting, with one matrix in each lane.
 #pragma once
 
 #include "../determinant.hpp"
-#include "../divisor.hpp"
-#include "triangular.hpp"
+#include "factors.hpp"
+#include "substitution.hpp"
 
 namespace batchla::lane {
 
 template <class T, class Rows, class Cols>
-class Lu {
+class Lu : public Factors<T, Rows, Cols> {
+  using Base = Factors<T, Rows, Cols>;
   using Real = RealOf<T>;
   using Index = IndexOf<T>;
-  static constexpr int kMaxSteps = smaller(Rows::kMax, Cols::kMax);
+  using Base::diagonal_;
 
  public:
-  Matrix<T, Rows, Cols> a;
-  Index pivots[kMaxSteps];
+  static constexpr bool kPivoted = true;
 
-  BATCHLA_INLINE explicit Lu(Rows rows = {}, Cols cols = {}) : a(rows, cols) {}
+  using Base::a;
+  using Base::Base;
+  using Base::steps;
 
-  BATCHLA_INLINE int steps() const { return smaller<int>(a.rows, a.cols); }
+  Index pivots[Base::kMaxSteps];
 
   // Overwrites `a` with its factors, sets `pivots`, and returns info.
-  BATCHLA_INLINE Index factor(bool pivoting) {
-    const auto finite = all_finite();
+  BATCHLA_INLINE Index factor(int flags) {
+    const bool pivoting = !(flags & kNoPivoting);
+    const auto finite = this->all_finite();
     BATCHLA_UNROLL
     for (int k = 0; k < steps(); ++k) {
       pivots[k] = pivoting ? largest_in_column(k) : Index(k);
@@ -32,18 +34,17 @@ class Lu {
       diagonal_[k] = pivot_divisor(a(k, k));
       eliminate_below(k);
     }
-    return select(finite, first_zero_pivot(), Index(kNotFinite));
+    return select(finite, this->first_zero_pivot(), Index(kNotFinite));
   }
 
   // Takes `a` and `pivots` as factors, and returns info. `prior` is their own info, if known.
   BATCHLA_INLINE Index adopt(bool known, Index prior) {
-    Index info = known ? prior : select(all_finite(), first_zero_pivot(), Index(kNotFinite));
+    Index info = this->adopt_diagonal(known, prior);
     BATCHLA_UNROLL
     for (int k = 0; k < steps(); ++k) {
       const auto valid = pivots[k] > Index(-1) && Index(int(a.rows)) > pivots[k];
       info = select(valid, info, Index(kBadPivots));
       pivots[k] = select(valid, pivots[k], Index(k));
-      diagonal_[k] = pivot_divisor(a(k, k));
     }
     return info;
   }
@@ -53,7 +54,7 @@ class Lu {
     const auto unit = [](int, T y) { return y; };
     const auto divide = [&](int i, T y) { return diagonal_[i](y); };
     const auto swap = [&](int k) { swap_rows(x, k, pivots[k], flags & kFactored ? 0 : k); };
-    if (flags & kConjugate) x.each([](T& y, int, int) { y = conjugate(y); });
+    if (flags & kConjugate) conjugate_all(x);
     if (flags & kTranspose) {
       const auto entry = [&](int i, int j) { return a(j, i); };
       substitute<true>(x, entry, divide);
@@ -67,7 +68,7 @@ class Lu {
       substitute<true>(x, entry, unit);
       substitute<false>(x, entry, divide);
     }
-    if (flags & kConjugate) x.each([](T& y, int, int) { y = conjugate(y); });
+    if (flags & kConjugate) conjugate_all(x);
   }
 
   BATCHLA_INLINE Determinant<T> determinant() const {
@@ -78,12 +79,6 @@ class Lu {
   }
 
  private:
-  BATCHLA_INLINE auto all_finite() {
-    FiniteProbe<Real> probe;
-    a.each([&](T x, int, int) { probe.show(x); });
-    return probe.all_finite();
-  }
-
   // The first of the largest, as in LAPACK.
   BATCHLA_INLINE Index largest_in_column(int k) const {
     Index row = k;
@@ -105,15 +100,6 @@ class Lu {
       for (int j = k + 1; j < a.cols; ++j) a(i, j) = minus_product(a(i, j), multiplier, a(k, j));
     }
   }
-
-  BATCHLA_INLINE Index first_zero_pivot() const {
-    Index info = 0;
-    BATCHLA_UNROLL
-    for (int k = steps() - 1; k >= 0; --k) info = select(is_zero(a(k, k)), Index(k + 1), info);
-    return info;
-  }
-
-  Divisor<T> diagonal_[kMaxSteps];
 };
 
 }  // namespace batchla::lane

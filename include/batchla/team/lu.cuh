@@ -4,7 +4,7 @@
 
 #include "../determinant.hpp"
 #include "elimination.cuh"
-#include "triangular.cuh"
+#include "substitution.cuh"
 
 namespace batchla::team {
 
@@ -26,7 +26,7 @@ class Lu {
   BATCHLA_INLINE int adopt(bool known, int prior) {
     const int info = known ? prior : info_of_factors(load_is_finite());
     bool valid = true;
-    each_step([&](int k) { valid &= unsigned(tiles_.pivots(k)) < S.rows; });
+    each_step<S>([&](int k) { valid &= unsigned(tiles_.pivots(k)) < S.rows; });
     valid = G::ballot(!valid) == 0;
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) source_[r] = A::row(r);
@@ -48,7 +48,7 @@ class Lu {
 
   BATCHLA_INLINE Determinant<T> determinant() const {
     Determinant<T> det;
-    each_step([&](int k) { det.multiply_by_pivot(tiles_.matrix(k, k), tiles_.pivots(k) != k); });
+    each_step<S>([&](int k) { det.multiply_by_pivot(tiles_.matrix(k, k), tiles_.pivots(k) != k); });
     BATCHLA_UNROLL
     for (int d = S.lanes / 2; d > 0; d /= 2) {
       const int other = G::lane() ^ d;
@@ -79,51 +79,22 @@ class Lu {
     });
   }
 
-  // Overwrites the tile of right-hand sides with their solutions. A few columns at a time are in
-  // registers, which bounds the size of the code.
   BATCHLA_INLINE void solve(int first_col, bool good) const {
-    constexpr int kMost = (kRows <= (Traits<T>::kComplex ? 1 : 2) ? 16 : 8) * S.warps;
-    constexpr int kPanel = ceil_div(S.width, ceil_div(S.width, kMost));
-    if (!has_columns_) return;
-#pragma unroll 1
-    for (int first = 0; first < S.width; first += kPanel) {
-      solve_panel<kPanel>(first_col, first, good);
-    }
-  }
-
- private:
-  template <int Cols>
-  BATCHLA_INLINE void solve_panel(int first_col, int first, bool good) const {
     constexpr bool kTransposed = S.flags & kTranspose;
     const auto entry = [&](int i, int j) {
       const T x = kTransposed ? tiles_.matrix(j, i) : tiles_.matrix(i, j);
       return S.flags & kConjugate ? conjugate(x) : x;
     };
-    const auto inside = [&](int j) { return S.width % Cols == 0 || first + j < S.width; };
-    Panel<T, S, Cols> x;
-    x.fill([&](int r, int j) {
-      const int i = kTransposed ? A::row(r) : source_[r];
-      if (S.routine == kInv) return T(i == first_col + first + j);
-      return inside(j) ? tiles_.rhs(i, first + j) : T(0);
-    });
-    substitute<true, !kTransposed>(x, entry);
-    substitute<false, kTransposed>(x, entry);
-    __syncwarp();
-    x.each([&](T value, int r, int j) {
-      const int i = kTransposed ? source_[r] : A::row(r);
-      if (inside(j)) tiles_.rhs(i, first + j) = good ? value : not_a_number<T>();
+    const auto from = [&](int r) { return kTransposed ? A::row(r) : source_[r]; };
+    const auto to = [&](int r) { return kTransposed ? source_[r] : A::row(r); };
+    if (!has_columns_) return;
+    solve_tile<T, S>(first_col, good, from, to, [&](Sides<T, S>& x) {
+      substitute<true, !kTransposed>(x, entry);
+      substitute<false, kTransposed>(x, entry);
     });
   }
 
-  // Deals the steps out to the lanes of each warp.
-  template <class Visit>
-  BATCHLA_INLINE void each_step(Visit visit) const {
-    BATCHLA_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      if (A::row(r) < S.steps()) visit(A::row(r));
-    }
-  }
-
+ private:
   // Which row of the matrix came to each position. This is a barrier too.
   BATCHLA_INLINE auto order_of_rows() const {
     const gpu::Tile<int, S, S.rows, 1> order(G::kLayout.order);
@@ -143,17 +114,13 @@ class Lu {
   }
 
   BATCHLA_INLINE int info_of_factors(bool finite) const {
-    int from_end = 0;
-    each_step([&](int k) {
-      if (is_zero(tiles_.matrix(k, k))) from_end = max(from_end, S.steps() - k);
-    });
-    from_end = G::maximum(from_end);
-    return !finite ? kNotFinite : from_end ? S.steps() - from_end + 1 : 0;
+    const int info = first_step_where<S>([&](int k) { return is_zero(tiles_.matrix(k, k)); });
+    return finite ? info : kNotFinite;
   }
 
   gpu::Tiles<T, S> tiles_;
   Elimination<T, S> work_;
-  const bool has_columns_ = S.warps <= S.width || gpu::uniform(G::warp()) < S.width;
+  const bool has_columns_ = has_right_hand_sides<S>();
   int source_[kRows];  // The row of the matrix that became each of this lane's rows of the factors.
 };
 

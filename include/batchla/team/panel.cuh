@@ -50,4 +50,25 @@ struct Panel {
   }
 };
 
+// Deals the steps out to the lanes of each warp.
+template <Spec S, class Visit>
+BATCHLA_INLINE void each_step(Visit visit) {
+  BATCHLA_UNROLL
+  for (int r = 0; r < S.rows_per_lane(); ++r) {
+    const int k = r * S.lanes + Group<S>::lane();
+    if (k < S.steps()) visit(k);
+  }
+}
+
+// Counted from 1, and 0 if there is none.
+template <Spec S, class Fails>
+BATCHLA_INLINE int first_step_where(Fails fails) {
+  int from_end = 0;
+  each_step<S>([&](int k) {
+    if (fails(k)) from_end = max(from_end, S.steps() - k);
+  });
+  from_end = Group<S>::maximum(from_end);
+  return from_end ? S.steps() - from_end + 1 : 0;
+}
+
 }  // namespace batchla::team

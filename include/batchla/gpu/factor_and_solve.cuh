@@ -1,4 +1,4 @@
-// The LU family from operands to results, for either tier.
+// The way from operands to results, for LU, Cholesky and triangular systems in either tier.
 #pragma once
 
 #include "../determinant.hpp"
@@ -7,8 +7,8 @@
 namespace batchla::gpu {
 
 // Teams past the batch's end work on whatever their tiles hold, and nothing of it is stored.
-template <class T, Spec S, class Lu>
-BATCHLA_INLINE void run_lu_family(const Call& call) {
+template <class T, Spec S, class Solver>
+BATCHLA_INLINE void factor_and_solve(const Call& call) {
   using G = Group<S>;
   if (G::live(call) == 0) return;
   const int64 index = G::first_matrix() + G::team();
@@ -18,38 +18,38 @@ BATCHLA_INLINE void run_lu_family(const Call& call) {
   const int64 first_col = blockIdx.y * S.width;
   const Tiles<T, S> tiles;
   tiles.matrix.fetch(call, kA);
-  if constexpr (S.flags & kFactored) tiles.pivots.fetch(call, kPivots);
+  if constexpr (S.flags & kFactored && S.pivoted()) tiles.pivots.fetch(call, kPivots);
   if constexpr (S.routine == kSolve) tiles.rhs.fetch(call, kB, first_col);
   const int prior = S.flags & kFactored ? call.prior(smaller(index, call.count - 1)) : 0;
   finish_copies<S>();
 
-  Lu lu;
+  Solver solver;
   int info;
   if constexpr (S.flags & kFactored) {
-    info = lu.adopt(call.has(kPrior), prior);
+    info = solver.adopt(call.has(kPrior), prior);
   } else {
-    info = lu.factor();
+    info = solver.factor();
   }
   if (leader && blockIdx.y == 0) call.report(index, info);
   const bool good = survives_zero_pivot(S.routine, S.flags) ? info >= 0 : info == 0;
 
-  if constexpr (S.routine == kLu) {
-    lu.write_factors(good);
+  if constexpr (S.routine == kFactor) {
+    solver.write_factors(good);
     G::sync();
     tiles.matrix.store(call, kX);
-    tiles.pivots.store(call, kPivots);
+    if constexpr (S.pivoted()) tiles.pivots.store(call, kPivots);
   } else if constexpr (S.routine == kDet || S.routine == kSlogdet) {
-    const Determinant<T> det = lu.determinant();
+    const Determinant<T> det = solver.determinant();
     if (leader) store_determinant(call, S.routine, index, det, info);
   } else if constexpr (S.inverts_by_elimination()) {
-    lu.write_inverse(good);
+    solver.write_inverse(good);
     G::sync();
     tiles.matrix.store(call, kX);
   } else {
-    if constexpr (!(S.flags & kFactored)) lu.prepare_to_solve();
+    if constexpr (!(S.flags & kFactored)) solver.prepare_to_solve();
 #pragma unroll 1
     for (int64 col = first_col;;) {
-      lu.solve(col, good);
+      solver.solve(col, good);
       G::sync();
       tiles.rhs.store(call, kX, col);
       col += gridDim.y * S.width;

@@ -5,8 +5,16 @@ import pytest
 import scipy.linalg
 from matrices import dominant, families, gaussian, right_hand_sides
 from numpy.testing import assert_allclose, assert_array_equal
-from places import BACKENDS, every_size, every_tier
-from ratios import assert_factors, assert_inverts, assert_solves, widen
+from places import BACKENDS, every_size, every_tier, own_kernels
+from ratios import (
+    assert_factors,
+    assert_info,
+    assert_inverts,
+    assert_nan_where_failed,
+    assert_solves,
+    transposed,
+    widen,
+)
 
 import batchla
 from batchla import LUResult
@@ -14,20 +22,6 @@ from batchla import LUResult
 OWN = ("native", "simd")
 SHAPES = [(1, 4), (4, 1), (3, 5), (7, 2), (13, 30), (32, 9), (70, 33), (20, 90), (200, 6)]
 LARGEST = {"native": 96, "simd": 32, "cusolver": 200, "lapack": 200}
-
-
-def assert_info(info, expected):
-    known = [code is not None for code in expected]
-    assert info[known].tolist() == [code for code in expected if code is not None]
-    assert (info >= 0).all()
-
-
-def assert_nan_where_failed(x, info):
-    assert np.isnan(x[info != 0]).all()
-
-
-def transposed(a, trans):
-    return {"N": a, "T": a.mT, "C": a.mT.conj()}[trans]
 
 
 def check_lu(backend, m, n, dtype):
@@ -191,9 +185,7 @@ def test_ties_go_to_the_first_row_in_exchanged_order(backend, dtype, n):
     assert_factors(a, ours)
 
 
-@pytest.mark.parametrize(
-    ("backend", "n"), [each.param(n) for each in BACKENDS if each.name in OWN for n in each.tiers()]
-)
+@own_kernels
 def test_complex_pivots_are_compared_by_the_sum_of_their_parts(backend, n):
     a = gaussian((1, n, n), "complex64") / 100
     a[0, :2, 0] = 1.2, 0.7 + 0.7j

@@ -5,6 +5,11 @@
 
 namespace batchla::lane {
 
+template <class T, class Rows>
+BATCHLA_INLINE void conjugate_all(Matrix<T, Rows>& x) {
+  x.each([](T& y, int, int) { y = conjugate(y); });
+}
+
 // Overwrites x with the solution of a triangular system. `entry(i, j)` gives the triangle, and
 // `divide(i, y)` divides by its diagonal.
 template <bool Lower, class Vector, class Entry, class Divide>

@@ -1,0 +1,248 @@
+"""Cholesky factors of Hermitian positive definite matrices, and what is computed from them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from batchla._call import run
+from batchla._errors import not_positive_definite, singular
+from batchla._ops.common import (
+    INFO,
+    INVERSE,
+    PRIOR,
+    SOLUTION,
+    SQUARE,
+    Array,
+    B,
+    describe,
+    with_common_keywords,
+)
+from batchla._signature import FACTORED, POSITIVE, UPPER, Argument, Operation
+
+_MADE, _GIVEN = Argument("factor", "x", "nn"), Argument("factor", "a", "nn")
+
+
+def _stored(name: str, more: list[Argument], output: Argument, results: str) -> Operation:
+    return Operation(
+        f"CholeskyResult.{name}",
+        name,
+        [_GIVEN, PRIOR, *more],
+        [output],
+        flags=POSITIVE | FACTORED,
+        fault=not_positive_definite(results),
+    )
+
+
+POSITIVE_SOLVE = Operation(
+    "solve",
+    "solve",
+    [SQUARE, B],
+    [SOLUTION],
+    flags=POSITIVE,
+    fault=not_positive_definite("solutions"),
+)
+_CHOLESKY = Operation(
+    "cholesky", "factor", [SQUARE], [_MADE], flags=POSITIVE, fault=not_positive_definite("factors")
+)
+_FACTOR = Operation(
+    "cholesky_factor",
+    "factor",
+    [SQUARE],
+    [_MADE, INFO],
+    flags=POSITIVE,
+    result=lambda *arrays: arrays,
+)
+_SOLVE = Operation(
+    "cholesky_solve",
+    "solve",
+    [_GIVEN, B],
+    [SOLUTION],
+    flags=POSITIVE | FACTORED,
+    fault=singular("solutions"),
+)
+_STORED_SOLVE = _stored("solve", [B], SOLUTION, "solutions")
+_STORED_INV = _stored("inv", [], INVERSE, "inverses")
+_STORED_LOGDET = _stored("logdet", [], Argument("logdet", "y", "", "real"), "logarithms")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CholeskyResult:
+    """The factors from `cholesky_factor`. Its methods raise for a matrix that was not factored.
+
+    Attributes
+    ----------
+    factor : (..., n, n) array
+        As from `cholesky`.
+    upper : bool
+        Whether the factor is upper triangular.
+    info : (...) int32 array
+        0, or the order of the first leading minor that is not positive, or -1 if the matrix was
+        not finite.
+    """
+
+    __module__ = "batchla"
+
+    factor: Array
+    upper: bool
+    info: Array
+
+    def __repr__(self) -> str:
+        return f"CholeskyResult({describe(self.factor)})"
+
+    def _run(self, operation: Operation, more: tuple[Array, ...], *keywords: Any) -> Any:
+        return run(
+            operation, (self.factor, self.info, *more), UPPER if self.upper else 0, *keywords
+        )
+
+    @with_common_keywords
+    def solve(
+        self,
+        b: Array,
+        *,
+        check: bool = True,
+        return_info: bool = False,
+        out: Any = None,
+        stream: Any = None,
+        backend: str | None = None,
+    ) -> Any:
+        """Solve with the factors, as `cholesky_solve` does."""
+        return self._run(_STORED_SOLVE, (b,), check, return_info, out, stream, backend)
+
+    @with_common_keywords
+    def inv(
+        self,
+        *,
+        check: bool = True,
+        return_info: bool = False,
+        out: Any = None,
+        stream: Any = None,
+        backend: str | None = None,
+    ) -> Any:
+        """Return the inverses of the matrices that were factored, with both triangles."""
+        return self._run(_STORED_INV, (), check, return_info, out, stream, backend)
+
+    @with_common_keywords
+    def logdet(
+        self,
+        *,
+        check: bool = True,
+        return_info: bool = False,
+        out: Any = None,
+        stream: Any = None,
+        backend: str | None = None,
+    ) -> Any:
+        """Return the natural logarithms of their determinants, which are real."""
+        return self._run(_STORED_LOGDET, (), check, return_info, out, stream, backend)
+
+
+@with_common_keywords
+def cholesky(
+    a: Array,
+    *,
+    upper: bool = False,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Return the lower triangular L with ``a == L @ L.mT.conj()``, or its conjugate transpose.
+
+    Parameters
+    ----------
+    a : (..., n, n) array
+        Only one triangle is read, and only the real part of its diagonal.
+    upper : bool
+        Read the upper triangle, and return the upper factor.
+
+    Returns
+    -------
+    (..., n, n) array
+        Zero in the other triangle. All NaN for a matrix that fails.
+
+    Raises
+    ------
+    LinAlgError
+        If a matrix is not positive definite.
+
+    Examples
+    --------
+    >>> batchla.cholesky([[4.0, 2.0], [2.0, 10.0]])
+    array([[2., 0.],
+           [1., 3.]])
+    """
+    return run(_CHOLESKY, (a,), UPPER if upper else 0, check, return_info, out, stream, backend)
+
+
+@with_common_keywords
+def cholesky_factor(
+    a: Array,
+    *,
+    upper: bool = False,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Factor as `cholesky` does, but report failures in the result. This never waits.
+
+    Returns
+    -------
+    CholeskyResult
+        An earlier result with the same `upper` may be given as `out`.
+
+    Examples
+    --------
+    >>> factors = batchla.cholesky_factor([[[4.0]], [[-1.0]]])
+    >>> factors.info
+    array([0, 1], dtype=int32)
+    """
+    reused = isinstance(out, CholeskyResult)
+    if reused and out.upper != bool(upper):
+        raise ValueError(f"cholesky_factor: out has upper={out.upper}, but the call has {upper}.")
+    arrays = (out.factor, out.info) if reused else out
+    factor, info = run(_FACTOR, (a,), UPPER if upper else 0, check, False, arrays, stream, backend)
+    result = out if reused else CholeskyResult(factor, bool(upper), info)
+    return (result, info) if return_info else result
+
+
+@with_common_keywords
+def cholesky_solve(
+    factor: CholeskyResult | Array,
+    b: Array,
+    *,
+    upper: bool = False,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Solve ``a @ x == b`` with the Cholesky factor of a.
+
+    Parameters
+    ----------
+    factor : CholeskyResult or (..., n, n) array
+        Only its triangle is read.
+    b : (..., n, k) or (n,) array
+    upper : bool
+        Whether an array `factor` is upper triangular. A result knows this itself.
+
+    Returns
+    -------
+    x : (..., n, k) or (..., n) array
+        NaN for a matrix that fails.
+
+    Raises
+    ------
+    LinAlgError
+        If a result's matrix was not positive definite, or an array has a zero on its diagonal.
+
+    Examples
+    --------
+    >>> batchla.cholesky_solve([[2.0, 0.0], [1.0, 3.0]], [6.0, 12.0])
+    array([1., 1.])
+    """
+    if isinstance(factor, CholeskyResult):
+        return factor._run(_STORED_SOLVE, (b,), check, return_info, out, stream, backend)
+    return run(_SOLVE, (factor, b), UPPER if upper else 0, check, return_info, out, stream, backend)

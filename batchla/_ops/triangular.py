@@ -1,0 +1,64 @@
+"""Triangular systems."""
+
+from typing import Any
+
+from batchla._call import run
+from batchla._errors import singular
+from batchla._ops.common import SOLUTION, SQUARE, Array, B, trans_flags, with_common_keywords
+from batchla._signature import FACTORED, TRIANGULAR, UNIT_DIAGONAL, UPPER, Operation
+
+_SOLVE = Operation(
+    "solve_triangular",
+    "solve",
+    [SQUARE, B],
+    [SOLUTION],
+    flags=TRIANGULAR | FACTORED,
+    fault=singular("solutions"),
+)
+
+
+@with_common_keywords
+def solve_triangular(
+    a: Array,
+    b: Array,
+    *,
+    lower: bool,
+    trans: str | int = "N",
+    unit_diagonal: bool = False,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Solve ``a @ x == b`` for each triangular matrix.
+
+    Parameters
+    ----------
+    a : (..., n, n) array
+    b : (..., n, k) or (n,) array
+    lower : bool
+        Which triangle of a is read. It has no default, because a wrong one would be silent.
+    trans : {"N", "T", "C", 0, 1, 2}
+        Solve with a, its transpose or its conjugate transpose.
+    unit_diagonal : bool
+        Take the diagonal to be 1, and do not read it.
+
+    Returns
+    -------
+    x : (..., n, k) or (..., n) array
+        NaN for a matrix that fails.
+
+    Raises
+    ------
+    LinAlgError
+        If a matrix has a zero on its diagonal.
+
+    Examples
+    --------
+    >>> batchla.solve_triangular([[2.0, 0.0], [1.0, 4.0]], [2.0, 5.0], lower=True)
+    array([1., 1.])
+    """
+    flags = trans_flags("solve_triangular", trans)
+    flags |= (0 if lower else UPPER) | (UNIT_DIAGONAL if unit_diagonal else 0)
+    return run(_SOLVE, (a, b), flags, check, return_info, out, stream, backend)

@@ -1,0 +1,64 @@
+"""Triangular solves, judged by backward error."""
+
+import numpy as np
+import pytest
+from matrices import dominant, gaussian, only_triangle, right_hand_sides, triangular_families
+from numpy.testing import assert_array_equal
+from places import among, each_size, each_tier
+from ratios import assert_info, assert_nan_where_failed, assert_solves, transposed
+
+import batchla
+from batchla._tuning.teams import TRIANGLE_TEAMS
+
+SOLVING = among("native", "cublas", "simd", "lapack")
+every_tier = each_tier(SOLVING)
+
+
+def triangle(a, lower):
+    return np.tril(a) if lower else np.triu(a)
+
+
+@each_size(SOLVING, TRIANGLE_TEAMS)
+def test_solve_triangular(backend, dtype, n):
+    (a, expected), lower = triangular_families(n, dtype), n % 2 == 1
+    b = right_hand_sides(a, 1)
+    x, info = backend.guarded(batchla.solve_triangular, only_triangle(a, lower), b, lower=lower)
+    assert_info(info, expected)
+    assert_nan_where_failed(x, info)
+    assert_solves(triangle(a, lower)[info == 0], x[info == 0], b[info == 0])
+
+
+@every_tier
+@pytest.mark.parametrize("lower", [True, False])
+@pytest.mark.parametrize("unit", [True, False])
+def test_every_combination_of_options(backend, n, lower, unit):
+    a, b = dominant((37, n, n), "complex64") / (2 * n), gaussian((37, n, 3), "complex64")
+    given = only_triangle(a, lower, strict=unit)
+    if unit:
+        a[:, range(n), range(n)] = 1
+    for trans in "NTC":
+        x = backend(
+            batchla.solve_triangular, given, b, lower=lower, trans=trans, unit_diagonal=unit
+        )
+        assert_solves(transposed(triangle(a, lower), trans), x, b)
+
+
+@every_tier
+def test_a_nan_in_each_position_counts_only_in_the_triangle(backend, n):
+    a = dominant((n * n, n, n))
+    a.reshape(n * n, -1)[np.diag_indices(n * n)] = np.nan
+    x, info = backend(batchla.solve_triangular, a, np.ones(n), lower=True, return_info=True)
+    assert_array_equal(info, -np.tri(n).ravel())
+    assert_array_equal(np.isnan(x).any(axis=1), info != 0)
+
+
+@pytest.mark.parametrize("backend", [each.param() for each in SOLVING])
+@pytest.mark.parametrize(("count", "columns"), [(524_281, 1), (2, 600_000)])
+def test_many_matrices_or_many_right_hand_sides(backend, count, columns):
+    a, b = np.tril(dominant((count, 3, 3), "float32")), gaussian((count, 3, columns), "float32")
+    assert_solves(a, backend(batchla.solve_triangular, a, b, lower=True), b)
+
+
+def test_a_zero_on_the_diagonal_raises(place):
+    with pytest.raises(batchla.LinAlgError, match="singular; the first is a, whose pivot 2"):
+        place(batchla.solve_triangular, np.diag([1.0, 0, 0]), np.ones(3), lower=False, trans="T")
