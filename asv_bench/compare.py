@@ -31,7 +31,7 @@ def row(libraries: list[str], device: str, operation: str, dtype: str, n: int, b
             call = prepare(library, device, operation, dtype, n, batch)
         except NotImplementedError:
             cells.append("")
-        except RuntimeError:
+        except (RuntimeError, ValueError):
             cells.append("fails")
         except ArithmeticError:
             cells.append("wrong")

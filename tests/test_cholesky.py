@@ -161,3 +161,14 @@ def test_an_earlier_result_is_reused():
     assert_cholesky(a, factors.factor, upper=False)
     with pytest.raises(ValueError, match="out has upper=False"):
         batchla.cholesky_factor(a, upper=True, out=factors)
+
+
+@each_tier(among("native", "simd"))
+def test_exact_squares_and_subnormal_pivots(backend, dtype, n):
+    limits = np.finfo(dtype)
+    roots = np.array(
+        [*range(1, 200), 2.0 ** (limits.minexp // 2 - 5), 2.0 ** (limits.maxexp // 2 - 1)]
+    )
+    lower = np.tile(np.eye(n), (len(roots), 1, 1))
+    lower[:, 0, 0], lower[:, -1, 0] = roots, 3
+    assert_same(backend(batchla.cholesky, (lower @ lower.mT).astype(dtype)), lower.astype(dtype))

@@ -126,6 +126,29 @@ def test_a_graph_replays_on_new_data(torch, n, count):
         assert_solves(*(t[1:].float().cpu().numpy() for t in (a, x, b)))
 
 
+@pytest.mark.parametrize(("n", "count"), [(4, 64), (40, 64), (140, 64), (140, 2)])
+def test_a_graph_of_cholesky_and_triangular_solves(torch, n, count):
+    a, b = system(torch, n, count)
+    a = a + a.mT
+
+    def solve():
+        factor = batchla.cholesky(a, check=False)
+        y = batchla.solve_triangular(factor, b, lower=True, check=False)
+        return (
+            batchla.solve_triangular(factor, y, lower=True, trans="T", check=False),
+            batchla.solve(a, b, assume_a="pos", check=False),
+        )
+
+    solve()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        solutions = solve()
+    a *= 2
+    graph.replay()
+    for x in solutions:
+        assert_solves(*(t.cpu().numpy() for t in (a, x, b)))
+
+
 def test_a_cupy_graph():
     cupy = pytest.importorskip("cupy")
     a, b = cupy.asarray(dominant((64, 4, 4))), cupy.asarray(gaussian((64, 4, 1)))

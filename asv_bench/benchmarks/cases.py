@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from .libraries import LIBRARIES, OPERATIONS
 
+SOLVES = ("solve", "cho_solve", "trisolve")
+# These take a positive definite matrix, whose lower triangle serves as a factor too.
+ONE_TRIANGLE = ("cholesky", "cho_solve", "trisolve")
 SAMPLE = 64
 RATIO_LIMIT = 30
 
@@ -26,13 +29,23 @@ def _gaussian(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
     return values.view(dtype)[..., 0]
 
 
+@functools.lru_cache(maxsize=1)
+def _positive(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+    a, n = _gaussian(shape, dtype), shape[-1]
+    return np.asarray(a + a.mT.conj() + 10 * n * np.eye(n, dtype=dtype))
+
+
 def _norm(x: NDArray[Any]) -> Any:
     return np.linalg.matrix_norm(x, ord=1)
 
 
 def _backward_error(operation: str, a: NDArray[Any], b: NDArray[Any], x: list[Any]) -> Any:
     identity = np.eye(a.shape[-1])
-    if operation == "solve":
+    if operation == "cholesky":
+        return _norm(x[0] @ x[0].mT.conj() - a) / _norm(a)
+    if operation in SOLVES:
+        if operation != "solve":
+            a = np.tril(a) if operation == "trisolve" else np.tril(a) @ np.tril(a).mT.conj()
         return _norm(b - a @ x[0]) / (_norm(a) * _norm(x[0]))
     if operation == "inv":
         error = np.minimum(_norm(identity - a @ x[0]), _norm(identity - x[0] @ a))
@@ -54,8 +67,11 @@ def prepare(
     """
     arrays = LIBRARIES[library](device == "gpu")
     function = arrays.functions[OPERATIONS.index(operation)]
-    a, b = _gaussian((batch, n, n), dtype), _gaussian((batch, n, 1), dtype)
-    operands = [arrays.put(x) for x in ((a, b) if operation == "solve" else (a,))]
+    if function is None:
+        raise NotImplementedError(f"{library} has no batched {operation}")
+    a = (_positive if operation in ONE_TRIANGLE else _gaussian)((batch, n, n), dtype)
+    b = _gaussian((batch, n, 1), dtype)
+    operands = [arrays.put(x) for x in ((a, b) if operation in SOLVES else (a,))]
 
     result = function(*operands)
     parts = tuple(result)[:2] if operation in ("lu", "slogdet") else (result,)

@@ -15,7 +15,7 @@ import batchla
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
-OPERATIONS = ("lu", "solve", "inv", "slogdet")
+OPERATIONS = ("lu", "solve", "inv", "slogdet", "cholesky", "cho_solve", "trisolve")
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class Library:
     put: Callable[[NDArray[Any]], Any]
     get: Callable[[Any], NDArray[Any]]
     wait: Callable[[Any], object]
-    # In the order of OPERATIONS.
-    functions: tuple[Callable[..., Any], ...]
+    # In the order of OPERATIONS, with None where the library has no batched form.
+    functions: tuple[Callable[..., Any] | None, ...]
 
 
 def _require(module: str) -> Any:
@@ -36,7 +36,15 @@ def _require(module: str) -> Any:
 
 
 def _batchla(gpu: bool) -> Library:
-    functions = (batchla.lu_factor, batchla.solve, batchla.inv, batchla.slogdet)
+    functions: tuple[Callable[..., Any], ...] = (
+        batchla.lu_factor,
+        batchla.solve,
+        batchla.inv,
+        batchla.slogdet,
+        batchla.cholesky,
+        batchla.cholesky_solve,
+        functools.partial(batchla.solve_triangular, lower=True),
+    )
     unchecked = tuple(functools.partial(function, check=False) for function in functions)
     # On a GPU it works on PyTorch's tensors, so that both pay for the same allocator.
     arrays = _torch(gpu) if gpu else _numpy(gpu)
@@ -47,7 +55,15 @@ def _numpy(gpu: bool) -> Library:
     if gpu:
         raise NotImplementedError("NumPy has no GPU arrays")
     factor = functools.partial(scipy.linalg.lu_factor, check_finite=False)
-    functions = (factor, np.linalg.solve, np.linalg.inv, np.linalg.slogdet)
+    functions = (
+        factor,
+        np.linalg.solve,
+        np.linalg.inv,
+        np.linalg.slogdet,
+        np.linalg.cholesky,
+        None,
+        None,
+    )
     return Library(np.asarray, np.asarray, lambda _: None, functions)
 
 
@@ -65,6 +81,9 @@ def _torch(gpu: bool) -> Library:
             lambda a, b: linalg.solve_ex(a, b)[0],
             lambda a: linalg.inv_ex(a)[0],
             linalg.slogdet,
+            lambda a: linalg.cholesky_ex(a)[0],
+            lambda a, b: torch.cholesky_solve(b, a),
+            lambda a, b: linalg.solve_triangular(a, b, upper=False),
         ),
     )
 
@@ -73,11 +92,16 @@ def _cupy(gpu: bool) -> Library:
     if not gpu:
         raise NotImplementedError("CuPy has no host arrays")
     cupy = _require("cupy")
-
-    def no_lu(_: Any) -> None:
-        raise NotImplementedError("CuPy has no batched LU")
-
-    functions = (no_lu, cupy.linalg.solve, cupy.linalg.inv, cupy.linalg.slogdet)
+    linalg, triangular = cupy.linalg, _require("cupyx.scipy.linalg").solve_triangular
+    functions = (
+        None,
+        linalg.solve,
+        linalg.inv,
+        linalg.slogdet,
+        linalg.cholesky,
+        None,
+        functools.partial(triangular, lower=True),
+    )
     return Library(
         cupy.asarray, cupy.asnumpy, lambda _: cupy.cuda.Device().synchronize(), functions
     )
@@ -89,7 +113,15 @@ def _jax(gpu: bool) -> Library:
     if gpu and jax.default_backend() != "gpu":
         raise NotImplementedError("JAX sees no GPU")
     device, linalg = jax.devices("gpu" if gpu else "cpu")[0], jax.numpy.linalg
-    functions = (lambda a: jax.lax.linalg.lu(a)[:2], linalg.solve, linalg.inv, linalg.slogdet)
+    functions = (
+        lambda a: jax.lax.linalg.lu(a)[:2],
+        linalg.solve,
+        linalg.inv,
+        linalg.slogdet,
+        lambda a: jax.lax.linalg.cholesky(a, symmetrize_input=False),
+        lambda a, b: jax.scipy.linalg.cho_solve((a, True), b),
+        lambda a, b: jax.scipy.linalg.solve_triangular(a, b, lower=True),
+    )
     return Library(
         lambda x: jax.device_put(x, device),
         np.asarray,

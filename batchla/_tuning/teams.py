@@ -47,13 +47,15 @@ LU_TEAMS = {
     ),
 }
 
-# For Cholesky and triangular systems, which take no turns. Warps must divide lanes.
+# For Cholesky and triangular systems, which take no turns. Warps must divide lanes, and more than
+# about 24 columns for each of several warps take too long to compile.
 TRIANGLE_TEAMS = {
     "float32": (
         (10, 1, 1, 0, 10),
         (16, 4, 1, 0, 16),
         (32, 16, 1, 0, 32),
-        (64, 32, 2, 0, 32),
+        (48, 32, 2, 0, 32),
+        (64, 32, 4, 0, 32),
         (128, 32, 8, 0, 32),
     ),
     "float64": (
@@ -66,7 +68,7 @@ TRIANGLE_TEAMS = {
     "complex64": (
         (8, 1, 1, 0, 8),
         (16, 8, 1, 0, 16),
-        (32, 32, 1, 0, 32),
+        (32, 32, 2, 0, 32),
         (64, 32, 4, 0, 32),
         (128, 32, 8, 0, 32),
     ),

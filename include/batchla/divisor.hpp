@@ -102,16 +102,6 @@ class Divisor<Complex<Real>> {
   Divisor<Real> norm_;
 };
 
-// x / divisor, if that is finite.
-template <class T>
-BATCHLA_INLINE T divide_parts(T x, const Divisor<RealOf<T>>& divisor) {
-  if constexpr (Traits<T>::kComplex) {
-    return {divisor.finite(x.re), divisor.finite(x.im)};
-  } else {
-    return divisor.finite(x);
-  }
-}
-
 // A zero pivot divides as 1 does, which leaves the zeros below it as they are.
 template <class T>
 BATCHLA_INLINE Divisor<T> pivot_divisor(T pivot) {

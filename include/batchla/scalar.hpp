@@ -102,9 +102,6 @@ BATCHLA_INLINE auto is_zero(Complex<Real> x) {
   return is_zero(x.re) && is_zero(x.im);
 }
 
-BATCHLA_INLINE float square_root(float x) { return sqrtf(x); }
-BATCHLA_INLINE double square_root(double x) { return sqrt(x); }
-
 template <class Real>
 BATCHLA_INLINE Real real_part(Real x) {
   return x;

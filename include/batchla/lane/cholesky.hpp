@@ -2,6 +2,7 @@
 // zeros outside its triangle.
 #pragma once
 
+#include "../root.hpp"
 #include "factors.hpp"
 #include "substitution.hpp"
 
@@ -28,10 +29,10 @@ class Cholesky : public Factors<T, Rows, Cols> {
     for (int k = 0; k < a.rows; ++k) {
       const Real pivot = real_part(a(k, k));
       info = select(is_zero(info) && !(pivot > Real(0)), Index(k + 1), info);  // NaN fails too.
-      const Real root = square_root(pivot);
-      a(k, k) = root;
+      const Root<Real> root(pivot);
+      a(k, k) = root.value;
       diagonal_[k] = Divisor<T>(a(k, k));
-      eliminate_below(k, Divisor<Real>(root));
+      eliminate_below(k, root);
     }
     return select(finite, info, Index(kNotFinite));
   }
@@ -52,10 +53,10 @@ class Cholesky : public Factors<T, Rows, Cols> {
   }
 
  private:
-  BATCHLA_INLINE void eliminate_below(int k, const Divisor<Real>& root) {
+  BATCHLA_INLINE void eliminate_below(int k, const Root<Real>& root) {
     BATCHLA_UNROLL
     for (int i = k + 1; i < a.rows; ++i) {
-      a(i, k) = divide_parts(a(i, k), root);
+      a(i, k) = root.divide(a(i, k));
       BATCHLA_UNROLL
       for (int j = k + 1; j <= i; ++j)
         a(i, j) = minus_product(a(i, j), a(i, k), conjugate(a(j, k)));

@@ -2,6 +2,7 @@
 // its triangle. A factor is made in registers, and each column goes to the tile as it is finished.
 #pragma once
 
+#include "../root.hpp"
 #include "../triangle.hpp"
 #include "substitution.cuh"
 
@@ -89,12 +90,11 @@ class Cholesky {
 
   template <int C>
   BATCHLA_INLINE void finish_column(int k) {
-    const Real root = square_root(G::broadcast(real_part(a_.values[first_row(C)][C]), k));
-    const Divisor<Real> divisor(root);
+    const Root<Real> root(G::broadcast(real_part(a_.values[first_row(C)][C]), k));
     BATCHLA_UNROLL
     for (int r = first_row(C); r < kRows; ++r) {
       const bool below = r > first_row(C) || A::row(r) > k;
-      const T value = below ? divide_parts(a_.values[r][C], divisor) : T(root);
+      const T value = below ? root.divide(a_.values[r][C]) : T(root.value);
       if (A::has_row(r) && (below || A::row(r) == k)) tiles_.matrix(A::row(r), k) = value;
     }
   }

@@ -1,4 +1,4 @@
-"""The LU family, with the library as a parameter."""
+"""Every operation, with the library as a parameter."""
 
 from .cases import full_batch, prepare
 from .libraries import LIBRARIES, OPERATIONS
