@@ -16,6 +16,8 @@ from batchla._inspect import backends, explain
 from batchla._ops.cholesky import CholeskyResult, cholesky, cholesky_factor, cholesky_solve
 from batchla._ops.lu import det, inv, lu_factor, lu_solve, slogdet, solve
 from batchla._ops.lu_result import LUResult
+from batchla._ops.qr import qr, qr_factor
+from batchla._ops.qr_result import QRResult
 from batchla._ops.triangular import solve_triangular
 
 __all__ = [
@@ -23,6 +25,7 @@ __all__ = [
     "DeviceArray",
     "LUResult",
     "LinAlgError",
+    "QRResult",
     "backends",
     "cholesky",
     "cholesky_factor",
@@ -32,6 +35,8 @@ __all__ = [
     "inv",
     "lu_factor",
     "lu_solve",
+    "qr",
+    "qr_factor",
     "set_scratch_limit",
     "slogdet",
     "solve",

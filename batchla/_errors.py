@@ -26,6 +26,10 @@ def singular(results: str) -> Fault:
     return Fault("singular", "pivot {} is exactly zero", remedy)
 
 
+def rank_deficient(results: str) -> Fault:
+    return singular(results)._replace(state="rank-deficient")
+
+
 def not_positive_definite(results: str) -> Fault:
     cause = "leading minor of order {} is not positive"
     return Fault("not positive definite", cause, singular(results).remedy)

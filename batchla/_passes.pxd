@@ -5,8 +5,13 @@ cdef int convert(const Call* call, Operand source, Operand to) except -1 nogil
 cdef int scan(const Call* call, Operand a, Operand info) except -1 nogil
 cdef int stage(const Call* call, Operand source, Operand to, Operand info) except -1 nogil
 cdef int unstage(const Call* call, Operand source, Operand to, Operand info) except -1 nogil
+cdef int upper_part(const Call* call, Operand source, Operand to, Operand info) except -1 nogil
 cdef int pivots_in(const Call* call, Operand to, Operand info) except -1 nogil
 cdef int pivots_out(const Call* call, Operand source, Operand to) except -1 nogil
+cdef int keep_order(const Call* call, Operand pivots) except -1 nogil
+cdef int restore_order(
+    const Call* call, Operand source, Operand pivots, Operand info
+) except -1 nogil
 cdef int diagnose(const Call* call, Operand factors, Operand prior, Operand info) except -1 nogil
 cdef int report(const Call* call, Operand source, Operand to, int* alarm) except -1 nogil
 cdef int point(const Call* call, Operand matrices, void** pointers) except -1 nogil

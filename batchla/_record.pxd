@@ -9,10 +9,10 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
     enum:
         kFloat32, kFloat64, kComplex64, kComplex128, kInt32, kBool, kInt8, kInt16, kInt64
         kUint8, kUint16, kUint32, kUint64, kFloat16, kBfloat16
-        kFactor, kSolve, kInv, kDet, kSlogdet, kLogdet, kUnpack
+        kFactor, kSolve, kInv, kDet, kSlogdet, kLogdet, kUnpack, kFormQ, kFormR, kApplyQ, kMend
         kFactored, kNoPivoting, kTranspose, kConjugate
-        kPositive, kTriangular, kUpper, kUnitDiagonal
-        kA, kB, kPivots, kPrior, kInfo, kX, kY, kZ, kSlots
+        kPositive, kTriangular, kUpper, kUnitDiagonal, kHouseholder, kColumnPivoting, kComplete
+        kA, kB, kTau, kPivots, kPrior, kInfo, kX, kY, kZ, kSlots
         kConjugated, kNegated, kByteSwapped, kMisaligned
         kNotFinite, kBadPivots
         kBatchDims
@@ -34,6 +34,9 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
 
     int itemsize(int dtype)
     bint reads_triangle(int flags)
+    bint has_pivots(int flags)
+    bint reads_b(int routine)
+    bint applies_adjoint(int routine, int flags)
     int64 ceil_div "batchla::ceil_div<batchla::int64>"(int64, int64)
     int64 power_of_two_from(int64)
 
@@ -47,7 +50,8 @@ cdef inline int steps_of(const Call* call) noexcept nogil:
 
 
 cdef inline bint solves(const Call* call) noexcept nogil:
-    return call.routine == kSolve or call.routine == kInv
+    """Whether the result is made column by column, from kB or from the identity."""
+    return reads_b(call.routine) or call.routine == kInv or call.routine == kFormQ
 
 
 cdef inline bint needs_no_backend(const Call* call) noexcept nogil:
@@ -60,6 +64,7 @@ cdef inline bint varies(const Call* call, int dim) noexcept nogil:
     return call.extent[dim] > 1 and (
         call.operands[kA].batch_stride[dim] != 0
         or call.operands[kPivots].batch_stride[dim] != 0 and call.flags & kFactored
+        or call.operands[kTau].batch_stride[dim] != 0 and call.flags & kFactored
         or call.operands[kPrior].batch_stride[dim] != 0
     )
 

@@ -12,6 +12,8 @@ POSITIVE: int
 TRIANGULAR: int
 UPPER: int
 UNIT_DIAGONAL: int
+HOUSEHOLDER: int
+COLUMN_PIVOTING: int
 
 class Argument:
     name: str

@@ -5,9 +5,10 @@ from batchla._backends.base cimport Backend
 from batchla._cuda.driver cimport enter, leave
 from batchla._cuda.memory cimport give_scratch, take_scratch
 from batchla._record cimport (
-    Arena, Operand, distinct, int64, kA, kB, kComplex64, kConjugate, kFactor, kFactored, kInfo,
-    kInt32, kPivots, kPositive, kPrior, kTranspose, kTriangular, kUpper, kX, narrow,
-    needs_no_backend, packed, reads_triangle, size_of, solves, transposed, varies, without_operands,
+    Arena, Operand, distinct, int64, kA, kApplyQ, kB, kComplete, kComplex64, kConjugate, kFactor,
+    kFactored, kFormQ, kHouseholder, kInfo, kInt32, kPivots, kPositive, kPrior, kTranspose,
+    kTriangular, kUpper, kX, narrow, needs_no_backend, packed, reads_triangle, size_of, solves,
+    steps_of, transposed, varies, without_operands,
 )
 from batchla._routes cimport backend_at
 
@@ -47,7 +48,7 @@ cdef int convert_inputs(Call* call, Arena* arena) except -1 nogil:
     cdef int slot, dim, dtype
     for slot in range(kA, kPrior + 1):
         source = &call.operands[slot]
-        dtype = call.dtype if slot == kA or slot == kB else kInt32
+        dtype = call.dtype if slot < kPivots else kInt32
         if source.data == NULL or source.dtype == dtype and not source.quirks:
             continue
         own = call[0]
@@ -67,6 +68,17 @@ cdef int64 conversion_bytes(Call call) except -1 nogil:
     return arena.used
 
 
+cdef int run_without_backend(const Call* call) except -1 nogil:
+    if call.routine == kFactor:
+        passes.keep_order(call, call.operands[kPivots])
+    elif call.routine == kFormQ or call.routine == kApplyQ:
+        # With no reflectors, Q is the identity.
+        passes.stage(call, call.operands[kB], call.operands[kX], passes.absent())
+    elif not solves(call):
+        passes.read_off(call)
+    return passes.report(call, call.operands[kPrior], call.operands[kInfo], call.alarm)
+
+
 cdef int run_chunk(Call call, Backend backend) except -1 nogil:
     cdef int64 nbytes = conversion_bytes(call)
     cdef Arena arena = Arena(NULL, 0)
@@ -74,11 +86,7 @@ cdef int run_chunk(Call call, Backend backend) except -1 nogil:
         if nbytes:
             arena.start = take_scratch(&call, nbytes)
             convert_inputs(&call, &arena)
-        if not needs_no_backend(&call):
-            return backend.run(&call)
-        if call.routine != kFactor and not solves(&call):
-            passes.read_off(&call)
-        return passes.report(&call, call.operands[kPrior], call.operands[kInfo], call.alarm)
+        return run_without_backend(&call) if needs_no_backend(&call) else backend.run(&call)
     finally:
         if arena.start:
             give_scratch(&call, arena.start)
@@ -88,7 +96,7 @@ cdef bint repeats_large_matrix(const Call* call) noexcept nogil:
     return (
         size_of(call) > FIXED_ROUTE_SIZE
         and call.routine != kFactor
-        and not call.flags & kFactored
+        and not call.flags & (kFactored | kHouseholder)
         and distinct(call).count < call.count
     )
 
@@ -191,6 +199,11 @@ cdef Call simplest_form(Call call) noexcept nogil:
             call.operands[kX] = transposed(call.operands[kX])
         else:
             call.flags |= kConjugate
+    if call.routine == kFactor and call.flags & kTranspose:
+        call.operands[kX] = transposed(call.operands[kX])
+        call.flags ^= kTranspose
+    if call.routine == kFormQ and call.operands[kX].cols > steps_of(&call):
+        call.flags |= kComplete
     if call.dtype < kComplex64:
         call.flags &= ~kConjugate
     return call

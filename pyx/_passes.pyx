@@ -5,15 +5,15 @@ from libc.string cimport memset
 
 from batchla._cuda.kernels cimport Dim, Spec, launch, pass_spec
 from batchla._record cimport (
-    ceil_div, int64, kA, kInfo, kPivots, kPrior, kUnpack, kUpper, kX, power_of_two_from, size_of,
-    transposed, without_operands,
+    ceil_div, int64, kA, kFormR, kInfo, kPivots, kPrior, kTriangular, kUnpack, kUpper, kX, kY,
+    power_of_two_from, size_of, transposed, without_operands,
 )
 
 
 cdef extern from "batchla/cpu/passes.hpp" namespace "batchla" nogil:
     enum:
         kConvert, kScan, kStage, kUnstage, kPivotsIn, kPivotsOut, kDiagnose, kReport, kPoint
-        kMultiplyPivots, kSplitFactors, kRefactor
+        kKeepOrder, kRestoreOrder, kMultiplyPivots, kSplitFactors, kRefactor
 
     void run_host_pass "batchla::cpu::run_host_pass"(const Call& call, int which)
 
@@ -48,7 +48,7 @@ cdef int run(const Call* call, int which, int rows, int cols) except -1 nogil:
     grid.x = ceil_div(call.count, block.z)
     grid.y = min(ceil_div(rows, block.y * ELEMENTS_EACH_WAY), <int64>LONGEST_GRID)
     grid.z = min(ceil_div(cols, block.x * ELEMENTS_EACH_WAY), <int64>LONGEST_GRID)
-    return launch(&spec, call, grid, block, which)
+    return launch(&spec, call, grid, block, 0, which)
 
 
 cdef bint by_columns(Operand x) noexcept nogil:
@@ -78,6 +78,12 @@ cdef int unstage(const Call* call, Operand source, Operand to, Operand info) exc
     return copy(call, kUnstage, source, to, info)
 
 
+cdef int upper_part(const Call* call, Operand source, Operand to, Operand info) except -1 nogil:
+    cdef Call step = call[0]
+    step.flags = kTriangular | kUpper
+    return unstage(&step, source, to, info)
+
+
 cdef int scan(const Call* call, Operand a, Operand info) except -1 nogil:
     cdef Call step = without_operands(call)
     if by_columns(a):
@@ -97,6 +103,21 @@ cdef int pivots_out(const Call* call, Operand source, Operand to) except -1 nogi
     cdef Call step = without_operands(call)
     step.operands[kPivots], step.operands[kX] = source, to
     return run(&step, kPivotsOut, to.rows, 1)
+
+
+cdef int keep_order(const Call* call, Operand pivots) except -1 nogil:
+    cdef Call step = without_operands(call)
+    step.operands[kX] = pivots
+    return run(&step, kKeepOrder, pivots.rows, 1)
+
+
+cdef int restore_order(
+    const Call* call, Operand source, Operand pivots, Operand info
+) except -1 nogil:
+    """Write the call's solutions from those for the pivoted columns."""
+    cdef Call step = call[0]
+    step.operands[kA], step.operands[kPivots], step.operands[kPrior] = source, pivots, info
+    return run(&step, kRestoreOrder, call.operands[kX].rows, call.operands[kX].cols)
 
 
 cdef int diagnose(const Call* call, Operand factors, Operand prior, Operand info) except -1 nogil:
@@ -122,6 +143,8 @@ cdef int point(const Call* call, Operand matrices, void** pointers) except -1 no
 
 cdef int read_off(const Call* call) except -1 nogil:
     """Compute a determinant from the call's factors, or unpack them."""
+    if call.routine == kFormR:
+        return upper_part(call, call.operands[kA], call.operands[kY], call.operands[kPrior])
     if call.routine == kUnpack:
         return run(call, kSplitFactors, call.operands[kA].rows, size_of(call))
     return run(call, kMultiplyPivots, 1, 1)
@@ -132,4 +155,4 @@ cdef int refactor(const Call* call, Operand factors, Operand pivots, Operand inf
     cdef Spec spec = pass_spec(call.dtype)
     cdef Call step = call[0]
     step.operands[kX], step.operands[kPivots], step.operands[kPrior] = factors, pivots, info
-    return launch(&spec, &step, Dim(call.count, 1, 1), Dim(THREADS, 1, 1), kRefactor)
+    return launch(&spec, &step, Dim(call.count, 1, 1), Dim(THREADS, 1, 1), 0, kRefactor)

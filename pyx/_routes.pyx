@@ -1,14 +1,15 @@
 """Which back ends there are, and which one takes a call."""
 
+from libc.math cimport cbrt
 from libcpp.vector cimport vector
 
 from batchla._backends.base cimport Backend
-from batchla._record cimport distinct, int64, needs_no_backend, size_of
+from batchla._record cimport distinct, int64, kHouseholder, needs_no_backend, size_of, steps_of
 
 import importlib
 
 from batchla._cuda.driver import describe_devices
-from batchla._tuning.routes import ROUTES
+from batchla._tuning.routes import QR_ROUTES, ROUTES
 
 ON_GPU = {"native": True, "cublas": True, "cusolver": True, "simd": False, "lapack": False}
 NAMES = tuple(ON_GPU)
@@ -22,6 +23,7 @@ cdef struct Entry:
 cdef struct Rule:
     int backend
     int64 largest, fewest
+    bint for_qr
 
 
 cdef vector[Entry] entries
@@ -72,7 +74,11 @@ cdef const char* refusal(int index, const Call* call) except? NULL nogil:
 
 
 cdef bint prefers(const Rule* rule, const Call* call) noexcept nogil:
-    return size_of(call) <= rule.largest and (
+    cdef bint qr = call.flags & kHouseholder != 0
+    cdef double size = size_of(call)
+    if qr:
+        size = cbrt(size * steps_of(call) * steps_of(call))
+    return rule.for_qr == qr and size <= rule.largest and (
         rule.fewest == 0 or call.count == 0 or distinct(call).count >= rule.fewest
     )
 
@@ -130,5 +136,6 @@ def why_unavailable(name):
 
 for _name in NAMES:
     entries.push_back(Entry(NULL, ON_GPU[_name], False))
-for _name, _largest, _fewest in ROUTES:
-    rules.push_back(Rule(backend_index(_name), _largest, _fewest))
+for _table in ROUTES, QR_ROUTES:
+    for _name, _largest, _fewest in _table:
+        rules.push_back(Rule(backend_index(_name), _largest, _fewest, _table is QR_ROUTES))

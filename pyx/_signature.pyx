@@ -1,9 +1,10 @@
 """Operations declared by their core shapes, and the shapes and dtypes that follow for a call."""
 
 from batchla._record cimport (
-    kA, kB, kBfloat16, kComplex64, kComplex128, kConjugate, kDet, kFactor, kFactored, kFloat16,
-    kFloat32, kFloat64, kInfo, kInt32, kInv, kLogdet, kNoPivoting, kPivots, kPositive, kPrior,
-    kSlogdet, kSolve, kTranspose, kTriangular, kUnitDiagonal, kUnpack, kUpper, kX, kY, kZ,
+    kA, kApplyQ, kB, kBfloat16, kColumnPivoting, kComplex64, kComplex128, kConjugate, kDet, kFactor,
+    kFactored, kFloat16, kFloat32, kFloat64, kFormQ, kFormR, kHouseholder, kInfo, kInt32, kInv,
+    kLogdet, kNoPivoting, kPivots, kPositive, kPrior, kSlogdet, kSolve, kTau, kTranspose,
+    kTriangular, kUnitDiagonal, kUnpack, kUpper, kX, kY, kZ, reads_b,
 )
 from batchla._view cimport as_tuple
 
@@ -12,19 +13,21 @@ from batchla._view import DTYPE_NAMES
 
 ROUTINES = {
     "factor": kFactor, "solve": kSolve, "inv": kInv, "det": kDet, "slogdet": kSlogdet,
-    "logdet": kLogdet, "unpack": kUnpack,
+    "logdet": kLogdet, "unpack": kUnpack, "q": kFormQ, "r": kFormR, "apply_q": kApplyQ,
 }
 SLOTS = {
-    "a": kA, "b": kB, "pivots": kPivots, "prior": kPrior, "info": kInfo, "x": kX, "y": kY, "z": kZ
+    "a": kA, "b": kB, "tau": kTau, "pivots": kPivots, "prior": kPrior, "info": kInfo,
+    "x": kX, "y": kY, "z": kZ,
 }
 FACTORED, NO_PIVOTING, TRANSPOSE, CONJUGATE = kFactored, kNoPivoting, kTranspose, kConjugate
 POSITIVE, TRIANGULAR, UPPER, UNIT_DIAGONAL = kPositive, kTriangular, kUpper, kUnitDiagonal
+HOUSEHOLDER, COLUMN_PIVOTING = kHouseholder, kColumnPivoting
 KINDS = {"value": VALUE, "real": REAL, "index": INDEX}
 LETTERS = "mnrk"
+TOO_LARGE = "one matrix must hold fewer than 2**31 elements."
 
 cdef enum:
-    R = 2
-    K = 3
+    M, N, R, K
     MOST_ELEMENTS = 2147483647
 
 
@@ -84,8 +87,12 @@ cdef class Binding:
 
     cdef tuple shape_of(self, Argument argument):
         cdef list shape = [self.batch[dim] for dim in range(self.ndim)]
+        cdef double elements = 1
         for axis in range(self.core_dims(argument)):
             shape.append(self.sizes[argument.core[axis]])
+            elements *= self.sizes[argument.core[axis]]
+        if elements > <int>MOST_ELEMENTS:
+            raise ValueError(f"{argument.label} would have shape {tuple(shape)}, but {TOO_LARGE}")
         return tuple(shape)
 
     cdef int dtype_of(self, Argument argument) except -1:
@@ -97,7 +104,7 @@ cdef class Binding:
 
     cdef str vector_hint(self, list views):
         a, b = views[0].shape, views[-1].shape
-        if self.operation.routine == kSolve and len(b) > 1 and b[-1] == a[-1]:
+        if reads_b(self.operation.routine) and len(b) > 1 and b[-1] == a[-2]:
             return " For a stack of vectors, pass b[..., None]."
         return ""
 
@@ -130,10 +137,7 @@ cdef class Binding:
             known[0] = size
             elements *= max(size, 1)
         if elements > <int>MOST_ELEMENTS:
-            raise ValueError(
-                f"{argument.label} has shape {view.shape}, but one matrix must hold fewer than "
-                "2**31 elements."
-            )
+            raise ValueError(f"{argument.label} has shape {view.shape}, but {TOO_LARGE}")
 
     cdef int broadcast(self, Argument argument, View view, list views) except -1:
         cdef int own = view.ndim - self.core_dims(argument), ndim = max(own, self.ndim), back
@@ -173,6 +177,11 @@ cdef Binding bind(Operation operation, list views):
             raise TypeError(
                 f"{argument.label} has dtype {DTYPE_NAMES[view.dtype]}, but must hold integers."
             )
+    if operation.routine == kSolve and 0 <= binding.sizes[<int>M] < binding.sizes[<int>N]:
+        raise LinAlgError(
+            f"{(<Argument>operation.inputs[0]).label} has shape {views[0].shape}, but its matrices "
+            "must have at least as many rows as columns."
+        )
     if any_complex:
         binding.dtype = kComplex64 if all_single else kComplex128
     else:

@@ -60,7 +60,7 @@ class OnlyDLPack:
 
 
 def array_fields(result):
-    return {name: x for name, x in vars(result).items() if not isinstance(x, bool)}
+    return {name: x for name, x in vars(result).items() if not isinstance(x, bool | None)}
 
 
 def map_fields(function, result):
@@ -161,6 +161,18 @@ def each_size(backends, teams):
         for n in each.sizes(dtype, teams)
     ]
     return pytest.mark.parametrize(("backend", "dtype", "n"), cases)
+
+
+def each_shape(backends, shapes):
+    """Takes the dtypes in turn, because each pair of a shape and a dtype is a kernel to compile."""
+    cases = [
+        each.param(DTYPES[(i + turn) % 4], m, n)
+        for each in backends
+        for i, (m, n) in enumerate(shapes)
+        for turn in ((0, 1) if each.name == "native" else range(4))
+        if each.name != "simd" or max(m, n) <= 32
+    ]
+    return pytest.mark.parametrize(("backend", "dtype", "m", "n"), cases)
 
 
 def each_tier(backends):

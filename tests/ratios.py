@@ -48,6 +48,37 @@ def assert_cholesky(a, factor, upper):
     assert_small(norm(lower @ lower.mT.conj() - scaled), norm(scaled), a)
 
 
+def assert_qr(a, q, r):
+    scale, q = scale_of(a), widen(q)
+    assert (np.tril(r, -1) == 0).all()
+    assert (r.diagonal(axis1=-2, axis2=-1).imag == 0).all()
+    assert_small(norm(q @ (widen(r) / scale) - widen(a) / scale), norm(widen(a) / scale), a)
+    assert_small(norm(q.mT.conj() @ q - np.eye(q.shape[-1])), np.ones(q.shape[:-2]), a)
+
+
+def q_of(factors, tau, cols):
+    """Multiply packed reflectors out, without the library."""
+    m, r = factors.shape[-2], tau.shape[-1]
+    q = np.tile(np.eye(m, cols, dtype=widen(tau).dtype), (*tau.shape[:-1], 1, 1))
+    vectors = np.tril(widen(factors)[..., :r], -1) + np.eye(m, r)
+    for k in reversed(range(r)):
+        v, corner = vectors[..., k:, k, None], q[..., k:, k:]
+        corner -= tau[..., k, None, None] * v * (v.mT.conj() @ corner)
+    return q
+
+
+def assert_reflectors(a, factors, tau):
+    r = tau.shape[-1]
+    assert_qr(a, q_of(factors, tau, r), np.triu(factors[..., :r, :]))
+
+
+def assert_least_squares(a, x, b):
+    """The residual is orthogonal to the matrix's columns."""
+    x, b, scaled = widen(x), widen(b) / scale_of(a), widen(a) / scale_of(a)
+    error = norm(scaled.mT.conj() @ (b - scaled @ x))
+    assert_small(error, norm(scaled.mT) * (norm(scaled) * norm(x) + norm(b)), a)
+
+
 def assert_solves(a, x, b):
     scale = scale_of(a)
     scaled = widen(a) / scale

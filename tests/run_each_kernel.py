@@ -1,7 +1,7 @@
 """Launches every kind of kernel on a small batch, for compute-sanitizer to watch.
 
-Each team shape runs at its smallest size, which has the most padding, and at its largest. An
-argument limits the run to one dtype.
+Each team shape runs at its smallest size, which has the most padding, and at its largest.
+Arguments limit the run to the dtypes and families that they name.
 """
 
 import sys
@@ -11,8 +11,8 @@ from matrices import families, gaussian, positive_families
 from places import BACKENDS, DTYPES
 
 import batchla
-from batchla import LUResult
-from batchla._tuning.teams import TRIANGLE_TEAMS
+from batchla import LUResult, QRResult
+from batchla._tuning.teams import QR_TEAMS, TRIANGLE_TEAMS
 
 NATIVE, CUBLAS = BACKENDS[:2]
 
@@ -55,23 +55,59 @@ def run_triangle_routines(a):
     NATIVE(batchla.solve_triangular, a, b, lower=False, check=False)
 
 
-def hard_batch(n, dtype):
-    a = families(n, n, dtype)[0]
+def run_qr_routines(a):
+    b = gaussian((a.shape[-2], 35), a.dtype)
+    NATIVE(batchla.qr, a)
+    NATIVE(batchla.qr, a[-1:], "complete")
+    NATIVE(QRResult.apply_q, NATIVE(batchla.qr_factor, a), b)
+    factors = NATIVE(batchla.qr_factor, a, pivot=True)
+    NATIVE(QRResult.q, factors)
+    NATIVE(QRResult.r, factors)
+    if a.shape[-2] >= a.shape[-1]:
+        factors.pivots[-1, 0] = 2**30
+        NATIVE(QRResult.solve, factors, b, check=False)
+
+
+def hard_batch(n, dtype, m=None):
+    a = families(m or n, n, dtype)[0]
     a[-1, 0, 0] = np.nan
-    return a if n <= 16 else a[[-1, 7, 11, 18, 25]]
+    return a if a[0].size <= 256 else a[[-1, 7, 11, 18, 25]]
+
+
+def run_lu(dtype):
+    for n in NATIVE.sizes(dtype):
+        run_main_routines(NATIVE, hard_batch(n, dtype))
+    for n in NATIVE.tiers():
+        run_other_routines(NATIVE, hard_batch(n, dtype))
+    run_other_routines(CUBLAS, hard_batch(40, dtype))
+
+
+def run_triangle(dtype):
+    for n in NATIVE.sizes(dtype, TRIANGLE_TEAMS):
+        run_triangle_routines(positive_families(n, dtype)[0][8:15])
+    for n in NATIVE.tiers():
+        factors = NATIVE(batchla.cholesky_factor, positive_families(n, dtype)[0])
+        NATIVE(batchla.CholeskyResult.inv, factors, check=False)
+        NATIVE(batchla.CholeskyResult.logdet, factors, check=False)
+
+
+def run_qr(dtype):
+    for n in NATIVE.sizes(dtype, QR_TEAMS):
+        NATIVE(batchla.qr, hard_batch(n, dtype)[-3:])
+    for m, n in (5, 3), (3, 5), (20, 13), (13, 20), (70, 33):
+        run_qr_routines(hard_batch(n, dtype, m))
+    NATIVE(batchla.qr, hard_batch(6, dtype, 500), "r")
+    tall = gaussian((1, 9000, 7), dtype)
+    NATIVE(batchla.qr, tall)
+    NATIVE(QRResult.solve, NATIVE(batchla.qr_factor, tall, pivot=True), tall)
+    CUBLAS(batchla.qr_factor, hard_batch(40, dtype))
+
+
+FAMILIES = {"lu": run_lu, "triangle": run_triangle, "qr": run_qr}
 
 
 if __name__ == "__main__":
-    for dtype in sys.argv[1:] or DTYPES:
-        for n in NATIVE.sizes(dtype):
-            run_main_routines(NATIVE, hard_batch(n, dtype))
-        for n in NATIVE.tiers():
-            run_other_routines(NATIVE, hard_batch(n, dtype))
-        for n in NATIVE.sizes(dtype, TRIANGLE_TEAMS):
-            run_triangle_routines(positive_families(n, dtype)[0])
-        for n in NATIVE.tiers():
-            factors = NATIVE(batchla.cholesky_factor, positive_families(n, dtype)[0])
-            NATIVE(batchla.CholeskyResult.inv, factors, check=False)
-            NATIVE(batchla.CholeskyResult.logdet, factors, check=False)
-        run_other_routines(CUBLAS, hard_batch(40, dtype))
-        print(dtype, "done")
+    for dtype in [name for name in DTYPES if name in sys.argv] or DTYPES:
+        for family in [name for name in FAMILIES if name in sys.argv] or FAMILIES:
+            FAMILIES[family](dtype)
+            print(dtype, family, "done")

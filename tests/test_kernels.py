@@ -9,8 +9,10 @@ from batchla._backends.native import kernel_for
 from batchla._cuda import compiler
 from batchla._cuda.kernels import pass_kernel
 from batchla._signature import (
+    COLUMN_PIVOTING,
     CONJUGATE,
     FACTORED,
+    HOUSEHOLDER,
     NO_PIVOTING,
     POSITIVE,
     ROUTINES,
@@ -35,6 +37,9 @@ VARIANTS = [
     ("inv", FACTORED),
     ("det", 0),
     ("slogdet", 0),
+    ("q", HOUSEHOLDER),
+    ("factor", HOUSEHOLDER | COLUMN_PIVOTING),
+    ("solve", HOUSEHOLDER | FACTORED | COLUMN_PIVOTING),
 ]
 TARGETS = pytest.mark.parametrize(("dtype", "arch"), [("float32", 90), ("complex128", 75)])
 SMALL = kernel_for(DTYPES["float32"], ROUTINES["det"], 0, 2, 2, 0, SHARED_BYTES[75])
@@ -45,6 +50,15 @@ SMALL = kernel_for(DTYPES["float32"], ROUTINES["det"], 0, 2, 2, 0, SHARED_BYTES[
 @pytest.mark.parametrize(("routine", "flags"), VARIANTS)
 def test_each_family_compiles(dtype, arch, n, routine, flags):
     spec = kernel_for(DTYPES[dtype], ROUTINES[routine], flags, n, n, 2, SHARED_BYTES[arch])
+    assert compiler.cubin(spec, arch).startswith(ELF)
+
+
+@TARGETS
+@pytest.mark.parametrize("routine", ["q", "solve"])
+def test_the_block_tier_compiles(dtype, arch, routine):
+    flags = HOUSEHOLDER | (FACTORED if routine == "solve" else 0)
+    spec = kernel_for(DTYPES[dtype], ROUTINES[routine], flags, 9000, 9, 9, SHARED_BYTES[arch])
+    assert spec["rows"] == 0
     assert compiler.cubin(spec, arch).startswith(ELF)
 
 

@@ -54,6 +54,21 @@ def test_explain_on_a_gpu(a, expected):
     assert batchla.explain("lu_factor", GPU.put(a)).backend == expected
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("shape", "pivot", "expected"),
+    [
+        ((1, 2000, 16), False, "native"),
+        ((99, 300, 300), False, "native"),
+        ((1, 300, 300), False, "cusolver"),
+        ((1, 300, 300), True, "native"),
+    ],
+)
+def test_explain_qr_on_a_gpu(shape, pivot, expected):
+    a = GPU.put(np.zeros(shape, "float32"))
+    assert batchla.explain("qr_factor", a, pivot=pivot).backend == expected
+
+
 def command(*arguments):
     line = [sys.executable, "-m", "batchla", *arguments]
     return subprocess.run(line, capture_output=True, text=True, check=True).stdout

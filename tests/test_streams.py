@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from matrices import dominant, gaussian
 from places import GPU, OnlyDLPack, assert_same
-from ratios import assert_solves
+from ratios import assert_qr, assert_solves
 
 import batchla
 
@@ -147,6 +147,24 @@ def test_a_graph_of_cholesky_and_triangular_solves(torch, n, count):
     graph.replay()
     for x in solutions:
         assert_solves(*(t.cpu().numpy() for t in (a, x, b)))
+
+
+@pytest.mark.parametrize(("n", "count"), [(4, 64), (40, 64), (260, 16), (260, 2)])
+def test_a_graph_of_qr(torch, n, count):
+    a, b = system(torch, n, count)
+
+    def work():
+        return *batchla.qr(a), batchla.qr_factor(a).solve(b, check=False)
+
+    work()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        results = work()
+    a.copy_(system(torch, n, count, seed=1)[0])
+    graph.replay()
+    a, b, q, r, x = (t.cpu().numpy() for t in (a, b, *results))
+    assert_qr(a, q, r)
+    assert_solves(a, x, b)
 
 
 def test_a_cupy_graph():

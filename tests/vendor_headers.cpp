@@ -38,6 +38,11 @@ constexpr bool called_alike(int (*)(Ours...), Status (*)(Theirs...)) {
   ROUTINE(prefix##Z##name, parameters)
 #define CUBLAS_TYPED(name, parameters) TYPED(cublas, name, parameters)
 #define CUSOLVER_TYPED(name, parameters) TYPED(cusolverDn, name, parameters)
+#define CUSOLVER_UNITARY(name, parameters) \
+  ROUTINE(cusolverDnSor##name, parameters) \
+  ROUTINE(cusolverDnDor##name, parameters) \
+  ROUTINE(cusolverDnCun##name, parameters) \
+  ROUTINE(cusolverDnZun##name, parameters)
 #define CONSTANT(name, value) static_assert(int(name) == value);
 
 BATCHLA_DRIVER(ROUTINE)
@@ -47,6 +52,7 @@ BATCHLA_CUBLAS_TYPED(CUBLAS_TYPED)
 BATCHLA_CUBLAS_CONSTANTS(CONSTANT)
 BATCHLA_CUSOLVER(ROUTINE)
 BATCHLA_CUSOLVER_TYPED(CUSOLVER_TYPED)
+BATCHLA_CUSOLVER_UNITARY(CUSOLVER_UNITARY)
 BATCHLA_CUSOLVER_CONSTANTS(CONSTANT)
 
 static_assert(offsetof(batchla::PoolProperties, device) == offsetof(CUmemPoolProps, location.id));

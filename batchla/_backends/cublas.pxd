@@ -13,6 +13,9 @@ ctypedef int (*GetrsBatched)(
 ctypedef int (*GetriBatched)(
     void* handle, int n, void** a, int lda, int* pivots, void** c, int ldc, int* info, int count
 ) noexcept nogil
+ctypedef int (*GeqrfBatched)(
+    void* handle, int m, int n, void** a, int lda, void** tau, int* host_info, int count
+) noexcept nogil
 ctypedef int (*TrsmBatched)(
     void* handle, int side, int uplo, int trans, int diag, int m, int n, void* alpha, void** a,
     int lda, void** b, int ldb, int count,
@@ -33,6 +36,7 @@ cdef extern from "batchla/vendor/cublas.hpp" namespace "batchla" nogil:
         GetrfBatched getrfBatched[4]
         GetrsBatched getrsBatched[4]
         GetriBatched getriBatched[4]
+        GeqrfBatched geqrfBatched[4]
         TrsmBatched trsmBatched[4]
 
 

@@ -2,7 +2,7 @@ from libcpp.string cimport string
 
 from batchla._cuda.handles cimport Create, SetStream
 
-ctypedef int (*GetrfBufferSize)(
+ctypedef int (*FactorBufferSize)(
     void* handle, int m, int n, void* a, int lda, int* elements
 ) noexcept nogil
 ctypedef int (*Getrf)(
@@ -22,6 +22,25 @@ ctypedef int (*PotrsBatched)(
 ctypedef int (*Potrs)(
     void* handle, int uplo, int n, int nrhs, void* a, int lda, void* b, int ldb, int* info
 ) noexcept nogil
+ctypedef int (*Geqrf)(
+    void* handle, int m, int n, void* a, int lda, void* tau, void* workspace, int elements,
+    int* info,
+) noexcept nogil
+ctypedef int (*OrgqrBufferSize)(
+    void* handle, int m, int n, int k, void* a, int lda, void* tau, int* elements
+) noexcept nogil
+ctypedef int (*Orgqr)(
+    void* handle, int m, int n, int k, void* a, int lda, void* tau, void* workspace, int elements,
+    int* info,
+) noexcept nogil
+ctypedef int (*OrmqrBufferSize)(
+    void* handle, int side, int trans, int m, int n, int k, void* a, int lda, void* tau, void* c,
+    int ldc, int* elements,
+) noexcept nogil
+ctypedef int (*Ormqr)(
+    void* handle, int side, int trans, int m, int n, int k, void* a, int lda, void* tau, void* c,
+    int ldc, void* workspace, int elements, int* info,
+) noexcept nogil
 
 
 cdef extern from "batchla/vendor/cusolver.hpp" namespace "batchla" nogil:
@@ -33,9 +52,15 @@ cdef extern from "batchla/vendor/cusolver.hpp" namespace "batchla" nogil:
         void open(void* library)
         Create cusolverDnCreate
         SetStream cusolverDnSetStream
-        GetrfBufferSize getrf_bufferSize[4]
+        FactorBufferSize getrf_bufferSize[4]
         Getrf getrf[4]
         Getrs getrs[4]
         PotrfBatched potrfBatched[4]
         PotrsBatched potrsBatched[4]
         Potrs potrs[4]
+        FactorBufferSize geqrf_bufferSize[4]
+        Geqrf geqrf[4]
+        OrgqrBufferSize orgqr_bufferSize "gqr_bufferSize"[4]
+        Orgqr orgqr "gqr"[4]
+        OrmqrBufferSize ormqr_bufferSize "mqr_bufferSize"[4]
+        Ormqr ormqr "mqr"[4]

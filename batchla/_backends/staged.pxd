@@ -1,5 +1,5 @@
 from batchla._backends.base cimport Backend
-from batchla._record cimport Call, Operand, int64, kComplex64, kFloat32
+from batchla._record cimport Call, Operand, int64, itemsize, kComplex64, kFloat32
 
 
 # A flat batch in the vendors' form: packed, column-major, finite, with pivots counted from 1. A
@@ -8,17 +8,19 @@ cdef struct Job:
     Call call
     Operand a
     Operand b  # All the right-hand sides that share each matrix.
+    char* tau
     int* pivots
     int* info
     # On a GPU, for the back end to fill.
     void** a_pointers
     void** b_pointers
     char* workspace
+    int64 workspace_bytes
     void* handle
 
 
 cdef class Staged(Backend):
-    cdef int64 workspace(self, const Call* call) except -1 nogil
+    cdef int64 workspace(self, const Job* job) except -1 nogil
     cdef int begin(self, Job* job) except -1 nogil
     cdef void end(self, Job* job) noexcept nogil
     cdef int getrf(self, Job* job, bint pivoting) except -1 nogil
@@ -28,10 +30,38 @@ cdef class Staged(Backend):
     cdef int potrf(self, Job* job) except -1 nogil
     cdef int potrs(self, Job* job) except -1 nogil
     cdef int trsm(self, Job* job, bint upper, bint adjoint) except -1 nogil
+    cdef int geqrf(self, Job* job, bint pivoting) except -1 nogil
+    cdef int orgqr(self, Job* job) except -1 nogil
+    cdef int ormqr(self, Job* job, bint adjoint) except -1 nogil
 
 
 cdef inline char* matrix_at(const Operand* x, int64 index) noexcept nogil:
     return x.data + index * x.batch_stride[0]
+
+
+cdef inline int reflectors(const Job* job) noexcept nogil:
+    return min(job.a.rows, job.a.cols)
+
+
+cdef inline char* tau_at(const Job* job, int64 index) noexcept nogil:
+    return job.tau + index * reflectors(job) * itemsize(job.call.dtype)
+
+
+cdef inline int q_trans(const Job* job, bint adjoint) noexcept nogil:
+    """0, 1 or 2, for N, T or C. The real routines refuse C."""
+    return 0 if not adjoint else 1 if job.call.dtype < kComplex64 else 2
+
+
+# More right-hand sides than a grid has blocks in its second dimension are not safe on a GPU.
+cdef enum:
+    MOST_COLUMNS = 32768
+
+
+cdef inline Operand part_of_b(const Job* job, int64 part) noexcept nogil:
+    cdef Operand b = job.b
+    b.data += part * MOST_COLUMNS * b.col_stride
+    b.cols = min(b.cols - part * MOST_COLUMNS, <int64>MOST_COLUMNS)
+    return b
 
 
 # A real number in any of the four dtypes.

@@ -1,19 +1,22 @@
-from batchla._record cimport Call
+from batchla._record cimport Call, int64
 
 
 cdef extern from "batchla/gpu/spec.hpp" namespace "batchla::gpu" nogil:
     enum:
-        kWarp
+        kWarp, kReductionBytes, kBandDepth
 
     struct Spec:
-        int dtype, routine, flags, rows, cols, width, lanes, warps, turns, groups
+        int dtype, routine, flags, rows, cols, width, lanes, warps, turns, splits, groups
 
     int group_bytes(Spec spec)
+    int64 column_stride(Spec spec, int64 rows)
 
 
 cdef struct Dim:
     unsigned x, y, z
 
 
-cdef int launch(const Spec* spec, const Call* call, Dim grid, Dim block, int which) except -1 nogil
+cdef int launch(
+    const Spec* spec, const Call* call, Dim grid, Dim block, int shared_bytes, int argument
+) except -1 nogil
 cdef Spec pass_spec(int dtype) noexcept nogil

@@ -1,7 +1,7 @@
 """What the families of operations share."""
 
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from batchla._signature import CONJUGATE, TRANSPOSE, Argument
@@ -9,6 +9,7 @@ from batchla._signature import CONJUGATE, TRANSPOSE, Argument
 # An array of any supported library. Results belong to the library of the inputs.
 Array: TypeAlias = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
+Choice = TypeVar("Choice")
 
 SQUARE, B = Argument("a", "a", "nn"), Argument("b", "b", "nk")
 SOLUTION, INVERSE = Argument("x", "x", "nk"), Argument("x", "x", "nn")
@@ -48,10 +49,15 @@ def with_common_keywords(function: Function) -> Function:
     return function
 
 
+def chosen(name: str, keyword: str, value: object, choices: Mapping[Any, Choice]) -> Choice:
+    if not isinstance(value, Hashable) or value not in choices:
+        *others, last = map(repr, choices)
+        raise ValueError(f"{name}: {keyword} must be {', '.join(others)} or {last}, not {value!r}.")
+    return choices[value]
+
+
 def trans_flags(name: str, trans: str | int) -> int:
-    if not isinstance(trans, Hashable) or trans not in _TRANS:
-        raise ValueError(f"{name}: trans must be 'N', 'T', 'C', 0, 1 or 2, not {trans!r}.")
-    return _TRANS[trans]
+    return chosen(name, "trans", trans, _TRANS)
 
 
 def describe(array: Array) -> str:

@@ -17,3 +17,14 @@ ROUTES = (
     ("simd", ANY_SIZE, 0),
     ("lapack", ANY_SIZE, 0),
 )
+
+# Here the size is that of a square matrix which takes about as much work.
+QR_ROUTES = (
+    ("native", 200, 0),
+    ("native", 512, 16),
+    ("native", 1024, 64),
+    ("cusolver", ANY_SIZE, 0),
+    ("native", ANY_SIZE, 0),
+    ("simd", ANY_SIZE, 0),
+    ("lapack", ANY_SIZE, 0),
+)

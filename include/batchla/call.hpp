@@ -31,32 +31,57 @@ BATCHLA_INLINE constexpr int itemsize(int dtype) {
 
 // With the slots that each one reads and writes. All of them write kInfo, if it is given.
 enum Routine {
-  kFactor,   // kA -> kX, and kPivots for LU
+  kFactor,   // kA -> kX, with any pivots in kPivots, and kTau for QR
   kSolve,    // kA, kB -> kX
   kInv,      // kA -> kX
   kDet,      // kA -> kX
   kSlogdet,  // kA -> sign in kX, logarithm in kY
   kLogdet,   // kA -> logarithm in kY
-  kUnpack    // kA -> P in kX, L in kY, U in kZ
+  kUnpack,   // kA -> P in kX, L in kY, U in kZ
+  kFormQ,    // kA -> Q in kX, and R in kY unless kFactored
+  kFormR,    // kA -> R in kY
+  kApplyQ,   // kA, kB -> kX
+  kMend      // kA -> kX and kTau, where a vendor's QR factors in those may be wrong
 };
 
-// A call works with LU factors, unless it has kPositive or kTriangular.
+// A call works with LU factors, unless it has kPositive, kTriangular or kHouseholder.
 enum Flag {
-  kFactored = 1,  // kA holds factors, kPivots any pivots, and kPrior, if given, their info.
+  kFactored = 1,  // kA holds factors, with their kPivots and kTau, and any info in kPrior.
   kNoPivoting = 2,
-  kTranspose = 4,  // Back ends see it only with LU.
+  kTranspose = 4,  // Back ends see it only with LU and kApplyQ.
   kConjugate = 8,
   kPositive = 16,    // Cholesky. Back ends see it only with the lower triangle.
   kTriangular = 32,  // Always with kFactored: the matrix is its own factor.
   kUpper = 64,
-  kUnitDiagonal = 128
+  kUnitDiagonal = 128,
+  kHouseholder = 256,  // QR. With kFactored, kPrior is always given.
+  kColumnPivoting = 512,
+  kComplete = 1024  // Q has more columns than there are reflectors.
 };
 
 BATCHLA_INLINE constexpr bool reads_triangle(int flags) {
   return flags & (kPositive | kTriangular);
 }
 
-enum Slot { kA, kB, kPivots, kPrior, kInfo, kX, kY, kZ, kSlots };
+BATCHLA_INLINE constexpr bool is_lu(int flags) {
+  return !reads_triangle(flags) && !(flags & kHouseholder);
+}
+
+BATCHLA_INLINE constexpr bool has_pivots(int flags) {
+  return is_lu(flags) || flags & kColumnPivoting;
+}
+
+// Whether a routine takes its right-hand sides from kB. Others start from the identity.
+BATCHLA_INLINE constexpr bool reads_b(int routine) {
+  return routine == kSolve || routine == kApplyQ;
+}
+
+// Whether a QR routine multiplies by the adjoint of Q.
+BATCHLA_INLINE constexpr bool applies_adjoint(int routine, int flags) {
+  return routine == kSolve || flags & kTranspose;
+}
+
+enum Slot { kA, kB, kTau, kPivots, kPrior, kInfo, kX, kY, kZ, kSlots };
 
 // Why an operand's bytes cannot be read as they are.
 enum Quirk { kConjugated = 1, kNegated = 2, kByteSwapped = 4, kMisaligned = 8 };

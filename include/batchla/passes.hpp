@@ -9,15 +9,17 @@
 namespace batchla {
 
 enum Pass {
-  kConvert,    // kX = kA, in kX's dtype.
-  kScan,       // kInfo = kNotFinite where kA is not finite.
-  kStage,      // kX = kA; the identity where kPrior is a failure or kA is not given.
-  kUnstage,    // kX = kA; NaN where kPrior is a failure that the routine does not survive.
-  kPivotsIn,   // kX = kPivots + 1; kInfo = kBadPivots where one is out of range.
-  kPivotsOut,  // kX = kPivots - 1; no exchanges with kNoPivoting.
-  kDiagnose,   // Where kInfo is 0, it becomes kPrior, or else the staged kA's first zero pivot.
-  kReport,     // kInfo = kPrior, or 0 if that is not given.
-  kPoint,      // kX = the address of kA.
+  kConvert,       // kX = kA, in kX's dtype.
+  kScan,          // kInfo = kNotFinite where kA is not finite.
+  kStage,         // kX = kA; the identity where kPrior is a failure or kA is not given.
+  kUnstage,       // kX = kA; NaN where kPrior is a failure that the routine does not survive.
+  kPivotsIn,      // kX = kPivots + 1; kInfo = kBadPivots where one is out of range.
+  kPivotsOut,     // kX = kPivots - 1; no exchanges with kNoPivoting.
+  kKeepOrder,     // kX = 0, 1, 2 and so on.
+  kRestoreOrder,  // As kUnstage, but row i goes to the row that kPivots names, counted from 1.
+  kDiagnose,      // Where kInfo is 0, it becomes kPrior, or else the staged kA's first zero pivot.
+  kReport,        // kInfo = kPrior, or 0 if that is not given.
+  kPoint,         // kX = the address of kA.
   kMultiplyPivots,  // kDet, kSlogdet or kLogdet from factors.
   kSplitFactors,    // kUnpack.
   kRefactor         // Only on a GPU: see gpu/refactor.cuh.
@@ -44,6 +46,8 @@ class MatrixPass {
       case kUnstage: return unstage();
       case kPivotsIn: return pivots_in();
       case kPivotsOut: return pivots_out();
+      case kKeepOrder: return fill<int>(kX, [](int64 k, int64) { return int(k); });
+      case kRestoreOrder: return restore_order();
       case kDiagnose: return diagnose();
       case kReport: return call_.report(index_, call_.prior(index_));
       case kPoint: at<char*>(kX)() = at<char>(kA).data; return;
@@ -120,7 +124,7 @@ class MatrixPass {
   BATCHLA_INLINE void pivots_in() const {
     const auto pivots = at<int>(kPivots);
     fill<int>(kX, [&](int64 k, int64) {
-      const bool valid = pivots(k) >= 0 && pivots(k) < call_.operands[kA].rows;
+      const bool valid = pivots(k) >= 0 && pivots(k) < call_.operands[kA].cols;
       if (!valid) at<int>(kInfo)() = kBadPivots;
       return (valid ? pivots(k) : int(k)) + 1;
     });
@@ -130,6 +134,13 @@ class MatrixPass {
     const auto pivots = at<int>(kPivots);
     const bool pivoted = !(call_.flags & kNoPivoting);
     fill<int>(kX, [&](int64 k, int64) { return pivoted ? pivots(k) - 1 : int(k); });
+  }
+
+  BATCHLA_INLINE void restore_order() const {
+    const auto a = at(kA), x = at(kX);
+    const auto pivots = at<int>(kPivots);
+    if (call_.prior(index_) != 0) return unstage();
+    each(kX, [&](int64 i, int64 j) { x(pivots(i) - 1, j) = a(i, j); });
   }
 
   BATCHLA_INLINE void diagnose() const {

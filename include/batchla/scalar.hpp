@@ -74,6 +74,26 @@ BATCHLA_INLINE T select(bool condition, T yes, T no) {
   return condition ? yes : no;
 }
 
+template <class Mask, class T>
+BATCHLA_INLINE void swap_if(Mask condition, T& x, T& y) {
+  const T old_x = x, old_y = y;
+  x = select(condition, old_y, old_x);
+  y = select(condition, old_x, old_y);
+}
+
+template <class Real>
+BATCHLA_INLINE Real maximum(Real x, Real y) {
+  if constexpr (kOnDevice && sizeof(Real) == 4) {
+    return fmaxf(x, y);
+  } else {
+    return select(y > x, y, x);
+  }
+}
+
+// 1 or -1, for zeros too.
+BATCHLA_INLINE float sign_of(float x) { return copysignf(1, x); }
+BATCHLA_INLINE double sign_of(double x) { return copysign(1.0, x); }
+
 template <class Real>
 BATCHLA_INLINE Real multiply_add(Real x, Real y, Real z) {
 #ifdef __CUDACC__
@@ -90,6 +110,16 @@ BATCHLA_INLINE double magnitude(double x) { return fabs(x); }
 template <class Real>
 BATCHLA_INLINE Real magnitude(Complex<Real> x) {
   return magnitude(x.re) + magnitude(x.im);
+}
+
+template <class Real>
+BATCHLA_INLINE Real largest_part(Real x) {
+  return magnitude(x);
+}
+
+template <class Real>
+BATCHLA_INLINE Real largest_part(Complex<Real> x) {
+  return maximum(magnitude(x.im), magnitude(x.re));
 }
 
 template <class Real>
@@ -128,6 +158,16 @@ BATCHLA_INLINE Complex<Real> operator-(Complex<Real> x) {
 }
 
 template <class Real>
+BATCHLA_INLINE Complex<Real> operator+(Complex<Real> x, Complex<Real> y) {
+  return {x.re + y.re, x.im + y.im};
+}
+
+template <class Real>
+BATCHLA_INLINE Complex<Real> operator-(Complex<Real> x, Complex<Real> y) {
+  return {x.re - y.re, x.im - y.im};
+}
+
+template <class Real>
 BATCHLA_INLINE Complex<Real> operator*(Complex<Real> x, Real y) {
   return {x.re * y, x.im * y};
 }
@@ -149,6 +189,17 @@ BATCHLA_INLINE Complex<Real> minus_product(Complex<Real> z, Complex<Real> x, Com
           minus_product(minus_product(z.im, x.re, y.im), x.im, y.re)};
 }
 
+// sum + |x|^2
+template <class Real>
+BATCHLA_INLINE Real plus_square(Real sum, Real x) {
+  return multiply_add(x, x, sum);
+}
+
+template <class Real>
+BATCHLA_INLINE Real plus_square(Real sum, Complex<Real> x) {
+  return plus_square(plus_square(sum, x.re), x.im);
+}
+
 // A pivot that overflowed becomes NaN. Left infinite, it would give finite, wrong solutions.
 template <class T>
 BATCHLA_INLINE T nan_if_infinite(T x) {
@@ -167,11 +218,11 @@ class FiniteProbe {
   Real sum_ = Real(0);
 };
 
-// A power of two, `scale` = 2^-`exponent`, that brings a number near to 1. It brings all but the
-// largest normal numbers into [1/2, 1), and any other finite one but 0 into [2^-52, 4).
+// A power of two, `scale` = 1 / `unit` = 2^-`exponent`, that brings a number near to 1. It brings
+// all but the largest normal numbers into [1/2, 1), and any other finite one but 0 into [2^-52, 4).
 template <class Real>
 struct Binade {
-  Real scale;
+  Real scale, unit;
   IndexOf<Real> exponent;
 };
 
@@ -180,13 +231,13 @@ BATCHLA_INLINE Binade<Real> binade(Real x) {
   constexpr int shift = sizeof(Real) == 4 ? 23 : 20, bias = sizeof(Real) == 4 ? 127 : 1023;
   constexpr int ones = 2 * bias + 1;
   const int field = smaller<int>(leading_bits(x) & ones << shift, (ones - 3) << shift);
-  return {from_leading_bits<Real>(((ones - 2) << shift) - field), (field >> shift) - bias + 1};
+  return {from_leading_bits<Real>(((ones - 2) << shift) - field),
+          from_leading_bits<Real>(field + (1 << shift)), (field >> shift) - bias + 1};
 }
 
 template <class Real>
 BATCHLA_INLINE Binade<Real> binade(Complex<Real> x) {
-  const Real re = magnitude(x.re), im = magnitude(x.im);
-  return binade(select(re > im, re, im));
+  return binade(largest_part(x));
 }
 
 }  // namespace batchla

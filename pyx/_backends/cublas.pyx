@@ -1,10 +1,11 @@
-"""cuBLAS's batched LU and triangular routines."""
+"""cuBLAS's batched LU, QR and triangular routines."""
 
 from batchla cimport _passes as passes
-from batchla._backends.staged cimport Job, Scalar, Staged, scalar
+from batchla._backends.staged cimport MOST_COLUMNS, Job, Scalar, Staged, part_of_b, scalar, tau_at
 from batchla._cuda.handles cimport Handles, handles_for
 from batchla._record cimport (
-    Call, Operand, ceil_div, int64, kA, kComplex64, kFactor, kFactored, kPositive,
+    Call, Operand, ceil_div, int64, kA, kColumnPivoting, kComplex64, kFactor, kFactored,
+    kHouseholder, kPositive, solves,
 )
 
 from batchla._cuda.libraries import load_library
@@ -12,9 +13,6 @@ from batchla._cuda.libraries import load_library
 cdef enum:
     # Without a workspace of ours, cuBLAS uses one in the handle, which a graph would go on using.
     CUBLAS_BYTES = 1 << 20
-
-# More right-hand sides than a grid has blocks in its second dimension are not safe.
-cdef int MOST_COLUMNS = 32768
 
 cdef CublasApi api
 api.open(<void*><size_t>load_library("cublas"))
@@ -28,21 +26,25 @@ cdef Handles handles = handles_for(
 
 cdef int point_at_part(Job* job, int64 part) except -1 nogil:
     """Aim `b_pointers` at one part of the right-hand sides, and return its number of columns."""
-    cdef Operand b = job.b
-    b.data += part * MOST_COLUMNS * b.col_stride
+    cdef Operand b = part_of_b(job, part)
     passes.point(&job.call, b, job.b_pointers)
-    return min(b.cols - part * MOST_COLUMNS, <int64>MOST_COLUMNS)
+    return b.cols
 
 
 cdef class Cublas(Staged):
     cdef const char* refusal(self, const Call* call) except? NULL nogil:
-        if call.operands[kA].rows != call.operands[kA].cols:
-            return "it factors only square matrices"
+        if call.flags & kHouseholder:
+            if solves(call):
+                return "it cannot form or apply Q"
+            if call.flags & kColumnPivoting:
+                return "it cannot pivot columns"
+        elif call.operands[kA].rows != call.operands[kA].cols:
+            return "its LU takes only square matrices"
         if call.flags & kPositive and not call.flags & kFactored:
             return "it has no Cholesky factorization"
         return NULL
 
-    cdef int64 workspace(self, const Call* call) except -1 nogil:
+    cdef int64 workspace(self, const Job* job) except -1 nogil:
         return CUBLAS_BYTES
 
     cdef int begin(self, Job* job) except -1 nogil:
@@ -102,6 +104,17 @@ cdef class Cublas(Staged):
             api.getriBatched[job.call.dtype](
                 job.handle, n, job.a_pointers, n, job.pivots, job.b_pointers, n,
                 job.info, job.call.count,
+            )
+        )
+
+    cdef int geqrf(self, Job* job, bint pivoting) except -1 nogil:
+        cdef int m = job.a.rows, info = 0
+        cdef Operand tau = job.a
+        tau.data, tau.batch_stride[0] = job.tau, tau_at(job, 1) - job.tau
+        passes.point(&job.call, tau, job.b_pointers)
+        return handles.check(
+            api.geqrfBatched[job.call.dtype](
+                job.handle, m, job.a.cols, job.a_pointers, m, job.b_pointers, &info, job.call.count
             )
         )
 

@@ -1,10 +1,15 @@
-"""cuSOLVER: LU one matrix at a time, for few, large or non-square ones, and batched Cholesky."""
+"""cuSOLVER: LU and QR one matrix at a time, for few or large ones, and batched Cholesky."""
 
 from batchla cimport _passes as passes
-from batchla._backends.cublas cimport CUBLAS_FILL_MODE_LOWER, operation
-from batchla._backends.staged cimport Job, Staged, matrix_at
+from batchla._backends.cublas cimport CUBLAS_FILL_MODE_LOWER, CUBLAS_SIDE_LEFT, operation
+from batchla._backends.staged cimport (
+    MOST_COLUMNS, Job, Staged, matrix_at, part_of_b, q_trans, reflectors, tau_at,
+)
 from batchla._cuda.handles cimport Handles, handles_for
-from batchla._record cimport Call, int64, itemsize, kA, kFactored, kPositive, kTriangular
+from batchla._record cimport (
+    Call, ceil_div, int64, itemsize, kApplyQ, kColumnPivoting, kFactored, kFormQ,
+    kHouseholder, kPositive, kSolve, kTranspose, kTriangular,
+)
 
 from batchla._cuda.libraries import load_library
 
@@ -18,21 +23,51 @@ cdef Handles handles = handles_for(
 )
 
 
+cdef int elements_needed(const Job* job, void* handle) except -1 nogil:
+    cdef int m = job.a.rows, n = job.a.cols, k = reflectors(job), dtype = job.call.dtype
+    cdef int to_factor = 0, to_use = 0, to_finish = 0, flags = job.call.flags
+    if not flags & kFactored:
+        ask = api.geqrf_bufferSize[dtype] if flags & kHouseholder else api.getrf_bufferSize[dtype]
+        handles.check(ask(handle, m, n, NULL, m, &to_factor))
+    if job.call.routine == kFormQ:
+        handles.check(api.orgqr_bufferSize[dtype](handle, m, job.b.cols, k, NULL, m, NULL, &to_use))
+    elif job.call.routine == kApplyQ and job.b.cols:
+        to_use = elements_to_apply(job, handle, 0)
+        to_finish = elements_to_apply(job, handle, (job.b.cols - 1) // MOST_COLUMNS)
+    return max(to_factor, to_use, to_finish)
+
+
+cdef int elements_to_apply(const Job* job, void* handle, int part) except -1 nogil:
+    cdef int m = job.a.rows, elements = 0
+    handles.check(
+        api.ormqr_bufferSize[job.call.dtype](
+            handle, CUBLAS_SIDE_LEFT, operation(q_trans(job, job.call.flags & kTranspose)), m,
+            part_of_b(job, part).cols, reflectors(job), NULL, m, NULL, NULL, m, &elements,
+        )
+    )
+    return elements
+
+
+cdef int elements_given(const Job* job) noexcept nogil:
+    return job.workspace_bytes // itemsize(job.call.dtype)
+
+
 cdef class Cusolver(Staged):
     cdef const char* refusal(self, const Call* call) except? NULL nogil:
-        if call.flags & kTriangular:
+        if call.flags & kTriangular or call.flags & kHouseholder and call.routine == kSolve:
             return "it has no triangular solve"
+        if call.flags & kColumnPivoting:
+            return "it cannot pivot columns"
         return NULL
 
-    cdef int64 workspace(self, const Call* call) except -1 nogil:
-        cdef int m = call.operands[kA].rows, n = call.operands[kA].cols, elements = 0
-        if call.flags & (kFactored | kPositive):
+    cdef int64 workspace(self, const Job* job) except -1 nogil:
+        if job.call.flags & kPositive:
             return 0
-        cdef void* handle = handles.take(call)
-        cdef int status = api.getrf_bufferSize[call.dtype](handle, m, n, NULL, m, &elements)
-        handles.give(call, handle)
-        handles.check(status)
-        return <int64>elements * itemsize(call.dtype)
+        cdef void* handle = handles.take(&job.call)
+        try:
+            return <int64>elements_needed(job, handle) * itemsize(job.call.dtype)
+        finally:
+            handles.give(&job.call, handle)
 
     cdef int begin(self, Job* job) except -1 nogil:
         job.handle = handles.take(&job.call)
@@ -93,6 +128,45 @@ cdef class Cusolver(Staged):
                     matrix_at(&job.b, i), n, job.info,
                 )
             )
+        return 0
+
+    cdef int geqrf(self, Job* job, bint pivoting) except -1 nogil:
+        cdef int m = job.a.rows
+        cdef int64 i
+        for i in range(job.call.count):
+            handles.check(
+                api.geqrf[job.call.dtype](
+                    job.handle, m, job.a.cols, matrix_at(&job.a, i), m, tau_at(job, i),
+                    job.workspace, elements_given(job), job.info,
+                )
+            )
+        return 0
+
+    cdef int orgqr(self, Job* job) except -1 nogil:
+        cdef int m = job.a.rows
+        cdef int64 i
+        for i in range(job.call.count):
+            handles.check(
+                api.orgqr[job.call.dtype](
+                    job.handle, m, job.b.cols, reflectors(job), matrix_at(&job.b, i), m,
+                    tau_at(job, i), job.workspace, elements_given(job), job.info,
+                )
+            )
+        return 0
+
+    cdef int ormqr(self, Job* job, bint adjoint) except -1 nogil:
+        cdef int m = job.a.rows
+        cdef int64 i, part
+        for part in range(ceil_div(job.b.cols, MOST_COLUMNS)):
+            b = part_of_b(job, part)
+            for i in range(job.call.count):
+                handles.check(
+                    api.ormqr[job.call.dtype](
+                        job.handle, CUBLAS_SIDE_LEFT, operation(q_trans(job, adjoint)), m, b.cols,
+                        reflectors(job), matrix_at(&job.a, i), m, tau_at(job, i), matrix_at(&b, i),
+                        m, job.workspace, elements_given(job), job.info,
+                    )
+                )
         return 0
 
 

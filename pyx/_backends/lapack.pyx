@@ -1,9 +1,13 @@
 """SciPy's LAPACK, one matrix at a time and without the GIL."""
 
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
+from libc.limits cimport INT_MAX
+from libc.string cimport memset
 
-from batchla._backends.staged cimport Job, Scalar, Staged, matrix_at, scalar
-from batchla._record cimport int64, itemsize
+from batchla._backends.staged cimport (
+    Job, Scalar, Staged, matrix_at, q_trans, reflectors, scalar, tau_at,
+)
+from batchla._record cimport int64, itemsize, kComplex64, kHouseholder
 
 from scipy.linalg import cython_blas, cython_lapack
 
@@ -21,18 +25,45 @@ ctypedef void (*Gemm)(
     const char* trans_a, const char* trans_b, int* m, int* n, int* k, void* alpha, char* a,
     int* lda, char* b, int* ldb, void* beta, char* c, int* ldc,
 ) noexcept nogil
+ctypedef void (*Geqrf)(
+    int* m, int* n, char* a, int* lda, char* tau, char* work, int* lwork, int* info
+) noexcept nogil
+ctypedef void (*RealGeqp3)(
+    int* m, int* n, char* a, int* lda, int* pivots, char* tau, char* work, int* lwork, int* info
+) noexcept nogil
+ctypedef void (*ComplexGeqp3)(
+    int* m, int* n, char* a, int* lda, int* pivots, char* tau, char* work, int* lwork, char* norms,
+    int* info,
+) noexcept nogil
+ctypedef void (*Orgqr)(
+    int* m, int* n, int* k, char* a, int* lda, char* tau, char* work, int* lwork, int* info
+) noexcept nogil
+ctypedef void (*Ormqr)(
+    const char* side, const char* trans, int* m, int* n, int* k, char* a, int* lda, char* tau,
+    char* c, int* ldc, char* work, int* lwork, int* info,
+) noexcept nogil
+
+cdef enum:
+    # LAPACK's widest block of reflectors, and the elements that ormqr keeps for their triangle.
+    BLOCK = 64
+    TRIANGLE = 65 * 64
 
 cdef Getrf xgetrf[4]
 cdef Getrs xgetrs[4]
 cdef Potrf xpotrf[4]
 cdef Trsm xtrsm[4]
 cdef Gemm xgemm[4]
+cdef Geqrf xgeqrf[4]
+cdef void* xgeqp3[4]
+cdef Orgqr xorgqr[4]
+cdef Ormqr xormqr[4]
 
 
-cdef int resolve(void** functions, module, str name) except -1:
+cdef int resolve(void** functions, module, str name, str complex_name=None) except -1:
     """Look a routine up in all four precisions, which `cimport` would make four declarations."""
     for dtype, letter in enumerate("sdcz"):
-        capsule = module.__pyx_capi__[letter + name]
+        routine = complex_name if complex_name and letter in "cz" else name
+        capsule = module.__pyx_capi__[letter + routine]
         functions[<int>dtype] = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
 
 
@@ -41,6 +72,10 @@ resolve(<void**>xgetrs, cython_lapack, "getrs")
 resolve(<void**>xpotrf, cython_lapack, "potrf")
 resolve(<void**>xtrsm, cython_blas, "trsm")
 resolve(<void**>xgemm, cython_blas, "gemm")
+resolve(<void**>xgeqrf, cython_lapack, "geqrf")
+resolve(xgeqp3, cython_lapack, "geqp3")
+resolve(<void**>xorgqr, cython_lapack, "orgqr", "ungqr")
+resolve(<void**>xormqr, cython_lapack, "ormqr", "unmqr")
 
 
 cdef void factor_unpivoted(int dtype, int m, int n, char* a, int lda) noexcept nogil:
@@ -61,7 +96,18 @@ cdef void factor_unpivoted(int dtype, int m, int n, char* a, int lda) noexcept n
         factor_unpivoted(dtype, below, right, a22, lda)
 
 
+cdef int work_elements(const Job* job) noexcept nogil:
+    """Enough for the QR routines to work in blocks, but no more than their matrices need."""
+    cdef int64 cols = max(job.a.cols, job.b.cols), width = min(reflectors(job), <int>BLOCK)
+    return min((cols + 1) * (width + 2) + TRIANGLE, <int64>INT_MAX)
+
+
 cdef class Lapack(Staged):
+    cdef int64 workspace(self, const Job* job) except -1 nogil:
+        if not job.call.flags & kHouseholder:
+            return 0
+        return (<int64>work_elements(job) + job.a.cols) * itemsize(job.call.dtype)
+
     cdef int getrf(self, Job* job, bint pivoting) except -1 nogil:
         cdef int m = job.a.rows, n = job.a.cols
         cdef int64 i
@@ -96,12 +142,52 @@ cdef class Lapack(Staged):
         cdef Scalar one = scalar(job.call.dtype, 1)
         cdef const char* triangles = "LU"
         cdef const char* operations = "NC"
-        cdef int n = job.a.rows
+        cdef int m = job.a.rows, n = job.a.cols
         cdef int64 i
         for i in range(job.call.count):
             xtrsm[job.call.dtype](
                 "L", &triangles[upper != 0], &operations[adjoint != 0], "N", &n, &job.b.cols, &one,
-                matrix_at(&job.a, i), &n, matrix_at(&job.b, i), &n,
+                matrix_at(&job.a, i), &m, matrix_at(&job.b, i), &m,
+            )
+        return 0
+
+    cdef int geqrf(self, Job* job, bint pivoting) except -1 nogil:
+        cdef int m = job.a.rows, n = job.a.cols, dtype = job.call.dtype, size = work_elements(job)
+        cdef char* work = job.workspace
+        cdef char* norms = work + <int64>size * itemsize(dtype)
+        cdef int64 i
+        memset(job.pivots, 0, job.call.count * n * sizeof(int))  # Leaves every column free to move.
+        for i in range(job.call.count):
+            a, tau, pivots = matrix_at(&job.a, i), tau_at(job, i), job.pivots + i * n
+            if not pivoting:
+                xgeqrf[dtype](&m, &n, a, &m, tau, work, &size, job.info)
+            elif dtype < kComplex64:
+                (<RealGeqp3>xgeqp3[dtype])(&m, &n, a, &m, pivots, tau, work, &size, job.info)
+            else:
+                (<ComplexGeqp3>xgeqp3[dtype])(
+                    &m, &n, a, &m, pivots, tau, work, &size, norms, job.info
+                )
+        return 0
+
+    cdef int orgqr(self, Job* job) except -1 nogil:
+        cdef int m = job.a.rows, k = reflectors(job), size = work_elements(job)
+        cdef int64 i
+        for i in range(job.call.count):
+            xorgqr[job.call.dtype](
+                &m, &job.b.cols, &k, matrix_at(&job.b, i), &m, tau_at(job, i), job.workspace, &size,
+                job.info,
+            )
+        return 0
+
+    cdef int ormqr(self, Job* job, bint adjoint) except -1 nogil:
+        cdef const char* letters = "NTC"
+        cdef const char* trans = &letters[q_trans(job, adjoint)]
+        cdef int m = job.a.rows, k = reflectors(job), size = work_elements(job)
+        cdef int64 i
+        for i in range(job.call.count):
+            xormqr[job.call.dtype](
+                "L", trans, &m, &job.b.cols, &k, matrix_at(&job.a, i), &m, tau_at(job, i),
+                matrix_at(&job.b, i), &m, job.workspace, &size, job.info,
             )
         return 0
 

@@ -1,19 +1,24 @@
 """batchla's own GPU kernels. They read the caller's strides and finish in one launch."""
 
+from libc.math cimport ceil, sqrt
+
 from batchla._backends.base cimport Backend
+from batchla._cuda cimport block_tier
 from batchla._cuda.driver cimport device_at
 from batchla._cuda.kernels cimport Dim, Spec, group_bytes, kWarp, launch
 from batchla._record cimport (
-    Call, ceil_div, int64, kA, kFactored, kInv, kX, power_of_two_from, reads_triangle, size_of,
-    solves,
+    Call, ceil_div, int64, itemsize, kA, kColumnPivoting, kComplete, kFactored, kFormQ,
+    kHouseholder, kInv, kX, kY, power_of_two_from, reads_b, reads_triangle, size_of, solves,
+    steps_of,
 )
 
 from batchla._cuda.libraries import load_library
-from batchla._tuning.teams import LU_TEAMS, TRIANGLE_TEAMS
+from batchla._tuning.teams import TEAMS
 from batchla._view import DTYPES
 
 cdef enum:
-    LARGEST = 128
+    LU, TRIANGLE, QR  # In the order of TEAMS.
+    LARGEST = 181
     # Groups are added to a block until it has about this much shared memory, or this many.
     BLOCK_BYTES = 16384
     MOST_GROUPS = 4
@@ -21,23 +26,51 @@ cdef enum:
     BUSY_BLOCKS = 4
     # Up to this many right-hand sides get a kernel for their exact count.
     FEW_COLUMNS = 4
+    # What a QR kernel's thread may hold in registers: of one column, and in all.
+    COLUMN_BYTES = 256
+    THREAD_BYTES = 800
 
 
 cdef struct Team:
-    int lanes, warps, turns, width
+    int lanes, warps, turns, width, splits
 
 
-# By whether a call reads a triangle, its dtype and its size. The last size stands for all larger.
-cdef Team teams[2][4][LARGEST + 2]
+# By family, dtype and size. The last size stands for all larger.
+cdef Team teams[3][4][LARGEST + 2]
 
 
-def set_teams(table, bint triangle=False):
+def set_teams(family, table):
     """Replace the shapes of the teams. See `batchla._tuning.teams`."""
     for name, rows in table.items():
         for size in range(LARGEST + 2):
             shapes = [shape for largest, *shape in rows if size <= largest]
-            lanes, warps, turns, width = shapes[0] if shapes else (0, 0, 0, 0)
-            teams[<int>triangle][<int>DTYPES[name]][size] = Team(lanes, warps, turns, width)
+            lanes, warps, turns, width, splits = (*shapes[0], 0)[:5] if shapes else (0,) * 5
+            team = Team(lanes, warps, turns, width, splits)
+            teams[<int>list(TEAMS).index(family)][<int>DTYPES[name]][size] = team
+
+
+cdef Team qr_team(const Call* call) noexcept nogil:
+    """Stretch a square's team to the matrix's shape. It has no lanes if registers are too few."""
+    cdef int m = call.operands[kA].rows, n = call.operands[kA].cols, item = itemsize(call.dtype)
+    cdef int size = min(<int>ceil(sqrt(<double>m * n)), LARGEST + 1)
+    cdef Team team = teams[<int>QR][call.dtype][size]
+    while team.lanes == 1 and (m + 1) * (n + 2) * item > THREAD_BYTES:
+        size += 1
+        team = teams[<int>QR][call.dtype][size]
+    if team.lanes <= 1:
+        return team
+    team.splits = min(power_of_two_from(<int64>ceil(team.splits * sqrt(0.5 * m / n))), team.lanes)
+    if reads_b(call.routine):
+        team.splits = team.lanes
+    cdef int64 column = ceil_div(m, team.splits) * item
+    cdef int64 held = ceil_div(n, team.lanes // team.splits * team.warps)
+    if reads_b(call.routine):
+        held = 1
+    elif call.flags & kColumnPivoting:
+        team.lanes = 0
+    if column > COLUMN_BYTES or column * (held + 1) > THREAD_BYTES:
+        team.lanes = 0
+    return team
 
 
 cdef int width_for(int n, int columns, int widest) noexcept nogil:
@@ -49,16 +82,20 @@ cdef int width_for(int n, int columns, int widest) noexcept nogil:
 
 cdef Spec spec_for(const Call* call, int shared_limit) noexcept nogil:
     """Return the call's kernel, which has no lanes if the matrix does not fit on chip."""
-    cdef int family = reads_triangle(call.flags)
+    cdef int family = TRIANGLE if reads_triangle(call.flags) else LU
     cdef Team team = teams[family][call.dtype][min(size_of(call), LARGEST + 1)]
+    if call.flags & kHouseholder:
+        team = qr_team(call)
     cdef Spec spec = Spec(
         call.dtype, call.routine, call.flags, call.operands[kA].rows, call.operands[kA].cols,
-        0, team.lanes, team.warps, team.turns, 1,
+        0, team.lanes, team.warps, team.turns, team.splits, 1,
     )
     if spec.lanes == 0:
         return spec
     if call.routine == kInv and (spec.lanes == 1 or not call.flags & kFactored):
         spec.width = spec.cols  # All of it is made from registers.
+    elif call.routine == kFormQ and not call.flags & kComplete:
+        spec.width = steps_of(call)
     elif solves(call):
         spec.width = width_for(spec.rows, call.operands[kX].cols, team.width)
         while spec.width > 1 and group_bytes(spec) > shared_limit:
@@ -75,7 +112,12 @@ def kernel_for(int dtype, int routine, int flags, int rows, int cols, int column
     cdef Call call
     call.dtype, call.routine, call.flags = dtype, routine, flags
     call.operands[kA].rows, call.operands[kA].cols, call.operands[kX].cols = rows, cols, columns
-    return spec_for(&call, shared)
+    cdef Spec spec = spec_for(&call, shared)
+    return block_tier.spec_for(&call) if spec.lanes == 0 and flags & kHouseholder else spec
+
+
+cdef bint fits_on_chip(const Call* call) except -1 nogil:
+    return spec_for(call, device_at(call.device).shared_limit).lanes != 0
 
 
 cdef class Native(Backend):
@@ -83,25 +125,34 @@ cdef class Native(Backend):
         load_library("nvrtc")
 
     cdef const char* refusal(self, const Call* call) except? NULL nogil:
-        if spec_for(call, device_at(call.device).shared_limit).lanes == 0:
+        if not call.flags & kHouseholder and not fits_on_chip(call):
             return "the matrix does not fit on chip"
         return NULL
+
+    cdef int64 scratch(self, const Call* call) except -1 nogil:
+        if call.flags & kHouseholder and not fits_on_chip(call):
+            return block_tier.scratch(call)
+        return 0
 
     cdef int run(self, const Call* call) except -1 nogil:
         device = device_at(call.device)
         cdef Spec spec = spec_for(call, device.shared_limit)
+        if spec.lanes == 0:
+            return block_tier.run(call)
         cdef int64 blocks = ceil_div(call.count, spec.groups * kWarp // spec.lanes)
         cdef int64 shares = 1
         # Each share factors the matrix again, so none may write over it.
-        if spec.width and call.operands[kX].data != call.operands[kA].data:
+        a = call.operands[kA].data
+        if spec.width and call.operands[kX].data != a and call.operands[kY].data != a:
             shares = min(
                 ceil_div(call.operands[kX].cols, spec.width),
                 BUSY_BLOCKS * device.processors // blocks,
             )
         cdef Dim block = Dim(spec.groups * spec.warps * kWarp, 1, 1)
-        return launch(&spec, call, Dim(blocks, max(shares, 1), 1), block, 0)
+        cdef Dim grid = Dim(blocks, max(shares, 1), 1)
+        return launch(&spec, call, grid, block, spec.groups * group_bytes(spec), 0)
 
 
-set_teams(LU_TEAMS)
-set_teams(TRIANGLE_TEAMS, triangle=True)
+for _family in TEAMS:
+    set_teams(_family, TEAMS[_family])
 backend = Native()

@@ -5,10 +5,12 @@ does it come from the vendor.
 """
 
 from batchla cimport _passes as passes
+from batchla._cuda cimport block_tier
 from batchla._cuda.memory cimport give_scratch, take_scratch
 from batchla._record cimport (
-    Arena, distinct, kA, kB, kConjugate, kFactor, kFactored, kInfo, kInt32, kInv, kNoPivoting,
-    kPivots, kPositive, kPrior, kSolve, kTranspose, kTriangular, kUpper, kX, packed, reads_triangle,
+    Arena, applies_adjoint, distinct, has_pivots, kA, kB, kColumnPivoting, kComplete, kConjugate,
+    kFactor, kFactored, kFormQ, kHouseholder, kInfo, kInt32, kInv, kNoPivoting, kPivots, kPositive,
+    kPrior, kSolve, kTau, kTranspose, kTriangular, kUpper, kX, kY, packed, reads_b, reads_triangle,
     reserve, solves, steps_of, transposed, varies, without_operands,
 )
 
@@ -16,7 +18,7 @@ from batchla._record cimport (
 # The job's memory, as the passes see it over the caller's batch dimensions.
 cdef struct Staging:
     Call own  # The call without repeats of a matrix.
-    Operand a, b, pivots, info, vendor_info
+    Operand a, b, tau, pivots, info, vendor_info
     Job job
 
 
@@ -29,13 +31,15 @@ cdef int lay_out(Staged backend, const Call* call, Arena* arena, Staging* s) exc
     cdef const Operand* a = &call.operands[kA]
     s.own = distinct(call)
     s.a = transposed(packed(arena, &s.own, a.cols, a.rows, call.dtype))
-    s.pivots = packed(arena, &s.own, steps_of(call), 1, kInt32)
+    cdef bint qr = call.flags & kHouseholder
+    s.tau = packed(arena, &s.own, steps_of(call) if qr else 0, 1, call.dtype)
+    s.pivots = packed(arena, &s.own, a.cols if qr else steps_of(call), 1, kInt32)
     s.info = packed(arena, &s.own, 1, 1, kInt32)
     s.vendor_info = packed(arena, &s.own, 1, 1, kInt32)
 
     # Right-hand sides that share a matrix lie side by side, as more columns of one system.
     cdef int cols = call.operands[kX].cols if solves(call) else 0
-    cdef int repeats = call.count // s.own.count if call.routine == kSolve else 1
+    cdef int repeats = call.count // s.own.count if reads_b(call.routine) else 1
     s.b = transposed(packed(arena, &s.own, cols * repeats, a.rows, call.dtype))
     s.job.b = flat(s.b)
     s.b.cols = cols
@@ -48,13 +52,22 @@ cdef int lay_out(Staged backend, const Call* call, Arena* arena, Staging* s) exc
 
     s.job.call = without_operands(&s.own)
     s.job.call.ndim, s.job.call.extent[0] = 1, s.own.count
-    s.job.a, s.job.pivots = flat(s.a), <int*>s.pivots.data
+    s.job.a, s.job.tau, s.job.pivots = flat(s.a), s.tau.data, <int*>s.pivots.data
     s.job.info = <int*>s.vendor_info.data
     if call.device >= 0:
         s.job.a_pointers = <void**>reserve(arena, 2 * s.own.count * sizeof(void*))
         s.job.b_pointers = s.job.a_pointers + s.own.count
-    s.job.workspace = reserve(arena, backend.workspace(&s.own))
+    s.job.workspace_bytes = backend.workspace(&s.job)
+    s.job.workspace = reserve(arena, s.job.workspace_bytes)
     return 0
+
+
+cdef int get_reflectors(Staged backend, Staging* s) except -1 nogil:
+    if s.own.flags & kFactored:
+        return passes.stage(&s.own, s.own.operands[kTau], s.tau, s.info)
+    backend.geqrf(&s.job, s.own.flags & kColumnPivoting)
+    # NVIDIA does not promise to scale its norms, as LAPACK does.
+    return block_tier.mend(&s.own, s.a, s.tau) if s.own.device >= 0 else 0
 
 
 cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
@@ -62,13 +75,17 @@ cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
     passes.report(own, own.operands[kPrior], s.info, NULL)
     if own.operands[kPrior].data == NULL:
         passes.scan(own, own.operands[kA], s.info)
-    if own.flags & kFactored and not reads_triangle(own.flags):
+    if own.flags & kFactored and has_pivots(own.flags):
         passes.pivots_in(own, s.pivots, s.info)
     passes.stage(own, own.operands[kA], s.a, s.info)
-    if own.flags & kPositive and not own.flags & kFactored:
+    if own.flags & kHouseholder:
+        get_reflectors(backend, s)
+        if own.routine != kSolve:
+            return 0
+    elif own.flags & kPositive and not own.flags & kFactored:
         backend.potrf(&s.job)
         return passes.diagnose(own, s.a, s.vendor_info, s.info)
-    if not own.flags & kFactored:
+    elif not own.flags & kFactored:
         backend.getrf(&s.job, not own.flags & kNoPivoting)
         if backend.spoils_factors(own):
             passes.refactor(own, s.a, s.pivots, s.vendor_info)
@@ -81,6 +98,9 @@ cdef int stage_identity(Job* job) except -1 nogil:
 
 cdef int substitute(Staged backend, Job* job) except -1 nogil:
     cdef int flags = job.call.flags
+    if flags & kHouseholder:
+        backend.ormqr(job, applies_adjoint(job.call.routine, flags))
+        return backend.trsm(job, True, False) if job.call.routine == kSolve else 0
     if flags & kTriangular:
         return backend.trsm(job, flags & kUpper, False)
     if flags & kPositive:
@@ -88,15 +108,29 @@ cdef int substitute(Staged backend, Job* job) except -1 nogil:
     return backend.getrs(job, 2 if flags & kConjugate else 1 if flags & kTranspose else 0)
 
 
+cdef int form_q(Staged backend, Staging* s) except -1 nogil:
+    cdef Operand first_columns = s.b
+    first_columns.cols = reflectors(&s.job)
+    if s.own.flags & kComplete:
+        stage_identity(&s.job)
+    passes.stage(&s.own, s.a, first_columns, passes.absent())
+    return backend.orgqr(&s.job)
+
+
 cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nogil:
     cdef Call step = call[0]
+    if call.flags & kHouseholder:
+        passes.upper_part(call, s.a, call.operands[kY], s.info)
     if call.routine == kFactor:
         passes.unstage(call, s.a, call.operands[kX], s.info)
-        if not reads_triangle(call.flags):
+        passes.unstage(call, s.tau, call.operands[kTau], s.info)
+        if has_pivots(call.flags):
             passes.pivots_out(call, s.pivots, call.operands[kPivots])
     elif solves(call):
         step.flags = 0  # They speak of the matrix, and all of a right-hand side is read.
-        if call.routine == kInv and not reads_triangle(call.flags):
+        if call.routine == kFormQ:
+            form_q(backend, s)
+        elif call.routine == kInv and not reads_triangle(call.flags):
             backend.getri(&s.job)
         elif call.routine == kInv:
             stage_identity(&s.job)
@@ -104,8 +138,11 @@ cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nog
         elif s.b.cols:
             passes.stage(&step, call.operands[kB], s.b, passes.absent())
             substitute(backend, &s.job)
-        passes.unstage(&step, s.b, call.operands[kX], s.info)
-    else:
+        if call.flags & kColumnPivoting:
+            passes.restore_order(&step, s.b, s.pivots, s.info)
+        else:
+            passes.unstage(&step, s.b, call.operands[kX], s.info)
+    elif not call.flags & kHouseholder:
         passes.pivots_out(&s.own, s.pivots, s.pivots)
         step.operands[kA], step.operands[kPivots], step.operands[kPrior] = s.a, s.pivots, s.info
         passes.read_off(&step)
@@ -136,7 +173,7 @@ cdef class Staged(Backend):
             give_scratch(call, arena.start)
         return 0
 
-    cdef int64 workspace(self, const Call* call) except -1 nogil:
+    cdef int64 workspace(self, const Job* job) except -1 nogil:
         """Return the bytes that the job's `workspace` needs."""
         return 0
 
@@ -175,5 +212,20 @@ cdef class Staged(Backend):
         return self.trsm(job, False, True)
 
     cdef int trsm(self, Job* job, bint upper, bint adjoint) except -1 nogil:
+        """Of a tall matrix, use the square at the top."""
+        with gil:
+            raise NotImplementedError
+
+    cdef int geqrf(self, Job* job, bint pivoting) except -1 nogil:
+        with gil:
+            raise NotImplementedError
+
+    cdef int orgqr(self, Job* job) except -1 nogil:
+        """Overwrite `b`, whose first columns hold the reflectors, with Q."""
+        with gil:
+            raise NotImplementedError
+
+    cdef int ormqr(self, Job* job, bint adjoint) except -1 nogil:
+        """Multiply `b` by Q or its adjoint."""
         with gil:
             raise NotImplementedError

@@ -15,16 +15,12 @@ cdef mutex loaded_lock
 
 
 cdef Spec pass_spec(int dtype) noexcept nogil:
-    return Spec(dtype, 0, 0, 0, 0, 0, lanes=0, warps=8, turns=0, groups=1)
+    return Spec(dtype, 0, 0, 0, 0, 0, lanes=0, warps=8, turns=0, splits=0, groups=1)
 
 
 def pass_kernel(int dtype):
     """Return the spec of the kernel that holds the passes."""
     return pass_spec(dtype)
-
-
-cdef int shared_bytes(const Spec* spec) noexcept nogil:
-    return spec.groups * group_bytes(spec[0]) if spec.lanes else 0
 
 
 cdef void* load(const Spec* spec, int device) except NULL:
@@ -37,11 +33,8 @@ cdef void* load(const Spec* spec, int device) except NULL:
         image = compiler.cubin(spec[0], arch, reuse=False)
         check(cu.cuModuleLoadData(&module, <char*>image))
     check(cu.cuModuleGetFunction(&function, module, "batchla_kernel"))
-    check(
-        cu.cuFuncSetAttribute(
-            function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes(spec)
-        )
-    )
+    most = device_at(device).shared_limit if spec.lanes else 0
+    check(cu.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most))
     return function
 
 
@@ -61,14 +54,16 @@ cdef void* function_for(const Spec* spec, int device) except NULL nogil:
     return function
 
 
-cdef int launch(const Spec* spec, const Call* call, Dim grid, Dim block, int which) except -1 nogil:
-    """Launch on the call's stream. `which` names the pass, for the kernel that holds those."""
+cdef int launch(
+    const Spec* spec, const Call* call, Dim grid, Dim block, int shared_bytes, int argument
+) except -1 nogil:
+    """Launch on the call's stream. For `argument`, see include/batchla/gpu/kernel.cuh."""
     cdef void* function = function_for(spec, call.device)
     cdef void* arguments[2]
-    arguments[0], arguments[1] = <void*>call, &which
+    arguments[0], arguments[1] = <void*>call, &argument
     return check(
         cu.cuLaunchKernel(
-            function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes(spec),
+            function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes,
             call.stream, arguments, NULL,
         )
     )

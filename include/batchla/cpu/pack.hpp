@@ -55,6 +55,10 @@ struct Pack {
     return x;
   }
 
+  friend BATCHLA_INLINE Pack sign_of(Pack x) {
+    return Pack(Values((Bits(x.values) & Bits(Pack(S(-0.0)).values)) | Bits(Pack(S(1)).values)));
+  }
+
   friend BATCHLA_INLINE Pack magnitude(Pack x) {
     return Pack(Values(Bits(x.values) & ~Bits(Pack(S(-0.0)).values)));
   }
@@ -100,6 +104,7 @@ BATCHLA_INLINE Binade<Pack<S>> binade(Pack<S> x) {
   for (int lane = 0; lane < Pack<S>::kLanes; ++lane) {
     const Binade<S> one = binade(get_lane(x, lane));
     set_lane(all.scale, lane, one.scale);
+    set_lane(all.unit, lane, one.unit);
     set_lane(all.exponent, lane, one.exponent);
   }
   return all;

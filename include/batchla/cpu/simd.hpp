@@ -3,6 +3,7 @@
 
 #include "../lane/cholesky.hpp"
 #include "../lane/lu.hpp"
+#include "../lane/qr.hpp"
 #include "../triangle.hpp"
 #include "dtypes.hpp"
 #include "pack.hpp"
@@ -32,6 +33,11 @@ class Gathered {
   }
 
   template <class Vector>
+  BATCHLA_INLINE void load_all(Vector* to, int count) const {
+    for (int i = 0; i < count; ++i) to[i] = load<Vector>(i);
+  }
+
+  template <class Vector>
   BATCHLA_INLINE void store(Vector x, int i = 0, int j = 0) const {
     BATCHLA_UNROLL
     for (int lane = 0; lane < Lanes; ++lane) at(lane, i, j) = get_lane(x, lane);
@@ -54,27 +60,31 @@ __attribute__((flatten)) void run_vector(const Call& call, int64 first, Rows m, 
   using Indices = Gathered<int, Index::kLanes>;
 
   Algorithm<Vector, Rows, Cols> factors(m, n);
-  constexpr bool kPivoted = decltype(factors)::kPivoted;
+  constexpr int kFamily = decltype(factors)::kFamily;
+  constexpr bool kLu = is_lu(kFamily), kQr = kFamily == kHouseholder;
+  const int pivot_count = !has_pivots(call.flags) ? 0 : kQr ? n : factors.steps();
   const Values a(call, kA, first);
   factors.a.each([&](Vector& x, int i, int j) {
-    x = entry_of<Vector>(kPivoted ? 0 : call.flags, i, j,
+    x = entry_of<Vector>(reads_triangle(kFamily) ? call.flags : 0, i, j,
                          [&] { return a.template load<Vector>(i, j); });
   });
   Index info = 0;
   if (call.flags & kFactored) {
-    if constexpr (kPivoted) {
-      const Indices pivots(call, kPivots, first);
-      for (int k = 0; k < factors.steps(); ++k) factors.pivots[k] = pivots.template load<Index>(k);
-    }
+    if constexpr (kLu || kQr) Indices(call, kPivots, first).load_all(factors.pivots, pivot_count);
     if (call.has(kPrior)) info = Indices(call, kPrior, first).template load<Index>();
-    info = factors.adopt(call.has(kPrior), info);
+    if constexpr (kQr) {
+      Values(call, kTau, first).load_all(factors.tau, factors.steps());
+      info = factors.adopt(call.routine, call.flags, info);
+    } else {
+      info = factors.adopt(call.has(kPrior), info);
+    }
   } else {
     info = factors.factor(call.flags);
   }
 
   const int live = smaller<int64>(Index::kLanes, call.count - first);
   for (int lane = 0; lane < live; ++lane) call.report(first + lane, get_lane(info, lane));
-  if constexpr (kPivoted) {
+  if constexpr (kLu) {
     if (call.routine == kDet || call.routine == kSlogdet) {
       const auto det = factors.determinant();
       for (int lane = 0; lane < live; ++lane) {
@@ -88,29 +98,43 @@ __attribute__((flatten)) void run_vector(const Call& call, int64 first, Rows m, 
 
   const auto good =
       survives_zero_pivot(call.routine, call.flags) ? info > Index(-1) : is_zero(info);
+  const auto or_nan = [&](Vector x) { return select(good, x, not_a_number<Vector>()); };
   const Values result(call, kX, first);
-  const auto store = [&](Vector x, int i, int j) {
-    result.store(select(good, x, not_a_number<Vector>()), i, j);
-  };
   if (call.routine == kFactor) {
-    factors.a.each(store);
-    if constexpr (kPivoted) {
+    factors.a.each([&](Vector x, int i, int j) { result.store(or_nan(x), i, j); });
+    if constexpr (kLu || kQr) {
       const Indices pivots(call, kPivots, first);
-      for (int k = 0; k < factors.steps(); ++k) pivots.store(factors.pivots[k], k);
+      for (int k = 0; k < pivot_count; ++k) pivots.store(factors.pivots[k], k);
+    }
+    if constexpr (kQr) {
+      const Values tau(call, kTau, first);
+      for (int k = 0; k < factors.steps(); ++k) tau.store(or_nan(factors.tau[k]), k);
     }
     return;
+  }
+  if (kQr && call.has(kY)) {
+    const Values r(call, kY, first);
+    factors.a.each([&](Vector x, int i, int j) {
+      if (i < call.operands[kY].rows) r.store(or_nan(i <= j ? x : Vector(0)), i, j);
+    });
   }
 
   const Values b(call, kB, first);
   lane::Matrix<Vector, Rows> column(m);
   for (int j = 0; j < call.operands[kX].cols; ++j) {
-    if (call.routine == kInv) {
+    if (!reads_b(call.routine)) {
       column.each([&](Vector& x, int i, int) { x = Vector(Index(i == j)); });
     } else {
       column.each([&](Vector& x, int i, int) { x = b.template load<Vector>(i, j); });
     }
-    factors.solve(column, call.flags);
-    column.each([&](Vector x, int i, int) { store(x, i, j); });
+    if constexpr (kQr) {
+      factors.transform(column, j, call.routine, call.flags);
+    } else {
+      factors.solve(column, call.flags);
+    }
+    column.each([&](Vector x, int i, int) {
+      if (!kQr || i < call.operands[kX].rows) result.store(or_nan(x), i, j);
+    });
   }
 }
 
@@ -122,6 +146,8 @@ inline void run_simd(const Call& call) {
       for (int64 first = 0; first < call.count; first += Pack<RealOf<T>>::kLanes) {
         if (reads_triangle(call.flags)) {
           run_vector<T, lane::Cholesky>(call, first, m, n);
+        } else if (call.flags & kHouseholder) {
+          run_vector<T, lane::Qr>(call, first, m, n);
         } else {
           run_vector<T, lane::Lu>(call, first, m, n);
         }

@@ -1,4 +1,4 @@
-// The way from operands to results, for LU, Cholesky and triangular systems in either tier.
+// The way from operands to results, for every routine of the lane and team tiers.
 #pragma once
 
 #include "../determinant.hpp"
@@ -18,8 +18,9 @@ BATCHLA_INLINE void factor_and_solve(const Call& call) {
   const int64 first_col = blockIdx.y * S.width;
   const Tiles<T, S> tiles;
   tiles.matrix.fetch(call, kA);
-  if constexpr (S.flags & kFactored && S.pivoted()) tiles.pivots.fetch(call, kPivots);
-  if constexpr (S.routine == kSolve) tiles.rhs.fetch(call, kB, first_col);
+  if constexpr (S.flags & kFactored && S.pivots() > 0) tiles.pivots.fetch(call, kPivots);
+  if constexpr (S.flags & kFactored && S.qr()) tiles.tau.fetch(call, kTau);
+  if constexpr (reads_b(S.routine)) tiles.rhs.fetch(call, kB, first_col);
   const int prior = S.flags & kFactored ? call.prior(smaller(index, call.count - 1)) : 0;
   finish_copies<S>();
 
@@ -37,7 +38,8 @@ BATCHLA_INLINE void factor_and_solve(const Call& call) {
     solver.write_factors(good);
     G::sync();
     tiles.matrix.store(call, kX);
-    if constexpr (S.pivoted()) tiles.pivots.store(call, kPivots);
+    if constexpr (S.pivots() > 0) tiles.pivots.store(call, kPivots);
+    if constexpr (S.qr()) tiles.tau.store(call, kTau);
   } else if constexpr (S.routine == kDet || S.routine == kSlogdet) {
     const Determinant<T> det = solver.determinant();
     if (leader) store_determinant(call, S.routine, index, det, info);
@@ -46,16 +48,23 @@ BATCHLA_INLINE void factor_and_solve(const Call& call) {
     G::sync();
     tiles.matrix.store(call, kX);
   } else {
-    if constexpr (!(S.flags & kFactored)) solver.prepare_to_solve();
+    if constexpr (S.qr() && !(S.flags & kFactored)) {
+      solver.write_factors(good);
+      G::sync();
+      if (blockIdx.y == 0) tiles.r.store(call, kY);
+      if constexpr (S.routine == kFormR) return;
+    } else if constexpr (!(S.flags & kFactored)) {
+      solver.prepare_to_solve();
+    }
 #pragma unroll 1
     for (int64 col = first_col;;) {
       solver.solve(col, good);
       G::sync();
-      tiles.rhs.store(call, kX, col);
+      tiles.result.store(call, kX, col);
       col += gridDim.y * S.width;
-      if (col >= call.operands[kX].cols) break;
+      if (S.forms_q_in_place() || col >= call.operands[kX].cols) break;
       G::sync();
-      if constexpr (S.routine == kSolve) {
+      if constexpr (reads_b(S.routine)) {
         tiles.rhs.template fetch<false>(call, kB, col);
         finish_copies<S>();
       }

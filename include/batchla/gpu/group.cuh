@@ -59,6 +59,19 @@ struct Group {
     }
   }
 
+  // Over `Width` neighbours, each of which gets the same bits if `combine` commutes.
+  template <int Width, class T, class Combine>
+  static BATCHLA_INLINE T reduce(T x, Combine combine) {
+    BATCHLA_UNROLL
+    for (int d = Width / 2; d > 0; d /= 2) x = combine(x, from_partner(x, d));
+    return x;
+  }
+
+  template <int Width, class T>
+  static BATCHLA_INLINE T sum(T x) {
+    return reduce<Width>(x, [](T p, T q) { return p + q; });
+  }
+
   static BATCHLA_INLINE unsigned ballot(bool vote) {
     const unsigned votes = __ballot_sync(kAllLanes, vote);
     return votes >> team() * S.lanes & kAllLanes >> (kWarp - S.lanes);
@@ -68,9 +81,7 @@ struct Group {
 #if __CUDA_ARCH__ >= 800
     if constexpr (S.lanes == kWarp) return __reduce_max_sync(kAllLanes, x);
 #endif
-    BATCHLA_UNROLL
-    for (int d = S.lanes / 2; d > 0; d /= 2) x = max(x, __shfl_xor_sync(kAllLanes, x, d));
-    return x;
+    return reduce<S.lanes>(x, [](int p, int q) { return max(p, q); });
   }
 
   // Over the whole team, and a barrier too.
@@ -80,6 +91,16 @@ struct Group {
     } else {
       __syncwarp();
       return ballot(!vote) == 0;
+    }
+  }
+
+ private:
+  template <class T>
+  static BATCHLA_INLINE T from_partner(T x, int lane_bits) {
+    if constexpr (Traits<T>::kComplex) {
+      return {from_partner(x.re, lane_bits), from_partner(x.im, lane_bits)};
+    } else {
+      return __shfl_xor_sync(kAllLanes, x, lane_bits);
     }
   }
 };

@@ -1,11 +1,14 @@
 // The entry point of every kernel. BATCHLA_SPEC lists the fields of its `Spec`.
 #pragma once
 
+#include "../block/qr.cuh"
 #include "../lane/cholesky.hpp"
 #include "../lane/lu.hpp"
+#include "../lane/qr.hpp"
 #include "../passes.hpp"
 #include "../team/cholesky.cuh"
 #include "../team/lu.cuh"
+#include "../team/qr.cuh"
 #include "factor_and_solve.cuh"
 #include "lane_solver.cuh"
 #include "refactor.cuh"
@@ -16,20 +19,27 @@ BATCHLA_INLINE Share share(unsigned block, unsigned blocks, unsigned thread, uns
   return {int64(block) * threads + thread, int64(blocks) * threads};
 }
 
+// `argument` names a pass, or tells the block tier how many columns it has room for.
 template <Spec S>
-BATCHLA_INLINE void run(const Call& call, int pass) {
+BATCHLA_INLINE void run(const Call& call, int argument) {
   using T = TypeOf<S.dtype>;
   if constexpr (S.lanes == 0) {
-    if (pass == kRefactor) return refactor<T, S.threads()>(call);
+    if (argument == kRefactor) return refactor<T, S.threads()>(call);
     // The grid's longest dimension goes to matrices, and the block's fastest to columns.
-    run_pass<T>(call, pass, share(blockIdx.x, gridDim.x, threadIdx.z, blockDim.z),
+    run_pass<T>(call, argument, share(blockIdx.x, gridDim.x, threadIdx.z, blockDim.z),
                 share(blockIdx.y, gridDim.y, threadIdx.y, blockDim.y),
                 share(blockIdx.z, gridDim.z, threadIdx.x, blockDim.x));
-  } else if constexpr (S.lanes == 1 && S.pivoted()) {
+  } else if constexpr (S.rows == 0) {
+    block::Qr<T, S>(call).run(argument);
+  } else if constexpr (S.lanes == 1 && S.qr()) {
+    factor_and_solve<T, S, LaneSolver<T, S, lane::Qr>>(call);
+  } else if constexpr (S.lanes == 1 && S.lu()) {
     factor_and_solve<T, S, LaneSolver<T, S, lane::Lu>>(call);
   } else if constexpr (S.lanes == 1) {
     factor_and_solve<T, S, LaneSolver<T, S, lane::Cholesky>>(call);
-  } else if constexpr (S.pivoted()) {
+  } else if constexpr (S.qr()) {
+    factor_and_solve<T, S, team::Qr<T, S>>(call);
+  } else if constexpr (S.lu()) {
     factor_and_solve<T, S, team::Lu<T, S>>(call);
   } else {
     factor_and_solve<T, S, team::Cholesky<T, S>>(call);
@@ -40,7 +50,7 @@ BATCHLA_INLINE void run(const Call& call, int pass) {
 // and fewer teams fit on a processor.
 BATCHLA_INLINE constexpr int fewest_blocks(Spec s) {
   constexpr int kRegisterFile = 65536, kSchedulers = 4, kGranule = 8;
-  if (s.lanes <= 1 || !s.pivoted()) return 0;  // No demand.
+  if (s.lanes <= 1 || !s.lu()) return 0;  // No demand.
   const int columns = ceil_div(s.cols, s.warps);
   const int held = (s.rows_per_lane() + 1) * (columns + 2) * itemsize(s.dtype) / 4;
   const int working = s.inverts_by_elimination() && s.warps > 1 ? 32 : 12;
@@ -52,8 +62,8 @@ BATCHLA_INLINE constexpr int fewest_blocks(Spec s) {
 constexpr Spec kSpec{BATCHLA_SPEC};
 
 extern "C" __global__ void __launch_bounds__(kSpec.threads(), fewest_blocks(kSpec))
-    batchla_kernel(const __grid_constant__ Call call, int pass) {
-  run<kSpec>(call, pass);
+    batchla_kernel(const __grid_constant__ Call call, int argument) {
+  run<kSpec>(call, argument);
 }
 
 }  // namespace batchla::gpu

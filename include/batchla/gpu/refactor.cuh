@@ -60,11 +60,8 @@ BATCHLA_INLINE void refactor(const Call& call) {
   for (int k = 0; k < n; ++k) {
     const int pivot = pivoting ? block_pivot<T, Threads>(a, n, k) : k;
     if (threadIdx.x == 0) call.matrix<int>(kPivots, blockIdx.x)(k) = pivot + 1;
-    for (int j = threadIdx.x; j < n && pivot != k; j += Threads) {
-      const T upper = a(k, j);
-      a(k, j) = a(pivot, j);
-      a(pivot, j) = upper;
-    }
+    for (int j = threadIdx.x; j < n && pivot != k; j += Threads)
+      swap_if(true, a(k, j), a(pivot, j));
     __syncthreads();
     const Divisor<T> divisor = pivot_divisor(a(k, k));
     for (int i = k + 1 + threadIdx.x; i < n; i += Threads) a(i, k) = divisor.finite(a(i, k));

@@ -11,24 +11,36 @@ constexpr int kWarp = 32;
 // Of the widest element.
 constexpr int kAlignment = 16;
 
+// For the block tier: the shared memory before the columns, and the rows of one that a thread takes
+// at once.
+constexpr int kReductionBytes = 512, kBandDepth = 8;
+
 // A *team* of `lanes` x `warps` threads works on one matrix. A *group* is the threads that load
 // and store together: a warp of several teams, or one team of several warps.
 struct Spec {
   int dtype, routine, flags;
-  int rows, cols;
+  int rows, cols;    // None means the block tier, which learns them at run time.
   int width;         // Right-hand sides that are on chip at once.
   int lanes, warps;  // One lane means the lane tier, and none means the passes.
   int turns;         // Columns of a warp that share one copy of a step's code.
+  int splits;        // For QR, the threads that share a column.
   int groups;        // In a block.
 
   BATCHLA_INLINE constexpr int steps() const { return smaller(rows, cols); }
-  BATCHLA_INLINE constexpr bool pivoted() const { return !reads_triangle(flags); }
+  BATCHLA_INLINE constexpr bool lu() const { return is_lu(flags); }
+  BATCHLA_INLINE constexpr bool qr() const { return flags & kHouseholder; }
+  BATCHLA_INLINE constexpr int pivots() const {
+    return !has_pivots(flags) ? 0 : qr() ? cols : steps();
+  }
   BATCHLA_INLINE constexpr int group_threads() const { return kWarp * warps; }
   BATCHLA_INLINE constexpr int group_matrices() const { return kWarp / lanes; }
   BATCHLA_INLINE constexpr int threads() const { return groups * group_threads(); }
   BATCHLA_INLINE constexpr int rows_per_lane() const { return ceil_div(rows, lanes); }
   BATCHLA_INLINE constexpr bool inverts_by_elimination() const {
     return routine == kInv && lanes > 1 && !(flags & kFactored);
+  }
+  BATCHLA_INLINE constexpr bool forms_q_in_place() const {
+    return routine == kFormQ && !(flags & kComplete);
   }
 
   // Both strides of a tile are padded so that a warp reads a column with no bank conflict.
@@ -42,21 +54,29 @@ struct Spec {
   }
 };
 
+// Of the block tier's columns in shared memory, so that a warp reads several with no bank conflict.
+BATCHLA_INLINE constexpr int64 column_stride(Spec s, int64 rows) {
+  const int64 unit = s.splits < kWarp ? s.splits : 1;
+  return unit * (ceil_div(rows, unit) | 1);
+}
+
 // Byte offsets into one group's shared memory.
 struct Layout {
-  int matrix = 0, pivots = 0, rhs = 0, order = 0, multipliers = 0, tickets = 0, bytes = 0;
+  int matrix = 0, pivots = 0, tau = 0, rhs = 0, order = 0, multipliers = 0, tickets = 0, bytes = 0;
 
   BATCHLA_INLINE constexpr explicit Layout(const Spec& s) {
     const int item = itemsize(s.dtype), matrices = s.group_matrices();
     const bool team = s.lanes > 1, factors = !(s.flags & kFactored);
-    matrix = take(matrices * s.matrix_stride(s.rows, s.cols, !s.pivoted()) * item);
-    if (s.pivoted() && (team || !factors || s.routine == kFactor)) {
-      pivots = take(matrices * s.matrix_stride(s.steps(), 1) * sizeof(int));
+    matrix = take(matrices * s.matrix_stride(s.rows, s.cols, reads_triangle(s.flags)) * item);
+    if (team || !factors || s.routine == kFactor) {
+      if (s.pivots()) pivots = take(matrices * s.matrix_stride(s.pivots(), 1) * sizeof(int));
+      if (s.qr()) tau = take(matrices * s.matrix_stride(s.steps(), 1) * item);
     }
-    // An inverse that is made from registers takes the matrix's place.
-    const bool in_place = s.routine == kInv && s.pivoted() && (!team || factors);
+    // A result that is made from registers takes the matrix's place.
+    const bool in_place =
+        s.forms_q_in_place() || (s.routine == kInv && s.lu() && (!team || factors));
     if (s.width && !in_place) rhs = take(matrices * s.matrix_stride(s.rows, s.width) * item);
-    if (team && factors && s.pivoted()) {
+    if (team && factors && s.lu()) {
       if (s.width) order = take(matrices * s.matrix_stride(s.rows, 1) * sizeof(int));
       if (s.warps > 1) multipliers = take(2 * s.rows_per_lane() * kWarp * item);
       if (s.warps > 1) tickets = take(2 * sizeof(int));

@@ -27,13 +27,15 @@ BATCHLA_INLINE void finish_copies() {
   Group<S>::sync();
 }
 
-// `Flags` may name a triangle, and then the tile holds only that.
-template <class T, Spec S, int Rows, int Cols, int Flags = 0>
+// `Flags` may name a triangle, and then the tile holds only that. With `Whole`, this is instead a
+// view of the top of a tile with that many rows, which holds all of its elements.
+template <class T, Spec S, int Rows, int Cols, int Flags = 0, int Whole = 0>
 class Tile {
   using G = Group<S>;
+  static constexpr bool kPacked = reads_triangle(Flags) && !Whole;
   static constexpr unsigned kSize = Rows * Cols;
   static constexpr unsigned kRowStride = S.row_stride(Cols),
-                            kStride = S.matrix_stride(Rows, Cols, reads_triangle(Flags));
+                            kStride = S.matrix_stride(Whole ? Whole : Rows, Cols, kPacked);
 
  public:
   BATCHLA_INLINE explicit Tile(int offset) : values_(G::template shared<T>(offset)) {}
@@ -55,13 +57,13 @@ class Tile {
   // Outside a triangle go zeros, or NaN if the triangle's first element is NaN.
   BATCHLA_INLINE void store(const Call& call, int slot, int first_col = 0) const {
     pair_up<true>(call, slot, first_col,
-                  [](T& near, T& far, bool held) { far = held ? near : near * RealOf<T>(0); });
+                  [](T& near, T& far, bool held) { far = held ? near : near - near; });
   }
 
  private:
   // Any 32 triangular numbers from a multiple of 32 on fall in different banks.
   static BATCHLA_INLINE int offset_of(int i, int j) {
-    if constexpr (!reads_triangle(Flags)) return i * int(kRowStride) + j;
+    if constexpr (!kPacked) return i * int(kRowStride) + j;
     return Flags & kUpper ? (j * (j + 1) >> 1) + i : (i * (i + 1) >> 1) + j;
   }
 
@@ -152,8 +154,14 @@ class Tile {
 template <class T, Spec S>
 struct Tiles {
   Tile<T, S, S.rows, S.cols, S.flags> matrix{Layout(S).matrix};
-  Tile<int, S, S.steps(), 1> pivots{Layout(S).pivots};
+  Tile<int, S, larger(S.pivots(), 1), 1> pivots{Layout(S).pivots};
+  Tile<T, S, S.steps(), 1> tau{Layout(S).tau};
   Tile<T, S, S.rows, larger(S.width, 1)> rhs{Layout(S).rhs};
+
+  Tile<T, S, S.flags & kComplete ? S.rows : S.steps(), S.cols, kTriangular | kUpper, S.rows> r{
+      Layout(S).matrix};
+  Tile<T, S, S.routine == kSolve ? S.cols : S.rows, larger(S.width, 1), 0, S.rows> result{
+      Layout(S).rhs};
 };
 
 }  // namespace batchla::gpu

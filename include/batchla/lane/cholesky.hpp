@@ -16,7 +16,7 @@ class Cholesky : public Factors<T, Rows, Cols> {
   using Base::diagonal_;
 
  public:
-  static constexpr bool kPivoted = false;
+  static constexpr int kFamily = kPositive;
 
   using Base::a;
   using Base::Base;
@@ -43,12 +43,12 @@ class Cholesky : public Factors<T, Rows, Cols> {
   BATCHLA_INLINE void solve(Matrix<T, Rows>& x, int flags) const {
     const auto entry = [&](int i, int j) { return a(i, j); };
     const auto divide = [&](int i, T y) { return flags & kUnitDiagonal ? y : diagonal_[i](y); };
-    if (flags & kUpper) return substitute<false>(x, entry, divide);
-    substitute<true>(x, entry, divide);
+    if (flags & kUpper) return substitute<false>(x, a.rows, entry, divide);
+    substitute<true>(x, a.rows, entry, divide);
     if (!(flags & kPositive)) return;
     // A system with the adjoint is the conjugate of one with the transpose.
     conjugate_all(x);
-    substitute<false>(x, [&](int i, int j) { return a(j, i); }, divide);
+    substitute<false>(x, a.rows, [&](int i, int j) { return a(j, i); }, divide);
     conjugate_all(x);
   }
 

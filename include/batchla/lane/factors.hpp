@@ -7,6 +7,11 @@
 
 namespace batchla::lane {
 
+template <class Index>
+BATCHLA_INLINE auto is_within(Index i, int extent) {
+  return i > Index(-1) && Index(extent) > i;
+}
+
 template <class T, class Rows, class Cols>
 class Factors {
  public:

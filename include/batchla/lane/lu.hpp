@@ -15,7 +15,7 @@ class Lu : public Factors<T, Rows, Cols> {
   using Base::diagonal_;
 
  public:
-  static constexpr bool kPivoted = true;
+  static constexpr int kFamily = 0;  // The flag that selects the algorithm.
 
   using Base::a;
   using Base::Base;
@@ -42,7 +42,7 @@ class Lu : public Factors<T, Rows, Cols> {
     Index info = this->adopt_diagonal(known, prior);
     BATCHLA_UNROLL
     for (int k = 0; k < steps(); ++k) {
-      const auto valid = pivots[k] > Index(-1) && Index(int(a.rows)) > pivots[k];
+      const auto valid = is_within(pivots[k], a.rows);
       info = select(valid, info, Index(kBadPivots));
       pivots[k] = select(valid, pivots[k], Index(k));
     }
@@ -57,16 +57,16 @@ class Lu : public Factors<T, Rows, Cols> {
     if (flags & kConjugate) conjugate_all(x);
     if (flags & kTranspose) {
       const auto entry = [&](int i, int j) { return a(j, i); };
-      substitute<true>(x, entry, divide);
-      substitute<false>(x, entry, unit);
+      substitute<true>(x, a.rows, entry, divide);
+      substitute<false>(x, a.rows, entry, unit);
       BATCHLA_UNROLL
       for (int k = steps() - 1; k >= 0; --k) swap(k);
     } else {
       const auto entry = [&](int i, int j) { return a(i, j); };
       BATCHLA_UNROLL
       for (int k = 0; k < steps(); ++k) swap(k);
-      substitute<true>(x, entry, unit);
-      substitute<false>(x, entry, divide);
+      substitute<true>(x, a.rows, entry, unit);
+      substitute<false>(x, a.rows, entry, divide);
     }
     if (flags & kConjugate) conjugate_all(x);
   }

@@ -51,11 +51,7 @@ BATCHLA_INLINE void swap_rows(Matrix<T, Fixed<M>, Cols>& a, int k, IndexOf<T> ot
     if (i < from || i == k) continue;
     const auto chosen = other == IndexOf<T>(i);
     BATCHLA_UNROLL
-    for (int j = 0; j < a.cols; ++j) {
-      const T upper = a(k, j), lower = a(i, j);
-      a(k, j) = select(chosen, lower, upper);
-      a(i, j) = select(chosen, upper, lower);
-    }
+    for (int j = 0; j < a.cols; ++j) swap_if(chosen, a(k, j), a(i, j));
   }
 }
 

@@ -10,11 +10,10 @@ BATCHLA_INLINE void conjugate_all(Matrix<T, Rows>& x) {
   x.each([](T& y, int, int) { y = conjugate(y); });
 }
 
-// Overwrites x with the solution of a triangular system. `entry(i, j)` gives the triangle, and
-// `divide(i, y)` divides by its diagonal.
+// Overwrites the first n elements of x with the solution of a triangular system. `entry(i, j)`
+// gives the triangle, and `divide(i, y)` divides by its diagonal.
 template <bool Lower, class Vector, class Entry, class Divide>
-BATCHLA_INLINE void substitute(Vector& x, Entry entry, Divide divide) {
-  const int n = x.rows;
+BATCHLA_INLINE void substitute(Vector& x, int n, Entry entry, Divide divide) {
   BATCHLA_UNROLL
   for (int step = 0; step < n; ++step) {
     const int i = Lower ? step : n - 1 - step;

@@ -67,10 +67,8 @@ class Cholesky {
   }
 
   BATCHLA_INLINE bool load_is_finite() {
-    FiniteProbe<Real> probe;
     a_.fill([&](int r, int j) { return entry(A::row(r), j); });
-    a_.each([&](T x, int, int) { probe.show(x); });
-    return G::all(probe.all_finite());
+    return a_.all_finite();
   }
 
   // The first of a panel's rows that reaches the diagonal in its column c.

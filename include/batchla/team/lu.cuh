@@ -107,10 +107,8 @@ class Lu {
   }
 
   BATCHLA_INLINE bool load_is_finite() {
-    FiniteProbe<RealOf<T>> probe;
     work_.a.fill([&](int r, int j) { return tiles_.matrix(A::row(r), j); });
-    work_.a.each([&](T x, int, int) { probe.show(x); });
-    return G::all(probe.all_finite());
+    return work_.a.all_finite();
   }
 
   BATCHLA_INLINE int info_of_factors(bool finite) const {

@@ -1,7 +1,8 @@
 // A matrix spread over a team's registers.
 //
 // Rows are dealt out to lanes and columns to warps, both in turn. So each warp holds whole columns:
-// it searches one, or shares its part of a row, without waiting for any other warp.
+// it searches one, or shares its part of a row, without waiting for any other warp. With fewer
+// `Splits` than lanes, only that many share a column, and the others take columns as warps do.
 #pragma once
 
 #include "../gpu/tile.cuh"
@@ -11,19 +12,20 @@ namespace batchla::team {
 using gpu::Group;
 using gpu::Spec;
 
-template <class T, Spec S, int Cols>
+template <class T, Spec S, int Cols, int Splits = S.lanes>
 struct Panel {
-  static constexpr int kRows = S.rows_per_lane(), kCols = ceil_div(Cols, S.warps);
+  static constexpr int kSplits = Splits, kAcross = S.lanes / Splits * S.warps;
+  static constexpr int kRows = ceil_div(S.rows, Splits), kCols = ceil_div(Cols, kAcross);
 
   T values[kRows][kCols];
 
   // The matrix's row and column that are held in `values[r][c]`. They may lie past its edge.
-  static BATCHLA_INLINE int row(int r) { return r * S.lanes + Group<S>::lane(); }
-  static BATCHLA_INLINE int col(int c) { return c * S.warps + Group<S>::warp(); }
+  static BATCHLA_INLINE int row(int r) { return r * Splits + threadIdx.x % Splits; }
+  static BATCHLA_INLINE int col(int c) { return c * kAcross + threadIdx.x / Splits % kAcross; }
   static BATCHLA_INLINE bool has_row(int r) {
-    return (r + 1) * S.lanes <= S.rows || row(r) < S.rows;
+    return (r + 1) * Splits <= S.rows || row(r) < S.rows;
   }
-  static BATCHLA_INLINE bool has_col(int c) { return (c + 1) * S.warps <= Cols || col(c) < Cols; }
+  static BATCHLA_INLINE bool has_col(int c) { return (c + 1) * kAcross <= Cols || col(c) < Cols; }
 
   // Sets each element to `value(r, column)`, and the padding to zero.
   template <class Value>
@@ -48,13 +50,20 @@ struct Panel {
       }
     }
   }
+
+  // Over the whole team, and a barrier too.
+  BATCHLA_INLINE bool all_finite() {
+    FiniteProbe<RealOf<T>> probe;
+    each([&](T x, int, int) { probe.show(x); });
+    return Group<S>::all(probe.all_finite());
+  }
 };
 
 // Deals the steps out to the lanes of each warp.
 template <Spec S, class Visit>
 BATCHLA_INLINE void each_step(Visit visit) {
   BATCHLA_UNROLL
-  for (int r = 0; r < S.rows_per_lane(); ++r) {
+  for (int r = 0; r < ceil_div(S.steps(), S.lanes); ++r) {
     const int k = r * S.lanes + Group<S>::lane();
     if (k < S.steps()) visit(k);
   }

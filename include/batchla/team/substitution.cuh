@@ -6,26 +6,30 @@
 
 namespace batchla::team {
 
-// Overwrites x with the solution of the triangular system whose elements `entry(i, j)` gives.
+// Overwrites x with the solution of the triangular system whose elements `entry(i, j)` gives. Of
+// a tall matrix, that is the square at the top.
 template <bool Lower, bool Unit, class T, Spec S, int Cols, class Entry>
 BATCHLA_INLINE void substitute(Panel<T, S, Cols>& x, Entry entry) {
   using X = Panel<T, S, Cols>;
   constexpr int kUnroll = X::kCols > 2 ? 1 : 4;
   const int own = Group<S>::lane();
-  const auto row = [](int r) { return X::has_row(r) ? X::row(r) : 0; };
+  constexpr int kOrder = S.steps(), kBands = ceil_div(kOrder, S.lanes);
+  const auto row = [](int r) {
+    return (r + 1) * S.lanes <= kOrder || X::row(r) < kOrder ? X::row(r) : 0;
+  };
 
   BATCHLA_UNROLL
-  for (int band = 0; band < X::kRows; ++band) {
-    const int r = Lower ? band : X::kRows - 1 - band;
-    const int lanes = smaller(S.lanes, S.rows - r * S.lanes);
+  for (int band = 0; band < kBands; ++band) {
+    const int r = Lower ? band : kBands - 1 - band;
+    const int lanes = smaller(S.lanes, kOrder - r * S.lanes);
     const Divisor<T> diagonal = pivot_divisor(Unit ? T(1) : entry(row(r), row(r)));
 #pragma unroll kUnroll
     for (int step = 0; step < lanes; ++step) {
       const int solved = Lower ? step : lanes - 1 - step;
       const bool pending = Lower ? own > solved : own < solved;
-      T column[X::kRows];
+      T column[kBands];
       BATCHLA_UNROLL
-      for (int i = 0; i < X::kRows; ++i) {
+      for (int i = 0; i < kBands; ++i) {
         if (Lower ? i >= r : i <= r) column[i] = entry(row(i), r * S.lanes + solved);
       }
       BATCHLA_UNROLL
@@ -35,7 +39,7 @@ BATCHLA_INLINE void substitute(Panel<T, S, Cols>& x, Entry entry) {
         const T y = x.values[r][c];
         const T known = Group<S>::broadcast(Unit ? y : diagonal.estimate(y), solved);
         BATCHLA_UNROLL
-        for (int i = 0; i < X::kRows; ++i) {
+        for (int i = 0; i < kBands; ++i) {
           if (i == r ? pending : Lower == (i > r)) {
             x.values[i][c] = minus_product(x.values[i][c], column[i], known);
           }
@@ -52,7 +56,8 @@ BATCHLA_INLINE void substitute(Panel<T, S, Cols>& x, Entry entry) {
 // The right-hand sides that are in registers at once. Few of them keep the code small.
 template <class T, Spec S>
 BATCHLA_INLINE constexpr int sides_at_once() {
-  const int most = (S.rows_per_lane() <= (Traits<T>::kComplex ? 1 : 2) ? 16 : 8) * S.warps;
+  const int rows = S.rows_per_lane(), fitting = larger<int>(512 / (rows * sizeof(T)), 1);
+  const int most = smaller(rows <= (Traits<T>::kComplex ? 1 : 2) ? 16 : 8, fitting) * S.warps;
   return S.width ? ceil_div(S.width, ceil_div(S.width, most)) : 1;
 }
 
@@ -76,7 +81,7 @@ BATCHLA_INLINE void solve_tile(int first_col, bool good, From from, To to, Solve
     const auto inside = [&](int j) { return S.width % kCols == 0 || first + j < S.width; };
     Sides<T, S> x;
     x.fill([&](int r, int j) {
-      if (S.routine == kInv) return T(from(r) == first_col + first + j);
+      if (!reads_b(S.routine)) return T(from(r) == first_col + first + j);
       return inside(j) ? tiles.rhs(from(r), first + j) : T(0);
     });
     solve(x);

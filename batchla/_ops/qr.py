@@ -1,0 +1,117 @@
+"""Householder QR."""
+
+from typing import Any, NamedTuple
+
+from batchla._call import run
+from batchla._ops.common import INFO, Array, chosen, with_common_keywords
+from batchla._ops.qr_result import COMPLETE_Q, ORDER, REDUCED_Q, REDUCED_R, TAU, QRResult
+from batchla._signature import COLUMN_PIVOTING, HOUSEHOLDER, TRANSPOSE, Argument, Operation
+
+
+class QR(NamedTuple):
+    Q: Array
+    R: Array
+
+
+def _declare(
+    name: str, routine: str, outputs: list[Argument], flags: int = 0, result: Any = lambda *x: x
+) -> Operation:
+    return Operation(
+        name, routine, [Argument("a", "a", "mn")], outputs, flags=HOUSEHOLDER | flags, result=result
+    )
+
+
+_MODES = {
+    "reduced": _declare("qr", "q", [REDUCED_Q, REDUCED_R], result=QR),
+    "complete": _declare("qr", "q", [COMPLETE_Q, Argument("R", "y", "mn")], result=QR),
+    "r": _declare("qr", "r", [REDUCED_R]),
+    "raw": _declare("qr", "factor", [Argument("h", "x", "nm"), TAU], TRANSPOSE),
+}
+_FACTORS = Argument("factors", "x", "mn")
+_FACTOR = _declare("qr_factor", "factor", [_FACTORS, TAU, INFO])
+_PIVOTED_FACTOR = _declare("qr_factor", "factor", [_FACTORS, TAU, ORDER, INFO], COLUMN_PIVOTING)
+
+
+@with_common_keywords
+def qr(
+    a: Array,
+    mode: str = "reduced",
+    *,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Factor each matrix as Q R, with LAPACK's signs. This never raises for a matrix's values.
+
+    Parameters
+    ----------
+    a : (..., m, n) array
+    mode : {"reduced", "complete", "r", "raw"}
+
+    Returns
+    -------
+    With r = min(m, n), and NaN for a matrix that is not finite:
+
+    Q, R : (..., m, r) and (..., r, n) arrays, in a named tuple
+        For "reduced". Q's columns are orthonormal, whatever the matrix's rank.
+    Q, R : (..., m, m) and (..., m, n) arrays, in a named tuple
+        For "complete".
+    R : (..., r, n) array
+        For "r".
+    h, tau : (..., n, m) and (..., r) arrays
+        For "raw". As in NumPy, h is the transpose of `QRResult.factors`.
+
+    Examples
+    --------
+    >>> batchla.qr([[3.0], [4.0]]).R
+    array([[-5.]])
+    """
+    operation = chosen("qr", "mode", mode, _MODES)
+    return run(operation, (a,), 0, check, return_info, out, stream, backend)
+
+
+@with_common_keywords
+def qr_factor(
+    a: Array,
+    *,
+    pivot: bool = False,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Factor each matrix as Q R, without forming Q. This never raises for its values, or waits.
+
+    Parameters
+    ----------
+    a : (..., m, n) array
+    pivot : bool
+        At each step take the longest remaining column, so that R's diagonal falls in size.
+
+    Returns
+    -------
+    QRResult
+        An earlier result with the same `pivot` may be given as `out`.
+
+    Examples
+    --------
+    >>> factors = batchla.qr_factor([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]], pivot=True)
+    >>> factors.pivots
+    array([1, 0], dtype=int32)
+    >>> factors.solve([1.0, 3.0, 5.0])
+    array([1., 2.])
+    """
+    reused, arrays = isinstance(out, QRResult), out
+    if reused:
+        if (out.pivots is None) == bool(pivot):
+            raise ValueError(
+                f"qr_factor: out was made with pivot={not pivot}, but the call has {pivot}."
+            )
+        arrays = tuple(x for x in vars(out).values() if x is not None)
+    operation = _PIVOTED_FACTOR if pivot else _FACTOR
+    factors, tau, *pivots, info = run(operation, (a,), 0, check, False, arrays, stream, backend)
+    result = out if reused else QRResult(factors, tau, pivots[0] if pivot else None, info)
+    return (result, info) if return_info else result

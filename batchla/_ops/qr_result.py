@@ -1,0 +1,153 @@
+"""Stored QR factors, and what is computed from them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from batchla._call import run
+from batchla._errors import rank_deficient
+from batchla._ops.common import PRIOR, SOLUTION, Array, chosen, describe, with_common_keywords
+from batchla._signature import (
+    COLUMN_PIVOTING,
+    FACTORED,
+    HOUSEHOLDER,
+    TRANSPOSE,
+    Argument,
+    Operation,
+)
+
+TAU, ORDER = Argument("tau", "tau", "r"), Argument("pivots", "pivots", "n", "index")
+REDUCED_Q, COMPLETE_Q = Argument("Q", "x", "mr"), Argument("Q", "x", "mm")
+REDUCED_R = Argument("R", "y", "rn")
+_B = Argument("b", "b", "mk")
+
+
+def _stored(name: str, more: list[Argument], output: Argument, **rest: Any) -> Operation:
+    inputs = [Argument("factors", "a", "mn"), TAU, PRIOR, *more]
+    return Operation(
+        f"QRResult.{name}", name, inputs, [output], flags=HOUSEHOLDER | FACTORED, **rest
+    )
+
+
+_Q = {"reduced": _stored("q", [], REDUCED_Q), "complete": _stored("q", [], COMPLETE_Q)}
+_R = _stored("r", [], REDUCED_R)
+_APPLY = _stored("apply_q", [_B], Argument("x", "x", "mk"))
+_SOLVE = _stored("solve", [_B], SOLUTION, fault=rank_deficient("solutions"))
+_PIVOTED_SOLVE = _stored("solve", [ORDER, _B], SOLUTION, fault=_SOLVE.fault)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class QRResult:
+    """The factors from `qr_factor`, in LAPACK's packed form.
+
+    Q is the product of the reflectors ``I - tau[k] * outer(v, v.conj())``, in the order of k. Each
+    v is 0 above row k, 1 in row k, and ``factors[:, k]`` below it.
+
+    Attributes
+    ----------
+    factors : (..., m, n) array
+        R on and above the diagonal, and the reflectors below it.
+    tau : (..., min(m, n)) array
+    pivots : (..., n) int32 array or None
+        With pivoting, column j of Q R is the matrix's column ``pivots[j]``.
+    info : (...) int32 array
+        0, or -1 if the matrix was not finite.
+    """
+
+    __module__ = "batchla"
+
+    factors: Array
+    tau: Array
+    pivots: Array | None
+    info: Array
+
+    def __repr__(self) -> str:
+        return f"QRResult({describe(self.factors)})"
+
+    def _run(self, operation: Operation, more: tuple[Array, ...], *rest: Any) -> Any:
+        return run(operation, (self.factors, self.tau, self.info, *more), *rest)
+
+    @with_common_keywords
+    def q(
+        self,
+        mode: str = "reduced",
+        *,
+        check: bool = True,
+        return_info: bool = False,
+        out: Any = None,
+        stream: Any = None,
+        backend: str | None = None,
+    ) -> Any:
+        """Return Q: (..., m, min(m, n)) if `mode` is "reduced", or (..., m, m) if "complete"."""
+        operation = chosen("QRResult.q", "mode", mode, _Q)
+        return self._run(operation, (), 0, check, return_info, out, stream, backend)
+
+    @with_common_keywords
+    def r(
+        self,
+        *,
+        check: bool = True,
+        return_info: bool = False,
+        out: Any = None,
+        stream: Any = None,
+        backend: str | None = None,
+    ) -> Any:
+        """Return R, of shape (..., min(m, n), n)."""
+        return self._run(_R, (), 0, check, return_info, out, stream, backend)
+
+    @with_common_keywords
+    def apply_q(
+        self,
+        b: Array,
+        adjoint: bool = False,
+        *,
+        check: bool = True,
+        return_info: bool = False,
+        out: Any = None,
+        stream: Any = None,
+        backend: str | None = None,
+    ) -> Any:
+        """Multiply b by the complete, m x m Q, or by its conjugate transpose, without forming it.
+
+        Parameters
+        ----------
+        b : (..., m, k) or (m,) array
+        adjoint : bool
+
+        Returns
+        -------
+        (..., m, k) or (..., m) array
+        """
+        flags = TRANSPOSE if adjoint else 0
+        return self._run(_APPLY, (b,), flags, check, return_info, out, stream, backend)
+
+    @with_common_keywords
+    def solve(
+        self,
+        b: Array,
+        *,
+        check: bool = True,
+        return_info: bool = False,
+        out: Any = None,
+        stream: Any = None,
+        backend: str | None = None,
+    ) -> Any:
+        """Return the x that minimises the 2-norm of ``a @ x - b``, for a of full column rank.
+
+        Parameters
+        ----------
+        b : (..., m, k) or (m,) array
+
+        Returns
+        -------
+        x : (..., n, k) or (..., n) array
+            NaN for a matrix that fails.
+
+        Raises
+        ------
+        LinAlgError
+            If m < n, or R has a zero on its diagonal.
+        """
+        keywords = check, return_info, out, stream, backend
+        if self.pivots is None:
+            return self._run(_SOLVE, (b,), 0, *keywords)
+        return self._run(_PIVOTED_SOLVE, (self.pivots, b), COLUMN_PIVOTING, *keywords)

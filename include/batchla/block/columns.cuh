@@ -1,0 +1,124 @@
+// Columns of any length that a block works on, and how its threads share them out.
+//
+// The last columns, which a factorization visits most, are in shared memory. Those that do not fit
+// there are in the scratch operand kZ. A *crew* of `splits` threads shares a column: part of a
+// warp, or the whole block.
+#pragma once
+
+#include "../gpu/tile.cuh"
+
+namespace batchla::block {
+
+using gpu::kWarp;
+using gpu::Spec;
+
+// Combines values across threads. The whole block must call each function.
+template <Spec S>
+class Crews {
+  using G = gpu::Group<S>;
+
+ public:
+  static constexpr int kThreads = S.threads(), kCount = kThreads / S.splits;
+
+  static BATCHLA_INLINE int index() { return threadIdx.x / S.splits; }
+  static BATCHLA_INLINE int member() { return threadIdx.x % S.splits; }
+
+  // Over `Width` neighbours, each of which gets the same bits. With two buffers, one barrier is
+  // enough.
+  template <int Width, class T, int N, class Combine>
+  BATCHLA_INLINE void reduce(T (&x)[N], Combine combine) {
+    static_assert(2 * N * S.warps * sizeof(T) <= gpu::kReductionBytes);
+    BATCHLA_UNROLL
+    for (T& y : x) y = G::template reduce<smaller(Width, kWarp)>(y, combine);
+    if constexpr (Width > kWarp) {
+      static_assert(Width == kThreads);
+      T* const partial = G::template shared<T>(buffer_ ^= gpu::kReductionBytes / 2);
+      BATCHLA_UNROLL
+      for (int c = 0; c < N; ++c) {
+        if (G::lane() == 0) partial[c * S.warps + G::warp()] = x[c];
+      }
+      __syncthreads();
+      BATCHLA_UNROLL
+      for (int c = 0; c < N; ++c) {
+        x[c] = G::template reduce<S.warps>(partial[c * S.warps + G::lane() % S.warps], combine);
+      }
+    }
+  }
+
+  template <class T, int N>
+  BATCHLA_INLINE void add_up(T (&x)[N]) {
+    reduce<S.splits>(x, [](T p, T q) { return p + q; });
+  }
+
+  template <class Real>
+  BATCHLA_INLINE Real total(Real x) {
+    Real one[] = {x};
+    add_up(one);
+    return one[0];
+  }
+
+  template <int Width = S.splits, class Real>
+  BATCHLA_INLINE Real largest(Real x) {
+    Real one[] = {x};
+    reduce<Width>(one, [](Real p, Real q) { return larger(p, q); });
+    return one[0];
+  }
+
+ private:
+  int buffer_ = 0;
+};
+
+template <class T, Spec S>
+class Columns {
+ public:
+  BATCHLA_INLINE Columns(const Call& call, int64 index)
+      : rows_(call.operands[kA].rows),
+        far_count_(call.operands[kZ].cols),
+        far_(call.matrix<T>(kZ, index)) {}
+
+  BATCHLA_INLINE T* operator[](int j) const {
+    T* const near = gpu::Group<S>::template shared<T>(gpu::kReductionBytes);
+    return j < far_count_ ? &far_(0, j) : near + (j - far_count_) * int(column_stride(S, rows_));
+  }
+
+  // Calls `visit(i, j)` on a rectangle, in the order of x's memory, and waits for the block.
+  template <class Visit>
+  static BATCHLA_INLINE void each(Strided<T> x, int rows, int cols, Visit visit) {
+    const bool by_column = llabs(x.row_stride) < llabs(x.col_stride);
+    const unsigned inner = larger(by_column ? rows : cols, 1), count = unsigned(rows) * cols;
+    const unsigned outer_step = S.threads() / inner, inner_step = S.threads() % inner;
+    unsigned p = threadIdx.x / inner, q = threadIdx.x % inner;
+#pragma unroll 4
+    for (unsigned e = threadIdx.x; e < count; e += S.threads()) {
+      visit(by_column ? q : p, by_column ? p : q);
+      p += outer_step, q += inner_step;
+      if (q >= inner) q -= inner, ++p;
+    }
+    __syncthreads();
+  }
+
+  // Copies x to the columns from `first` on, and waits for the block.
+  BATCHLA_INLINE void fetch(Strided<T> x, int rows, int cols, int first = 0) const {
+    each(x, rows, cols, [&](int i, int j) {
+      T& to = (*this)[first + j][i];
+      if (first + j < far_count_) {
+        to = x(i, j);
+      } else {
+        gpu::start_copy(to, x(i, j));
+      }
+    });
+    gpu::finish_copies<S>();
+  }
+
+  // Sets x to `value(i, j)`, or to NaN, and waits for the block.
+  template <class Value>
+  static BATCHLA_INLINE void store(Strided<T> x, int rows, int cols, bool good, Value value) {
+    each(x, rows, cols, [&](int i, int j) { x(i, j) = good ? value(i, j) : not_a_number<T>(); });
+  }
+
+ private:
+  int rows_, far_count_;
+  Strided<T> far_;
+};
+
+}  // namespace batchla::block
