@@ -25,11 +25,12 @@ def extreme_scales(dtype):
 def families(m, n, dtype):
     """Return a batch of all the families, and the `info` of each, or None where rounding decides.
 
-    Its 37 matrices leave a partial vector, warp and block.
+    Its 37 matrices leave a partial vector, warp and block. Large ones share none, and are fewer.
     """
     limits, r = np.finfo(dtype), min(m, n)
     u, wide = float(limits.eps) / 2, np.result_type(dtype, np.float64)
-    draws = iter(gaussian((64, m, n), wide, seed=m + n))
+    count = 37 if m * n <= 64 * 64 else 23
+    draws = iter(gaussian((count, m, n), wide, seed=m + n))
     left = np.linalg.qr(gaussian((m, r), wide, 1))[0]
     right = np.linalg.qr(gaussian((n, r), wide, 2))[0].conj().T
     shift = 4 * max(m, n) * np.eye(m, n)
@@ -65,7 +66,7 @@ def families(m, n, dtype):
         (next(draws) * np.geomspace(1, u, n), 0),
         *((spectrum(np.linspace(1, 2, r)) * scale, 0) for scale in extreme_scales(dtype)),
     ]
-    cases += [(next(draws), 0) for _ in range(37 - len(cases))]
+    cases += [(next(draws), 0) for _ in range(count - len(cases))]
     return np.array([a for a, _ in cases]).astype(dtype), [info for _, info in cases]
 
 

@@ -71,7 +71,7 @@ def run_qr_routines(a):
 def hard_batch(n, dtype, m=None):
     a = families(m or n, n, dtype)[0]
     a[-1, 0, 0] = np.nan
-    return a if a[0].size <= 256 else a[[-1, 7, 11, 18, 25]]
+    return a if a[0].size <= 256 else a[[-1, 7, 11, 18, 21]]
 
 
 def run_lu(dtype):

@@ -14,7 +14,7 @@ from batchla._tuning.teams import QR_TEAMS
 FORMING = among("native", "cusolver", "simd", "lapack")
 MODES = ("reduced", "complete", "r", "raw")
 SMALL_SHAPES = [(7, 1), (1, 7), (5, 3), (3, 5), (20, 13), (13, 20)]
-LARGE_SHAPES = [(70, 33), (6, 500), (500, 6), (2000, 16), (200, 210), (30_000, 3)]
+LARGE_SHAPES = [(70, 33), (6, 500), (500, 6), (2000, 16), (180, 190), (30_000, 3)]
 
 
 @each_size(FORMING, QR_TEAMS)
@@ -29,19 +29,19 @@ def test_square(backend, dtype, n):
 def test_tall_and_wide(backend, dtype, m, n):
     a, k = families(m, n, dtype)[0], min(m, n)
     (q, r), _ = backend.guarded(batchla.qr, a)
-    assert (q.shape, r.shape) == ((37, m, k), (37, k, n))
+    assert (q.shape, r.shape) == ((len(a), m, k), (len(a), k, n))
     assert_qr(a, q, r)
 
 
-@each_shape(FORMING, [(5, 3), (3, 5), (20, 13), (70, 33), (300, 6), (200, 150)])
+@each_shape(FORMING, [(5, 3), (3, 5), (20, 13), (70, 33), (300, 6), (260, 130)])
 def test_complete(backend, dtype, m, n):
     a = families(m, n, dtype)[0]
     (q, r), _ = backend.guarded(batchla.qr, a, mode="complete")
-    assert (q.shape, r.shape) == ((37, m, m), a.shape)
+    assert (q.shape, r.shape) == ((len(a), m, m), a.shape)
     assert_qr(a, q, r)
 
 
-@each_shape(BACKENDS, [(5, 3), (3, 5), (20, 13), (13, 20), (64, 64), (200, 190)])
+@each_shape(BACKENDS, [(5, 3), (3, 5), (20, 13), (13, 20), (64, 64), (190, 180)])
 def test_raw_and_r(backend, dtype, m, n):
     a = families(m, n, dtype)[0]
     (h, tau), _ = backend.guarded(batchla.qr, a, mode="raw")

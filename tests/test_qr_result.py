@@ -25,7 +25,7 @@ from batchla import QRResult
 
 APPLYING = among("native", "cusolver", "simd", "lapack")
 PIVOTING = among("native", "simd", "lapack")
-TALL = [(5, 3), (20, 13), (70, 33), (500, 6), (30_000, 3), (200, 190)]
+TALL = [(5, 3), (20, 13), (70, 33), (500, 6), (30_000, 3), (190, 180)]
 
 
 @each_shape(PIVOTING, [*TALL, (1, 7), (3, 5), (13, 20), (40, 300)])

@@ -15,7 +15,7 @@ import batchla
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
-OPERATIONS = ("lu", "solve", "inv", "slogdet", "cholesky", "cho_solve", "trisolve")
+OPERATIONS = ("lu", "solve", "inv", "slogdet", "cholesky", "cho_solve", "trisolve", "qr")
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ def _batchla(gpu: bool) -> Library:
         batchla.cholesky,
         batchla.cholesky_solve,
         functools.partial(batchla.solve_triangular, lower=True),
+        batchla.qr,
     )
     unchecked = tuple(functools.partial(function, check=False) for function in functions)
     # On a GPU it works on PyTorch's tensors, so that both pay for the same allocator.
@@ -63,6 +64,7 @@ def _numpy(gpu: bool) -> Library:
         np.linalg.cholesky,
         None,
         None,
+        np.linalg.qr,
     )
     return Library(np.asarray, np.asarray, lambda _: None, functions)
 
@@ -84,6 +86,7 @@ def _torch(gpu: bool) -> Library:
             lambda a: linalg.cholesky_ex(a)[0],
             lambda a, b: torch.cholesky_solve(b, a),
             lambda a, b: linalg.solve_triangular(a, b, upper=False),
+            linalg.qr,
         ),
     )
 
@@ -101,6 +104,7 @@ def _cupy(gpu: bool) -> Library:
         linalg.cholesky,
         None,
         functools.partial(triangular, lower=True),
+        linalg.qr,
     )
     return Library(
         cupy.asarray, cupy.asnumpy, lambda _: cupy.cuda.Device().synchronize(), functions
@@ -121,6 +125,7 @@ def _jax(gpu: bool) -> Library:
         lambda a: jax.lax.linalg.cholesky(a, symmetrize_input=False),
         lambda a, b: jax.scipy.linalg.cho_solve((a, True), b),
         lambda a, b: jax.scipy.linalg.solve_triangular(a, b, lower=True),
+        linalg.qr,
     )
     return Library(
         lambda x: jax.device_put(x, device),

@@ -24,6 +24,18 @@ class Throughput:
         self.call()
 
 
+class TallQR:
+    params = (tuple(LIBRARIES), DEVICES, ("float32", "float64"), ((500, 6), (2000, 16)))
+    param_names = ("library", "device", "dtype", "shape")
+
+    def setup(self, library: str, device: str, dtype: str, shape: tuple[int, int]) -> None:
+        rows, n = shape
+        self.call = prepare(library, device, "qr", dtype, n, full_batch(device, n, rows), rows)
+
+    def time_batch(self, *_: object) -> None:
+        self.call()
+
+
 class Latency:
     params = (tuple(LIBRARIES), DEVICES)
     param_names = ("library", "device")

@@ -41,6 +41,7 @@ def _compile(fields: str, arch: int) -> bytes:
         arch=f"sm_{arch}",
         std="c++20",
         fma=False,
+        device_as_default_execution_space=True,  # For generic lambdas.
         include_path=str(INCLUDE),
         define_macro=("BATCHLA_SPEC", fields),
     )

@@ -12,6 +12,14 @@ namespace batchla::block {
 using gpu::kWarp;
 using gpu::Spec;
 
+// With the count known first, the loads of several turns are in flight together.
+template <class Visit>
+BATCHLA_INLINE void each_index(unsigned first, unsigned end, unsigned step, Visit visit) {
+  const int count = first < end ? ceil_div(end - first, step) : 0;
+#pragma unroll 4
+  for (int turn = 0; turn < count; ++turn) visit(first + turn * step);
+}
+
 // Combines values across threads. The whole block must call each function.
 template <Spec S>
 class Crews {
@@ -85,23 +93,21 @@ class Columns {
   template <class Visit>
   static BATCHLA_INLINE void each(Strided<T> x, int rows, int cols, Visit visit) {
     const bool by_column = llabs(x.row_stride) < llabs(x.col_stride);
-    const unsigned inner = larger(by_column ? rows : cols, 1), count = unsigned(rows) * cols;
-    const unsigned outer_step = S.threads() / inner, inner_step = S.threads() % inner;
-    unsigned p = threadIdx.x / inner, q = threadIdx.x % inner;
-#pragma unroll 4
-    for (unsigned e = threadIdx.x; e < count; e += S.threads()) {
-      visit(by_column ? q : p, by_column ? p : q);
-      p += outer_step, q += inner_step;
-      if (q >= inner) q -= inner, ++p;
+    const int run = smaller(by_column ? rows : cols, by_column ? S.threads() : kWarp);
+    const unsigned fast = power_of_two_from(run), slow = S.threads() / fast;
+    const unsigned p = threadIdx.x % fast, q = threadIdx.x / fast;
+#pragma unroll 1
+    for (unsigned j = by_column ? q : p; j < cols; j += by_column ? slow : fast) {
+      each_index(by_column ? p : q, rows, by_column ? fast : slow, [&](int i) { visit(i, j); });
     }
     __syncthreads();
   }
 
-  // Copies x to the columns from `first` on, and waits for the block.
-  BATCHLA_INLINE void fetch(Strided<T> x, int rows, int cols, int first = 0) const {
+  // Copies x to the first columns, and waits for the block.
+  BATCHLA_INLINE void fetch(Strided<T> x, int rows, int cols) const {
     each(x, rows, cols, [&](int i, int j) {
-      T& to = (*this)[first + j][i];
-      if (first + j < far_count_) {
+      T& to = (*this)[j][i];
+      if (j < far_count_) {
         to = x(i, j);
       } else {
         gpu::start_copy(to, x(i, j));

@@ -82,8 +82,7 @@ class Householder {
   // Deals indices out to the whole block.
   template <class Visit>
   static BATCHLA_INLINE void each_row(int first, int end, Visit visit) {
-#pragma unroll 2
-    for (unsigned i = first + threadIdx.x; i < end; i += Crew::kThreads) visit(i);
+    each_index(first + threadIdx.x, end, Crew::kThreads, visit);
     __syncthreads();
   }
 
@@ -92,8 +91,7 @@ class Householder {
   BATCHLA_INLINE Reflector<T> reflector(int k, int j) {
     const T* const x = columns[j];
     const auto each = [&](auto visit) {
-#pragma unroll 4
-      for (unsigned i = k + 1 + Crew::member(); i < rows; i += S.splits) visit(x[i]);
+      each_index(k + 1 + Crew::member(), rows, S.splits, [&](int i) { visit(x[i]); });
     };
     return {x[k], each, crews_};
   }
