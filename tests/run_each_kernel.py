@@ -58,7 +58,7 @@ def run_triangle_routines(a):
 def run_qr_routines(a):
     b = gaussian((a.shape[-2], 35), a.dtype)
     NATIVE(batchla.qr, a)
-    NATIVE(batchla.qr, a[-1:], "complete")
+    NATIVE(batchla.qr, a[-1:], mode="complete")
     NATIVE(QRResult.apply_q, NATIVE(batchla.qr_factor, a), b)
     factors = NATIVE(batchla.qr_factor, a, pivot=True)
     NATIVE(QRResult.q, factors)
@@ -96,7 +96,7 @@ def run_qr(dtype):
         NATIVE(batchla.qr, hard_batch(n, dtype)[-3:])
     for m, n in (5, 3), (3, 5), (20, 13), (13, 20), (70, 33):
         run_qr_routines(hard_batch(n, dtype, m))
-    NATIVE(batchla.qr, hard_batch(6, dtype, 500), "r")
+    NATIVE(batchla.qr, hard_batch(6, dtype, 500), mode="r")
     tall = gaussian((1, 9000, 7), dtype)
     NATIVE(batchla.qr, tall)
     NATIVE(QRResult.solve, NATIVE(batchla.qr_factor, tall, pivot=True), tall)
