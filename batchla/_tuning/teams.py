@@ -2,6 +2,7 @@
 
 LU's were the fastest on an H100 among the shapes that compile in about a second. Fewer turns are
 a few percent faster, until the code outgrows the instruction cache, but take longer to compile.
+The other families' teams follow LU's and are not chosen by measurement.
 """
 
 # The most rows or columns; lanes; warps; turns; the most right-hand sides on chip at once.
