@@ -1,8 +1,7 @@
 """How many GPU threads work on one matrix.
 
-LU's were the fastest on an H100 among the shapes that compile in about a second. Fewer turns are
-a few percent faster, until the code outgrows the instruction cache, but take longer to compile.
-The other families' teams follow LU's and are not chosen by measurement.
+Each is the fastest on an H100, or near it, among the shapes that compile in about two seconds.
+Fewer threads, or for LU fewer turns, are often a little faster, but take longer to compile.
 """
 
 # The most rows or columns; lanes; warps; turns; the most right-hand sides on chip at once.
@@ -48,41 +47,46 @@ LU_TEAMS = {
     ),
 }
 
-# For Cholesky and triangular systems, which take no turns. Warps must divide lanes, and more than
-# about 24 columns for each of several warps take too long to compile.
+# For Cholesky and triangular systems, which take no turns. A last entry gives the splits, whose
+# square must be a multiple of lanes times warps.
 TRIANGLE_TEAMS = {
     "float32": (
-        (10, 1, 1, 0, 10),
-        (16, 4, 1, 0, 16),
-        (32, 16, 1, 0, 32),
-        (48, 32, 2, 0, 32),
-        (64, 32, 4, 0, 32),
-        (128, 32, 8, 0, 32),
+        (10, 1, 1, 0, 10, 1),
+        (17, 4, 1, 0, 17, 4),
+        (24, 8, 1, 0, 24, 4),
+        (32, 16, 1, 0, 32, 4),
+        (64, 32, 1, 0, 32, 8),
+        (96, 32, 2, 0, 32, 8),
+        (128, 32, 4, 0, 32, 16),
     ),
     "float64": (
-        (8, 1, 1, 0, 8),
-        (16, 8, 1, 0, 16),
-        (32, 16, 1, 0, 16),
-        (64, 32, 4, 0, 32),
-        (128, 32, 8, 0, 32),
+        (8, 1, 1, 0, 8, 1),
+        (16, 4, 1, 0, 8, 4),
+        (24, 8, 1, 0, 12, 4),
+        (32, 16, 1, 0, 16, 4),
+        (64, 32, 1, 0, 16, 8),
+        (80, 32, 2, 0, 32, 8),
+        (128, 32, 4, 0, 32, 16),
     ),
     "complex64": (
-        (8, 1, 1, 0, 8),
-        (16, 8, 1, 0, 16),
-        (32, 32, 2, 0, 32),
-        (64, 32, 4, 0, 32),
-        (128, 32, 8, 0, 32),
+        (8, 1, 1, 0, 8, 1),
+        (16, 8, 1, 0, 16, 4),
+        (24, 16, 1, 0, 12, 4),
+        (48, 32, 1, 0, 16, 8),
+        (64, 32, 2, 0, 32, 8),
+        (96, 32, 4, 0, 32, 16),
+        (128, 32, 8, 0, 32, 16),
     ),
     "complex128": (
-        (6, 1, 1, 0, 6),
-        (16, 8, 1, 0, 8),
-        (32, 32, 2, 0, 16),
-        (64, 32, 8, 0, 32),
-        (128, 32, 16, 0, 32),
+        (6, 1, 1, 0, 6, 1),
+        (16, 8, 1, 0, 8, 4),
+        (32, 32, 1, 0, 16, 8),
+        (64, 32, 2, 0, 16, 8),
+        (128, 32, 8, 0, 32, 16),
     ),
 }
 
-# For QR, the size is that of a square with as many elements, and a last entry gives its splits.
+# For QR, the size is that of a square with as many elements.
 QR_TEAMS = {
     "float32": (
         (10, 1, 1, 0, 10, 1),
@@ -97,9 +101,9 @@ QR_TEAMS = {
         (8, 1, 1, 0, 8, 1),
         (16, 8, 1, 0, 16, 2),
         (24, 16, 1, 0, 16, 2),
-        (32, 32, 1, 0, 16, 4),
+        (40, 32, 1, 0, 16, 4),
         (48, 32, 2, 0, 32, 4),
-        (64, 32, 4, 0, 32, 8),
+        (80, 32, 4, 0, 32, 8),
         (128, 32, 8, 0, 32, 8),
     ),
     "complex64": (

@@ -89,16 +89,21 @@ class Columns {
     return j < far_count_ ? &far_(0, j) : near + (j - far_count_) * int(column_stride(S, rows_));
   }
 
-  // Calls `visit(i, j)` on a rectangle, in the order of x's memory, and waits for the block.
+  // Calls `visit(i, j)` on a rectangle, in the order of x's memory, and waits for the block. The
+  // columns in scratch memory go first, or a few threads would wait for them in every row.
   template <class Visit>
-  static BATCHLA_INLINE void each(Strided<T> x, int rows, int cols, Visit visit) {
+  BATCHLA_INLINE void each(Strided<T> x, int rows, int cols, Visit visit) const {
     const bool by_column = llabs(x.row_stride) < llabs(x.col_stride);
-    const int run = smaller(by_column ? rows : cols, by_column ? S.threads() : kWarp);
-    const unsigned fast = power_of_two_from(run), slow = S.threads() / fast;
-    const unsigned p = threadIdx.x % fast, q = threadIdx.x / fast;
 #pragma unroll 1
-    for (unsigned j = by_column ? q : p; j < cols; j += by_column ? slow : fast) {
-      each_index(by_column ? p : q, rows, by_column ? fast : slow, [&](int i) { visit(i, j); });
+    for (int first = 0, end; first < cols; first = end) {
+      end = first < far_count_ ? smaller(far_count_, cols) : cols;
+      const int run = smaller(by_column ? rows : end - first, by_column ? S.threads() : kWarp);
+      const unsigned fast = power_of_two_from(run), slow = S.threads() / fast;
+      const unsigned p = threadIdx.x % fast, q = threadIdx.x / fast;
+#pragma unroll 1
+      for (unsigned j = first + (by_column ? q : p); j < end; j += by_column ? slow : fast) {
+        each_index(by_column ? p : q, rows, by_column ? fast : slow, [&](int i) { visit(i, j); });
+      }
     }
     __syncthreads();
   }
@@ -118,7 +123,7 @@ class Columns {
 
   // Sets x to `value(i, j)`, or to NaN, and waits for the block.
   template <class Value>
-  static BATCHLA_INLINE void store(Strided<T> x, int rows, int cols, bool good, Value value) {
+  BATCHLA_INLINE void store(Strided<T> x, int rows, int cols, bool good, Value value) const {
     each(x, rows, cols, [&](int i, int j) { x(i, j) = good ? value(i, j) : not_a_number<T>(); });
   }
 

@@ -23,7 +23,7 @@ struct Spec {
   int width;         // Right-hand sides that are on chip at once.
   int lanes, warps;  // One lane means the lane tier, and none means the passes.
   int turns;         // Columns of a warp that share one copy of a step's code.
-  int splits;        // For QR, the threads that share a column.
+  int splits;        // The threads that share a column. For LU, all lanes do.
   int groups;        // In a block.
 
   BATCHLA_INLINE constexpr int steps() const { return smaller(rows, cols); }

@@ -11,12 +11,12 @@ namespace batchla::team {
 template <class T, Spec S>
 class Cholesky {
   using G = Group<S>;
-  using A = Panel<T, S, S.cols>;
+  using A = Panel<T, S, S.cols, S.splits>;
   using Real = RealOf<T>;
   static constexpr int kRows = A::kRows, kCols = A::kCols, kLast = S.rows - 1;
 
   // So that the diagonal's elements in one of a panel's columns all lie in one of its rows.
-  static_assert(S.lanes % S.warps == 0);
+  static_assert(S.splits % A::kAcross == 0);
 
  public:
   BATCHLA_INLINE int factor() {
@@ -51,7 +51,7 @@ class Cholesky {
     const auto stored = [&](int i, int j) {
       return kConjugated ? conjugate(tiles_.matrix(i, j)) : tiles_.matrix(i, j);
     };
-    const auto same_row = [](int r) { return A::row(r); };
+    const auto same_row = [](int r) { return Sides<T, S>::row(r); };
     if (!has_right_hand_sides<S>()) return;
     solve_tile<T, S>(first_col, good, same_row, same_row, [&](Sides<T, S>& x) {
       substitute<!(S.flags & kUpper), bool(S.flags & kUnitDiagonal)>(x, stored);
@@ -72,14 +72,14 @@ class Cholesky {
   }
 
   // The first of a panel's rows that reaches the diagonal in its column c.
-  static BATCHLA_INLINE constexpr int first_row(int c) { return c * S.warps / S.lanes; }
+  static BATCHLA_INLINE constexpr int first_row(int c) { return c * A::kAcross / S.splits; }
 
-  // Right-looking. Registers cannot be indexed, so each of a warp's columns has its own code.
+  // Right-looking. Registers cannot be indexed, so each of a thread's columns has its own code.
   template <int C>
   BATCHLA_INLINE void factor_from() {
 #pragma unroll 1
-    for (int k = C * S.warps; k < smaller((C + 1) * S.warps, S.cols); ++k) {
-      if (warp_ == k - C * S.warps) finish_column<C>(k);
+    for (int k = C * A::kAcross; k < smaller((C + 1) * A::kAcross, S.cols); ++k) {
+      if (warp_ == A::warp_of(k)) finish_column<C>(k);
       G::sync();
       subtract_outer_product<C>(k);
     }
@@ -88,7 +88,8 @@ class Cholesky {
 
   template <int C>
   BATCHLA_INLINE void finish_column(int k) {
-    const Root<Real> root(G::broadcast(real_part(a_.values[first_row(C)][C]), k));
+    const Root<Real> root(G::broadcast(real_part(a_.values[first_row(C)][C]), A::lane_of(k, k)));
+    if (S.splits < S.lanes && A::col(C) != k) return;
     BATCHLA_UNROLL
     for (int r = first_row(C); r < kRows; ++r) {
       const bool below = r > first_row(C) || A::row(r) > k;
@@ -108,7 +109,7 @@ class Cholesky {
       column[r] = tiles_.matrix(r == first_row(C) ? larger(i, k) : i, k);
     }
     BATCHLA_UNROLL
-    for (int c = S.warps > 1 ? C : C + 1; c < kCols; ++c) {
+    for (int c = A::kAcross > 1 ? C : C + 1; c < kCols; ++c) {
       const int j = A::has_col(c) ? A::col(c) : kLast;
       const T across = conjugate(tiles_.matrix(c == C ? larger(j, k) : j, k));
       BATCHLA_UNROLL

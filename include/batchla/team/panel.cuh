@@ -27,6 +27,10 @@ struct Panel {
   }
   static BATCHLA_INLINE bool has_col(int c) { return (c + 1) * kAcross <= Cols || col(c) < Cols; }
 
+  // The thread that holds an element. Only the lane's low bits count.
+  static BATCHLA_INLINE int warp_of(unsigned j) { return j / (S.lanes / Splits) % S.warps; }
+  static BATCHLA_INLINE int lane_of(unsigned i, unsigned j) { return j * Splits + i % Splits; }
+
   // Sets each element to `value(r, column)`, and the padding to zero.
   template <class Value>
   BATCHLA_INLINE void fill(Value value) {

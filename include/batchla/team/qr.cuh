@@ -87,7 +87,7 @@ class Qr {
     constexpr int kFirst = C * kPhaseSteps;
 #pragma unroll 1
     for (int k = kFirst; k < end_of(C); ++k) {
-      if (S.warps == 1 || warp_ == (k - kFirst) / (S.lanes / S.splits)) {
+      if (warp_ == A::warp_of(k)) {
         BATCHLA_UNROLL
         for (int r = kFirst / S.splits; r < A::kRows; ++r) {
           if (A::col(C) == k && A::has_row(r)) tiles_.matrix(A::row(r), k) = a.values[r][C];
