@@ -31,25 +31,15 @@ class Crews {
   static BATCHLA_INLINE int index() { return threadIdx.x / S.splits; }
   static BATCHLA_INLINE int member() { return threadIdx.x % S.splits; }
 
-  // Over `Width` neighbours, each of which gets the same bits. With two buffers, one barrier is
-  // enough.
+  // Over `Width` neighbours, each of which gets the same bits.
   template <int Width, class T, int N, class Combine>
   BATCHLA_INLINE void reduce(T (&x)[N], Combine combine) {
-    static_assert(2 * N * S.warps * sizeof(T) <= gpu::kReductionBytes);
-    BATCHLA_UNROLL
-    for (T& y : x) y = G::template reduce<smaller(Width, kWarp)>(y, combine);
     if constexpr (Width > kWarp) {
       static_assert(Width == kThreads);
-      T* const partial = G::template shared<T>(buffer_ ^= gpu::kReductionBytes / 2);
+      reduce_over_block(x, combine);
+    } else {
       BATCHLA_UNROLL
-      for (int c = 0; c < N; ++c) {
-        if (G::lane() == 0) partial[c * S.warps + G::warp()] = x[c];
-      }
-      __syncthreads();
-      BATCHLA_UNROLL
-      for (int c = 0; c < N; ++c) {
-        x[c] = G::template reduce<S.warps>(partial[c * S.warps + G::lane() % S.warps], combine);
-      }
+      for (T& y : x) y = G::template reduce<Width>(y, combine);
     }
   }
 
@@ -73,6 +63,30 @@ class Crews {
   }
 
  private:
+  // Each value ends up in its own part of every warp, so that one shuffle serves all N of them.
+  // With two buffers, one barrier is enough.
+  template <class T, int N, class Combine>
+  BATCHLA_INLINE void reduce_over_block(T (&x)[N], Combine combine) {
+    constexpr int kPart = kWarp / N;
+    static_assert(S.warps <= kPart && 2 * N * S.warps * sizeof(T) <= gpu::kReductionBytes);
+    BATCHLA_UNROLL
+    for (int half = N / 2; half > 0; half /= 2) {
+      BATCHLA_UNROLL
+      for (int c = 0; c < half; ++c) {
+        swap_if(bool(G::lane() & half * kPart), x[c], x[c + half]);
+        x[c] = combine(x[c], G::from_partner(x[c + half], half * kPart));
+      }
+    }
+    T* const partial =
+        G::template shared<T>(buffer_ ^= gpu::kReductionBytes / 2) + G::lane() / kPart * S.warps;
+    const T own = G::template reduce<kPart>(x[0], combine);
+    if (G::lane() % kPart == 0) partial[G::warp()] = own;
+    __syncthreads();
+    const T all = G::template reduce<S.warps>(partial[G::lane() % S.warps], combine);
+    BATCHLA_UNROLL
+    for (int c = 0; c < N; ++c) x[c] = N == 1 ? all : G::broadcast(all, c * kPart);
+  }
+
   int buffer_ = 0;
 };
 
@@ -90,13 +104,13 @@ class Columns {
   }
 
   // Calls `visit(i, j)` on a rectangle, in the order of x's memory, and waits for the block. The
-  // columns in scratch memory go first, or a few threads would wait for them in every row.
+  // columns in scratch memory go last, or a few threads would wait for them in every row.
   template <class Visit>
   BATCHLA_INLINE void each(Strided<T> x, int rows, int cols, Visit visit) const {
     const bool by_column = llabs(x.row_stride) < llabs(x.col_stride);
 #pragma unroll 1
-    for (int first = 0, end; first < cols; first = end) {
-      end = first < far_count_ ? smaller(far_count_, cols) : cols;
+    for (int end = cols, first; end > 0; end = first) {
+      first = end > far_count_ ? far_count_ : 0;
       const int run = smaller(by_column ? rows : end - first, by_column ? S.threads() : kWarp);
       const unsigned fast = power_of_two_from(run), slow = S.threads() / fast;
       const unsigned p = threadIdx.x % fast, q = threadIdx.x / fast;

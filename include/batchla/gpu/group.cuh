@@ -94,7 +94,6 @@ struct Group {
     }
   }
 
- private:
   template <class T>
   static BATCHLA_INLINE T from_partner(T x, int lane_bits) {
     if constexpr (Traits<T>::kComplex) {
