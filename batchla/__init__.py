@@ -14,10 +14,13 @@ from batchla._device_array import DeviceArray, to_device
 from batchla._errors import LinAlgError
 from batchla._inspect import backends, explain
 from batchla._ops.cholesky import CholeskyResult, cholesky, cholesky_factor, cholesky_solve
+from batchla._ops.eigh import eigh, eigvalsh
 from batchla._ops.lu import det, inv, lu_factor, lu_solve, slogdet, solve
 from batchla._ops.lu_result import LUResult
 from batchla._ops.qr import qr, qr_factor
 from batchla._ops.qr_result import QRResult
+from batchla._ops.rank import lstsq, matrix_rank, pinv
+from batchla._ops.svd import cond, svd, svdvals
 from batchla._ops.triangular import solve_triangular
 
 __all__ = [
@@ -30,16 +33,24 @@ __all__ = [
     "cholesky",
     "cholesky_factor",
     "cholesky_solve",
+    "cond",
     "det",
+    "eigh",
+    "eigvalsh",
     "explain",
     "inv",
+    "lstsq",
     "lu_factor",
     "lu_solve",
+    "matrix_rank",
+    "pinv",
     "qr",
     "qr_factor",
     "set_scratch_limit",
     "slogdet",
     "solve",
     "solve_triangular",
+    "svd",
+    "svdvals",
     "to_device",
 ]

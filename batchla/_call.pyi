@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from batchla._signature import Operation
@@ -15,4 +16,5 @@ def run(
     out: Any,
     stream: Any,
     backend: str | None,
+    cutoff: Callable[[float, int], float] | None = None,
 ) -> Any: ...

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from batchla._signature import Operation
 
-BAD_PIVOTS = -2
+NOT_FINITE, BAD_PIVOTS = -1, -2
 
 
 class Fault(NamedTuple):
@@ -19,10 +19,16 @@ class Fault(NamedTuple):
     state: str
     cause: str
     remedy: str
+    needs_finite: bool = False
+
+
+def _remedy(results: str) -> str:
+    return f"Pass return_info=True to get the other {results}."
 
 
 def singular(results: str) -> Fault:
-    remedy = f"Pass return_info=True to get the other {results}."
+    other = "pinv" if results == "inverses" else "lstsq"
+    remedy = f"{_remedy(results).removesuffix('.')}, or use {other}."
     return Fault("singular", "pivot {} is exactly zero", remedy)
 
 
@@ -32,7 +38,11 @@ def rank_deficient(results: str) -> Fault:
 
 def not_positive_definite(results: str) -> Fault:
     cause = "leading minor of order {} is not positive"
-    return Fault("not positive definite", cause, singular(results).remedy)
+    return Fault("not positive definite", cause, _remedy(results))
+
+
+def not_converged(results: str) -> Fault:
+    return Fault("unconverged", "iteration reached its limit", _remedy(results), needs_finite=True)
 
 
 class LinAlgError(np.linalg.LinAlgError):
@@ -60,10 +70,15 @@ def failure(
     operation: Operation, a_batch: tuple[int, ...], codes: NDArray[np.int32], info: Any
 ) -> LinAlgError:
     """Describe the first failure. `codes` is `info` on the host."""
-    bad_pivots = codes == BAD_PIVOTS
-    indices = np.argwhere((codes > 0) | bad_pivots)
-    reported = np.argwhere(bad_pivots) if bad_pivots.any() else indices
+    assert operation.fault is not None
+    state, cause, remedy, needs_finite = operation.fault
+    bad_pivots, not_finite = codes == BAD_PIVOTS, (codes == NOT_FINITE) & needs_finite
+    bad_input = bad_pivots | not_finite
+    indices = np.argwhere((codes > 0) | bad_input)
+    reported = np.argwhere(bad_input) if bad_input.any() else indices
     first = tuple(reported[0])
+    if not_finite.any():
+        state, cause = "not finite", "elements include a NaN or an infinity"
 
     own = zip(first[len(first) - len(a_batch) :], a_batch, strict=True)
     index = ", ".join(str(i if extent > 1 else 0) for i, extent in own)
@@ -76,8 +91,6 @@ def failure(
             f"{matrix}.\nPivots count from 0. PyTorch's and LAPACK's count from 1: subtract 1."
         )
     else:
-        assert operation.fault is not None
-        state, cause, remedy = operation.fault
         message = (
             f"{count} {'is' if one else 'are'} {state}; the first is {matrix}, whose "
             f"{cause.format(codes[first])}.\n{remedy}"

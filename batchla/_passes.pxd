@@ -1,6 +1,16 @@
 from batchla._record cimport Call, Operand
 
 
+cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
+    enum:
+        kConvert, kScan, kStage, kUnstage, kPivotsIn, kPivotsOut, kDiagnose, kReport, kPoint
+        kKeepOrder, kRestoreOrder, kMultiplyPivots, kSplitFactors, kRefactor
+        kMeasure, kScaleDown, kScaleUp, kMultiply, kApplySigns, kSortBySize, kCountValues
+        kDivideRows, kResiduals, kValueRatio, kNormProduct
+        kProductRows
+
+
+cdef int apply(const Call* call, int which) except -1 nogil
 cdef int convert(const Call* call, Operand source, Operand to) except -1 nogil
 cdef int scan(const Call* call, Operand a, Operand info) except -1 nogil
 cdef int stage(const Call* call, Operand source, Operand to, Operand info) except -1 nogil

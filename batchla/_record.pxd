@@ -10,9 +10,12 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
         kFloat32, kFloat64, kComplex64, kComplex128, kInt32, kBool, kInt8, kInt16, kInt64
         kUint8, kUint16, kUint32, kUint64, kFloat16, kBfloat16
         kFactor, kSolve, kInv, kDet, kSlogdet, kLogdet, kUnpack, kFormQ, kFormR, kApplyQ, kMend
+        kEigh, kSvd, kOrthogonalize, kTruncatedSolve, kLstsq, kPinv, kMatrixRank
+        kCond, kFrobeniusCond, kNuclearCond, kSumCond
         kFactored, kNoPivoting, kTranspose, kConjugate
         kPositive, kTriangular, kUpper, kUnitDiagonal, kHouseholder, kColumnPivoting, kComplete
-        kA, kB, kTau, kPivots, kPrior, kInfo, kX, kY, kZ, kSlots
+        kHermitian, kSingular, kVectors, kSpectrum, kAbsolute, kSmallest
+        kA, kB, kTau, kCutoff, kPivots, kPrior, kInfo, kX, kY, kZ, kValues, kRank, kSlots
         kConjugated, kNegated, kByteSwapped, kMisaligned
         kNotFinite, kBadPivots
         kBatchDims
@@ -28,17 +31,27 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
         int64 extent[kBatchDims]
         int64 count
         Operand operands[kSlots]
+        double cutoff
         int* alarm
         int device
         void* stream
 
     int itemsize(int dtype)
+    int real_dtype(int dtype)
+    bint is_spectral(int flags)
     bint reads_triangle(int flags)
     bint has_pivots(int flags)
     bint reads_b(int routine)
     bint applies_adjoint(int routine, int flags)
     int64 ceil_div "batchla::ceil_div<batchla::int64>"(int64, int64)
     int64 power_of_two_from(int64)
+
+
+cdef enum:
+    # Up to this size a broadcast matrix is factored for each entry, so that its route never changes.
+    FIXED_ROUTE_SIZE = 64
+    MOST_SIDES = 32  # Of kTruncatedSolve.
+    FULL_U_ROWS = 32  # Up to here a staged U is square, which is all that gesvdjBatched writes.
 
 
 cdef inline int size_of(const Call* call) noexcept nogil:
@@ -65,6 +78,7 @@ cdef inline bint varies(const Call* call, int dim) noexcept nogil:
         call.operands[kA].batch_stride[dim] != 0
         or call.operands[kPivots].batch_stride[dim] != 0 and call.flags & kFactored
         or call.operands[kTau].batch_stride[dim] != 0 and call.flags & kFactored
+        or call.operands[kCutoff].batch_stride[dim] != 0
         or call.operands[kPrior].batch_stride[dim] != 0
     )
 
@@ -98,6 +112,11 @@ cdef inline Call without_operands(const Call* call) noexcept nogil:
 cdef inline Operand transposed(Operand x) noexcept nogil:
     x.rows, x.cols = x.cols, x.rows
     x.row_stride, x.col_stride = x.col_stride, x.row_stride
+    return x
+
+
+cdef inline Operand conjugated(Operand x) noexcept nogil:
+    x.quirks ^= kConjugated
     return x
 
 

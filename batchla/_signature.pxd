@@ -3,7 +3,7 @@ from batchla._view cimport MOST_DIMS, View
 
 
 cdef enum Kind:
-    VALUE, REAL, INDEX
+    VALUE, REAL, INDEX, RANK, LONG_RANK
 
 
 cdef class Argument:

@@ -14,6 +14,13 @@ UPPER: int
 UNIT_DIAGONAL: int
 HOUSEHOLDER: int
 COLUMN_PIVOTING: int
+COMPLETE: int
+HERMITIAN: int
+SINGULAR: int
+VECTORS: int
+SPECTRUM: int
+ABSOLUTE: int
+SMALLEST: int
 
 class Argument:
     name: str
@@ -22,6 +29,7 @@ class Argument:
 class Operation:
     name: str
     fault: Fault | None
+    flags: int
     inputs: tuple[Argument, ...]
     def __init__(
         self,

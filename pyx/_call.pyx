@@ -1,10 +1,12 @@
 """The path that every public operation takes, from the user's arrays to dispatch and back."""
 
+from libc.float cimport DBL_EPSILON, FLT_EPSILON
+
 from batchla._batch cimport Batch, fold, place, run_batch, start_batch
 from batchla._cuda.streams cimport (
     give_alarm, hold_until_done, is_capturing, join, synchronize, take_alarm,
 )
-from batchla._record cimport kInfo, kX
+from batchla._record cimport kFloat32, kInfo, kX, real_dtype, size_of
 from batchla._routes cimport backend_index, choose, explain
 from batchla._signature cimport INDEX, VALUE, Argument, Binding, Operation, bind
 from batchla._view cimport View
@@ -33,7 +35,7 @@ cdef class Invocation:
 
     cdef Operation operation
     cdef Binding binding
-    cdef object library, like, asked_stream
+    cdef object library, like, asked_stream, cutoff
     cdef int device
     cdef size_t stream
     # Inputs and then outputs.
@@ -143,6 +145,9 @@ cdef class Invocation:
         call = &batch.call
         call.routine, call.flags = self.operation.routine, self.operation.flags | flags
         call.dtype, call.device, call.stream = self.binding.dtype, self.device, <void*>self.stream
+        if self.cutoff is not None:
+            epsilon = FLT_EPSILON if real_dtype(call.dtype) == kFloat32 else DBL_EPSILON
+            call.cutoff = self.cutoff(epsilon, size_of(call))
 
     cdef tuple route(self, int flags, backend):
         cdef Batch batch
@@ -219,11 +224,14 @@ cdef class Invocation:
 
 def run(
     Operation operation, tuple operands, int flags, bint check, bint return_info, out, stream,
-    backend,
+    backend, cutoff=None,
 ):
-    """Run an operation with the keywords that all of them take."""
+    """Run an operation with the keywords that all of them take.
+
+    `cutoff` gives the call's cutoff from its dtype's epsilon and its matrices' larger extent.
+    """
     cdef Invocation call = Invocation.__new__(Invocation)
-    call.operation = operation
+    call.operation, call.cutoff = operation, cutoff
     call.asked_stream = None if stream is None else stream_handle(stream)
     call.take_inputs(operands)
     if backend is not None and isinstance(backend, Explained):

@@ -4,11 +4,14 @@ from batchla cimport _passes as passes
 from batchla._backends.base cimport Backend
 from batchla._cuda.driver cimport enter, leave
 from batchla._cuda.memory cimport give_scratch, take_scratch
+from batchla._recipes cimport recipe
+from batchla._recipes.spectral cimport plan_spectral
 from batchla._record cimport (
-    Arena, Operand, distinct, int64, kA, kApplyQ, kB, kComplete, kComplex64, kConjugate, kFactor,
-    kFactored, kFormQ, kHouseholder, kInfo, kInt32, kPivots, kPositive, kPrior, kTranspose,
-    kTriangular, kUpper, kX, narrow, needs_no_backend, packed, reads_triangle, size_of, solves,
-    steps_of, transposed, varies, without_operands,
+    FIXED_ROUTE_SIZE, Arena, Operand, distinct, int64, is_spectral, kA, kApplyQ, kB, kComplete,
+    kComplex64, kConjugate, kCutoff, kFactor, kFactored, kFormQ, kHermitian, kHouseholder, kInfo,
+    kInt32, kPivots, kPositive, kPrior, kSingular, kTranspose, kTriangular, kUpper, kX, narrow,
+    needs_no_backend, packed, reads_triangle, real_dtype, size_of, solves, steps_of, transposed,
+    varies, without_operands,
 )
 from batchla._routes cimport backend_at
 
@@ -18,8 +21,6 @@ cdef int64 scratch_limit = 1 << 30
 # On the host a chunk should stay in cache. The GPU vendors' routines count bytes in 32 bits.
 cdef int64 HOST_CHUNK = 1 << 20
 cdef int64 LARGEST_CHUNK = (1 << 31) - 1
-# Up to this size a broadcast matrix is factored for each entry, so that its route never changes.
-cdef int FIXED_ROUTE_SIZE = 64
 
 
 def set_scratch_limit(nbytes):
@@ -49,9 +50,13 @@ cdef int convert_inputs(Call* call, Arena* arena) except -1 nogil:
     for slot in range(kA, kPrior + 1):
         source = &call.operands[slot]
         dtype = call.dtype if slot < kPivots else kInt32
+        if slot == kCutoff:
+            dtype = real_dtype(dtype)
         if source.data == NULL or source.dtype == dtype and not source.quirks:
             continue
         own = call[0]
+        if slot == kCutoff:
+            own.dtype = dtype
         for dim in range(call.ndim):
             if source.batch_stride[dim] == 0:
                 narrow(&own, dim, 0, 1)
@@ -86,6 +91,8 @@ cdef int run_chunk(Call call, Backend backend) except -1 nogil:
         if nbytes:
             arena.start = take_scratch(&call, nbytes)
             convert_inputs(&call, &arena)
+        if is_spectral(call.flags):
+            return recipe.run(plan_spectral, &call, backend)
         return run_without_backend(&call) if needs_no_backend(&call) else backend.run(&call)
     finally:
         if arena.start:
@@ -96,7 +103,7 @@ cdef bint repeats_large_matrix(const Call* call) noexcept nogil:
     return (
         size_of(call) > FIXED_ROUTE_SIZE
         and call.routine != kFactor
-        and not call.flags & (kFactored | kHouseholder)
+        and not call.flags & (kFactored | kHouseholder | kHermitian | kSingular)
         and distinct(call).count < call.count
     )
 
@@ -143,6 +150,8 @@ cdef struct Plan:
 cdef int64 need(const Call* call, Backend backend, const Plan* plan) except -1 nogil:
     if plan.factor_once:
         return 2 * factor_bytes(call)  # As much again for the calls that make and use them.
+    if is_spectral(call.flags):
+        return conversion_bytes(call[0]) + recipe.scratch(plan_spectral, call, backend)
     return conversion_bytes(call[0]) + (0 if needs_no_backend(call) else backend.scratch(call))
 
 
@@ -191,7 +200,7 @@ cdef Call simplest_form(Call call) noexcept nogil:
     if call.flags & kTriangular and call.flags & kTranspose:
         call.operands[kA] = transposed(call.operands[kA])
         call.flags ^= kTranspose | kUpper
-    if call.flags & kPositive and call.flags & kUpper:
+    if call.flags & (kPositive | kHermitian) and call.flags & kUpper:
         # The transpose of a Hermitian matrix is its conjugate, and so has the conjugate factor.
         call.operands[kA] = transposed(call.operands[kA])
         call.flags ^= kUpper

@@ -1,20 +1,16 @@
-"""Runs the loops of include/batchla/passes.hpp over a call's batch, on the host or a GPU."""
+"""Runs the loops of include/batchla/passes/ over a call's batch, on the host or a GPU."""
 
 from libc.stdlib cimport llabs
 from libc.string cimport memset
 
 from batchla._cuda.kernels cimport Dim, Spec, launch, pass_spec
 from batchla._record cimport (
-    ceil_div, int64, kA, kFormR, kInfo, kPivots, kPrior, kTriangular, kUnpack, kUpper, kX, kY,
-    power_of_two_from, size_of, transposed, without_operands,
+    ceil_div, int64, kA, kFormR, kInfo, kPivots, kPrior, kTriangular, kUnpack, kUpper, kValues, kX,
+    kY, power_of_two_from, size_of, transposed, without_operands,
 )
 
 
 cdef extern from "batchla/cpu/passes.hpp" namespace "batchla" nogil:
-    enum:
-        kConvert, kScan, kStage, kUnstage, kPivotsIn, kPivotsOut, kDiagnose, kReport, kPoint
-        kKeepOrder, kRestoreOrder, kMultiplyPivots, kSplitFactors, kRefactor
-
     void run_host_pass "batchla::cpu::run_host_pass"(const Call& call, int which)
 
 
@@ -40,7 +36,7 @@ cdef int run(const Call* call, int which, int rows, int cols) except -1 nogil:
     if call.device < 0:
         run_host_pass(call[0], which)
         return 0
-    cdef Spec spec = pass_spec(call.dtype)
+    cdef Spec spec = pass_spec(call.dtype, which if which >= kMeasure else 0)
     cdef Dim block, grid
     block.x = min(power_of_two_from(cols), <int64>WIDEST_BLOCK)
     block.y = min(power_of_two_from(rows), <int64>(THREADS // block.x))
@@ -64,6 +60,21 @@ cdef int copy(
         step.flags ^= kUpper
     step.operands[kA], step.operands[kX], step.operands[kPrior] = source, to, info
     return run(&step, which, to.rows, to.cols)
+
+
+cdef int apply(const Call* call, int which) except -1 nogil:
+    """Run a copying, reporting or spectral pass on the operands that the call has in its slots."""
+    cdef const Operand* x = &call.operands[0]
+    if which == kConvert or which == kStage or which == kUnstage:
+        return copy(call, which, x[kA], x[kX], x[kPrior])
+    if which == kResiduals:
+        return run(call, which, 1, x[kY].rows)
+    if which == kSortBySize:
+        return run(call, which, ceil_div(x[kValues].rows, kProductRows), x[kValues].rows)
+    if which in (kReport, kScaleUp, kCountValues, kValueRatio, kNormProduct):
+        return run(call, which, 1, 1)
+    x += kA if which == kMeasure else kX
+    return run(call, which, ceil_div(x.rows, kProductRows), x.cols)
 
 
 cdef int convert(const Call* call, Operand source, Operand to) except -1 nogil:
@@ -152,7 +163,11 @@ cdef int read_off(const Call* call) except -1 nogil:
 
 cdef int refactor(const Call* call, Operand factors, Operand pivots, Operand info) except -1 nogil:
     """On a GPU, factor the call's matrices afresh wherever a vendor's factors may be wrong."""
-    cdef Spec spec = pass_spec(call.dtype)
+    cdef Spec spec = pass_spec(call.dtype, 0)
     cdef Call step = call[0]
     step.operands[kX], step.operands[kPivots], step.operands[kPrior] = factors, pivots, info
     return launch(&spec, &step, Dim(call.count, 1, 1), Dim(THREADS, 1, 1), 0, kRefactor)
+
+
+# The routines of the kernels that hold the passes.
+KERNEL_PASSES = (0, *range(<int>kMeasure, <int>kNormProduct + 1))

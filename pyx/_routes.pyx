@@ -4,15 +4,23 @@ from libc.math cimport cbrt
 from libcpp.vector cimport vector
 
 from batchla._backends.base cimport Backend
-from batchla._record cimport distinct, int64, kHouseholder, needs_no_backend, size_of, steps_of
+from batchla._recipes cimport recipe
+from batchla._recipes.spectral cimport plan_spectral
+from batchla._record cimport (
+    distinct, int64, is_spectral, kHouseholder, needs_no_backend, size_of, steps_of,
+)
 
 import importlib
 
 from batchla._cuda.driver import describe_devices
-from batchla._tuning.routes import QR_ROUTES, ROUTES
+from batchla._tuning.routes import QR_ROUTES, ROUTES, SPECTRAL_ROUTES
 
 ON_GPU = {"native": True, "cublas": True, "cusolver": True, "simd": False, "lapack": False}
 NAMES = tuple(ON_GPU)
+
+
+cdef enum:
+    GENERAL, QR, SPECTRAL
 
 
 cdef struct Entry:
@@ -23,7 +31,7 @@ cdef struct Entry:
 cdef struct Rule:
     int backend
     int64 largest, fewest
-    bint for_qr
+    int table
 
 
 cdef vector[Entry] entries
@@ -70,15 +78,19 @@ cdef const char* refusal(int index, const Call* call) except? NULL nogil:
         return "it is not available"
     if needs_no_backend(call):
         return NULL
+    if is_spectral(call.flags):
+        return recipe.refusal(plan_spectral, call, <Backend>backend)
     return (<Backend>backend).refusal(call)
 
 
 cdef bint prefers(const Rule* rule, const Call* call) noexcept nogil:
-    cdef bint qr = call.flags & kHouseholder != 0
+    cdef int table = QR if call.flags & kHouseholder else GENERAL
+    if is_spectral(call.flags):
+        table = SPECTRAL
     cdef double size = size_of(call)
-    if qr:
+    if table != GENERAL:
         size = cbrt(size * steps_of(call) * steps_of(call))
-    return rule.for_qr == qr and size <= rule.largest and (
+    return rule.table == table and size <= rule.largest and (
         rule.fewest == 0 or call.count == 0 or distinct(call).count >= rule.fewest
     )
 
@@ -136,6 +148,6 @@ def why_unavailable(name):
 
 for _name in NAMES:
     entries.push_back(Entry(NULL, ON_GPU[_name], False))
-for _table in ROUTES, QR_ROUTES:
-    for _name, _largest, _fewest in _table:
-        rules.push_back(Rule(backend_index(_name), _largest, _fewest, _table is QR_ROUTES))
+for _table, _rows in (GENERAL, ROUTES), (QR, QR_ROUTES), (SPECTRAL, SPECTRAL_ROUTES):
+    for _name, _largest, _fewest in _rows:
+        rules.push_back(Rule(backend_index(_name), _largest, _fewest, _table))

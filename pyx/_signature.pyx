@@ -1,10 +1,13 @@
 """Operations declared by their core shapes, and the shapes and dtypes that follow for a call."""
 
 from batchla._record cimport (
-    kA, kApplyQ, kB, kBfloat16, kColumnPivoting, kComplex64, kComplex128, kConjugate, kDet, kFactor,
-    kFactored, kFloat16, kFloat32, kFloat64, kFormQ, kFormR, kHouseholder, kInfo, kInt32, kInv,
-    kLogdet, kNoPivoting, kPivots, kPositive, kPrior, kSlogdet, kSolve, kTau, kTranspose,
-    kTriangular, kUnitDiagonal, kUnpack, kUpper, kX, kY, kZ, reads_b,
+    kA, kAbsolute, kApplyQ, kB, kBfloat16, kColumnPivoting, kComplete, kComplex64,
+    kComplex128, kCond, kConjugate, kCutoff, kDet, kEigh, kFactor, kFactored, kFloat16, kFloat32,
+    kFloat64, kFormQ, kFormR, kFrobeniusCond, kHermitian, kHouseholder, kInfo, kInt32, kInt64, kInv,
+    kLogdet, kLstsq, kMatrixRank, kNoPivoting, kNuclearCond, kOrthogonalize, kPinv, kPivots,
+    kPositive, kPrior, kRank, kSingular, kSlogdet, kSmallest, kSolve, kSpectrum, kSumCond, kSvd,
+    kTau, kTranspose, kTriangular, kTruncatedSolve, kUnitDiagonal, kUnpack, kUpper, kValues,
+    kVectors, kX, kY, kZ, reads_b,
 )
 from batchla._view cimport as_tuple
 
@@ -14,15 +17,20 @@ from batchla._view import DTYPE_NAMES
 ROUTINES = {
     "factor": kFactor, "solve": kSolve, "inv": kInv, "det": kDet, "slogdet": kSlogdet,
     "logdet": kLogdet, "unpack": kUnpack, "q": kFormQ, "r": kFormR, "apply_q": kApplyQ,
+    "eigh": kEigh, "svd": kSvd, "orthogonalize": kOrthogonalize, "truncated": kTruncatedSolve,
+    "lstsq": kLstsq, "pinv": kPinv, "rank": kMatrixRank, "cond": kCond,
+    "frobenius_cond": kFrobeniusCond, "nuclear_cond": kNuclearCond, "sum_cond": kSumCond,
 }
 SLOTS = {
     "a": kA, "b": kB, "tau": kTau, "pivots": kPivots, "prior": kPrior, "info": kInfo,
-    "x": kX, "y": kY, "z": kZ,
+    "x": kX, "y": kY, "z": kZ, "cutoff": kCutoff, "values": kValues, "rank": kRank,
 }
 FACTORED, NO_PIVOTING, TRANSPOSE, CONJUGATE = kFactored, kNoPivoting, kTranspose, kConjugate
 POSITIVE, TRIANGULAR, UPPER, UNIT_DIAGONAL = kPositive, kTriangular, kUpper, kUnitDiagonal
 HOUSEHOLDER, COLUMN_PIVOTING = kHouseholder, kColumnPivoting
-KINDS = {"value": VALUE, "real": REAL, "index": INDEX}
+COMPLETE, HERMITIAN, SINGULAR, VECTORS = kComplete, kHermitian, kSingular, kVectors
+SPECTRUM, ABSOLUTE, SMALLEST = kSpectrum, kAbsolute, kSmallest
+KINDS = {"value": VALUE, "real": REAL, "index": INDEX, "rank": RANK, "long rank": LONG_RANK}
 LETTERS = "mnrk"
 TOO_LARGE = "one matrix must hold fewer than 2**31 elements."
 
@@ -35,7 +43,7 @@ cdef class Argument:
     """An input or an output.
 
     `core` has a letter for each core dimension: m and n are the matrix's, r is the smaller of
-    them, and k counts right-hand sides. `kind` is "value", "real" or "index".
+    them, and k counts right-hand sides. An input with k may be one vector. `kind` is in KINDS.
     """
 
     def __init__(self, str name, str slot, str core, str kind="value"):
@@ -96,8 +104,10 @@ cdef class Binding:
         return tuple(shape)
 
     cdef int dtype_of(self, Argument argument) except -1:
-        if argument.kind == INDEX:
+        if argument.kind == INDEX or argument.kind == RANK:
             return kInt32
+        if argument.kind == LONG_RANK:
+            return kInt64
         if argument.kind == REAL:
             return kFloat32 if is_single(self.dtype) else kFloat64
         return self.dtype
@@ -164,15 +174,20 @@ cdef Binding bind(Operation operation, list views):
     binding.operation, binding.sizes = operation, [-1, -1, -1, -1]
     for i in range(len(views)):
         argument, view = operation.inputs[i], views[i]
-        if argument.slot == kB:
-            binding.vector = view.ndim == 1
+        if argument.ndim == 2 and argument.core[1] == K and view.ndim == 1:
+            binding.vector, binding.sizes[<int>K] = True, 1
         binding.read_core(argument, view, views)
         binding.broadcast(argument, view, views)
-        if argument.slot == kA:
+        if argument.slot == kA and not binding.vector:
             binding.sizes[<int>R] = min(view.extent[view.ndim - 2], view.extent[view.ndim - 1])
         if argument.kind == VALUE:
             any_complex |= is_complex(view.dtype)
             all_single &= is_single(view.dtype)
+        elif argument.kind == REAL:
+            if is_complex(view.dtype):
+                raise TypeError(
+                    f"{argument.label} has dtype {DTYPE_NAMES[view.dtype]}, but must be real."
+                )
         elif "int" not in DTYPE_NAMES[view.dtype]:
             raise TypeError(
                 f"{argument.label} has dtype {DTYPE_NAMES[view.dtype]}, but must hold integers."
@@ -181,6 +196,10 @@ cdef Binding bind(Operation operation, list views):
         raise LinAlgError(
             f"{(<Argument>operation.inputs[0]).label} has shape {views[0].shape}, but its matrices "
             "must have at least as many rows as columns."
+        )
+    if operation.routine >= kCond and binding.sizes[<int>R] == 0:
+        raise LinAlgError(
+            f"cond: a has shape {views[0].shape}, but an empty matrix has no condition number."
         )
     if any_complex:
         binding.dtype = kComplex64 if all_single else kComplex128

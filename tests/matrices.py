@@ -133,3 +133,23 @@ def only_triangle(a, lower, strict=False):
     """With NaN in the part that must not be read."""
     kept = np.tri(a.shape[-1], k=-int(strict), dtype=bool)
     return np.where(kept if lower else kept.T, a, np.nan)
+
+
+def hermitian_families(n, dtype):
+    """The Hermitian parts of `families`, and spectra and structures that try an eigensolver."""
+    limits, wide = np.finfo(dtype), np.result_type(dtype, np.float64)
+    u, k = float(limits.eps) / 2, np.arange(n)
+    basis, draw = np.linalg.qr(gaussian((n, n), wide))[0], hermitian(gaussian((n, n), wide, 1))
+    signs, grades, beside = (-1.0) ** k, np.geomspace(1, u, n), np.eye(n, k=1) + np.eye(n, k=-1)
+    spectra = [signs, signs * grades, signs + u * k, 1 + u**0.5 * k, k == 0, k % 3, grades**2]
+    cases = [
+        *(basis * values @ basis.conj().T for values in spectra),
+        draw * grades * grades[:, None],
+        (draw * grades * grades[:, None])[::-1, ::-1],
+        beside,
+        np.diag(np.abs(k - (n - 1) / 2)) + beside,  # Wilkinson's, whose values come in close pairs.
+        np.eye(n) + u * beside,
+        np.eye(n)[::-1],
+        draw * (k[:, None] // 2 == k // 2),
+    ]
+    return hermitian(np.concatenate([families(n, n, dtype)[0], np.array(cases).astype(dtype)]))

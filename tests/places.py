@@ -81,7 +81,7 @@ def arrays_of(result):
         return list(array_fields(result).values())
     if isinstance(result, tuple):
         return [array for part in result for array in arrays_of(part)]
-    return [result]
+    return [] if result is None else [result]
 
 
 def assert_same(result, expected):
@@ -105,6 +105,8 @@ class Place:
             return tuple(map(self.put, x))
         return Mirror(np.asarray(x)) if self.gpu else np.asarray(x)
 
+    get = staticmethod(to_host)
+
     def __call__(self, function, *operands, **options):
         """Call a function or a result's method on copies that are here, and fetch its result."""
         operands = self.put(operands)
@@ -125,14 +127,14 @@ class Place:
             assert_array_equal(x[[0, -1]], GUARD)
         return result, info
 
-    def sizes(self, dtype, teams=LU_TEAMS):
+    def sizes(self, dtype, teams=LU_TEAMS, vendor_sizes=None):
         """Sizes on both sides of each boundary that the back end has."""
         if self.name == "native":
             edges = [largest for largest, *_ in teams[dtype]]
             return sorted({1, 2, 3, *edges, *(edge + 1 for edge in edges[:-1])})
         if self.name == "simd":
             return [1, 2, 3, 4, 5, 8, 17, 32]
-        return [1, 2, 3, 8, 16, 17, 32, 33, 65, 129, 260]
+        return vendor_sizes or [1, 2, 3, 8, 16, 17, 32, 33, 65, 129, 260]
 
     def tiers(self):
         """One size for each kind of kernel."""
@@ -153,12 +155,12 @@ def among(*names):
     return [each for each in BACKENDS if each.name in names]
 
 
-def each_size(backends, teams):
+def each_size(backends, teams, vendor_sizes=None):
     cases = [
         each.param(dtype, n)
         for each in backends
         for dtype in DTYPES
-        for n in each.sizes(dtype, teams)
+        for n in each.sizes(dtype, teams, vendor_sizes)
     ]
     return pytest.mark.parametrize(("backend", "dtype", "n"), cases)
 
@@ -181,6 +183,8 @@ def each_tier(backends):
 
 
 every_size, every_tier = each_size(BACKENDS, LU_TEAMS), each_tier(BACKENDS)
+SPECTRAL = among("native", "cusolver", "simd", "lapack")
+spectral_tiers = each_tier(SPECTRAL)
 own_kernels = each_tier(among("native", "simd"))
 
 

@@ -1,6 +1,7 @@
 """Backward errors in LAPACK's units, for every matrix of a batch, computed in double precision."""
 
 import numpy as np
+from numpy.testing import assert_array_equal
 
 LIMIT = 30
 
@@ -53,7 +54,7 @@ def assert_qr(a, q, r):
     assert (np.tril(r, -1) == 0).all()
     assert (r.diagonal(axis1=-2, axis2=-1).imag == 0).all()
     assert_small(norm(q @ (widen(r) / scale) - widen(a) / scale), norm(widen(a) / scale), a)
-    assert_small(norm(q.mT.conj() @ q - np.eye(q.shape[-1])), np.ones(q.shape[:-2]), a)
+    assert_orthonormal(q, a)
 
 
 def q_of(factors, tau, cols):
@@ -104,3 +105,77 @@ def assert_nan_where_failed(x, info):
 
 def transposed(a, trans):
     return {"N": a, "T": a.mT, "C": a.mT.conj()}[trans]
+
+
+def assert_orthonormal(q, a):
+    q = widen(q)
+    assert_small(norm(q.mT.conj() @ q - np.eye(q.shape[-1])), np.ones(q.shape[:-2]), a)
+
+
+def assert_values(values, expected, a):
+    """By Weyl's theorem, a backward error bounds the error of each value."""
+    assert values.dtype == np.finfo(a.dtype).dtype
+    error = np.abs(values / scale_of(a)[..., 0] - expected).max(axis=-1)
+    assert_small(error, np.abs(expected).max(axis=-1), a)
+
+
+def assert_singular_values(a, s):
+    assert (np.diff(s) <= 0).all()
+    assert (s >= 0).all()
+    assert_values(s, np.linalg.svdvals(widen(a) / scale_of(a)), a)
+
+
+def assert_svd(a, u, s, vh):
+    r, scale = s.shape[-1], scale_of(a)
+    assert_singular_values(a, s)
+    product = widen(u)[..., :r] * (s[..., None, :] / scale) @ vh[..., :r, :]
+    assert_small(norm(product - widen(a) / scale), norm(widen(a) / scale), a)
+    assert_orthonormal(u, a)
+    assert_orthonormal(vh.mT, a)
+
+
+def assert_eigenvalues(a, w):
+    assert (np.diff(w) >= 0).all()
+    assert_values(w, np.linalg.eigvalsh(widen(a) / scale_of(a)), a)
+
+
+def assert_eigh(a, w, v):
+    scale = scale_of(a)
+    assert_eigenvalues(a, w)
+    product = widen(v) * (w[..., None, :] / scale) @ v.mT.conj()
+    assert_small(norm(product - widen(a) / scale), norm(widen(a) / scale), a)
+    assert_orthonormal(v, a)
+
+
+def truncated(a, rcond):
+    """Return NumPy's pseudoinverses of the scaled matrices, their ranks and condition numbers, and
+    which matrices have no singular value near the cutoff."""
+    scaled = widen(a) / scale_of(a)
+    s = np.linalg.svdvals(scaled)
+    least = rcond * s[..., :1]
+    clear = ((s > 3 * least) | (s <= least / 3)).all(axis=-1)
+    kept = np.where(s > least, s, np.inf).min(axis=-1)
+    return np.linalg.pinv(scaled, rcond), (s > least).sum(axis=-1), s[..., 0] / kept, clear
+
+
+def assert_pseudoinverse(a, x, rcond):
+    expected, _, condition, clear = truncated(a, rcond)
+    error = norm(widen(x) * scale_of(a) - expected)
+    assert_small(error[clear], (condition * norm(expected))[clear], a)
+
+
+def assert_shortest_solution(a, b, result, rcond):
+    inverse, rank, condition, clear = truncated(a, rcond)
+    scale, x = scale_of(a), widen(result.solution)
+    scaled, b = widen(a) / scale, widen(b) / scale
+    assert_array_equal(result.rank[clear], rank[clear])
+    error = norm(x - inverse @ b)
+    assert_small(error[clear], (condition * norm(inverse) * norm(b))[clear], a)
+    full = result.rank == min(a.shape[-2:])
+    assert_least_squares(scaled[full].astype(a.dtype), x[full], b[full])
+
+    # The squares of the most extreme scales are out of range.
+    plain = np.abs(np.log2(scale[..., 0, 0])) < 20
+    lengths = np.linalg.norm(b - scaled @ x, axis=-2)
+    error = np.abs(np.sqrt(result.residuals[plain]) / scale[plain][..., 0] - lengths[plain])
+    assert_small(error.max(axis=-1), (norm(scaled) * norm(x) + norm(b))[plain], a)

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from batchla._passes import KERNEL_PASSES
 from places import run_python
 
 from batchla._backends.native import kernel_for
@@ -12,13 +13,17 @@ from batchla._signature import (
     COLUMN_PIVOTING,
     CONJUGATE,
     FACTORED,
+    HERMITIAN,
     HOUSEHOLDER,
     NO_PIVOTING,
     POSITIVE,
     ROUTINES,
+    SINGULAR,
+    SPECTRUM,
     TRANSPOSE,
     TRIANGULAR,
     UPPER,
+    VECTORS,
 )
 from batchla._view import DTYPES
 
@@ -40,6 +45,10 @@ VARIANTS = [
     ("q", HOUSEHOLDER),
     ("factor", HOUSEHOLDER | COLUMN_PIVOTING),
     ("solve", HOUSEHOLDER | FACTORED | COLUMN_PIVOTING),
+    ("apply_q", HOUSEHOLDER | TRANSPOSE),
+    ("eigh", HERMITIAN | VECTORS),
+    ("orthogonalize", SINGULAR | VECTORS),
+    ("truncated", SINGULAR | SPECTRUM),
 ]
 TARGETS = pytest.mark.parametrize(("dtype", "arch"), [("float32", 90), ("complex128", 75)])
 SMALL = kernel_for(DTYPES["float32"], ROUTINES["det"], 0, 2, 2, 0, SHARED_BYTES[75])
@@ -63,8 +72,18 @@ def test_the_block_tier_compiles(dtype, arch, routine):
 
 
 @TARGETS
-def test_the_passes_compile(dtype, arch):
-    assert compiler.cubin(pass_kernel(DTYPES[dtype]), arch).startswith(ELF)
+def test_the_lane_svd_compiles(dtype, arch):
+    spec = kernel_for(
+        DTYPES[dtype], ROUTINES["svd"], SINGULAR | VECTORS, 4, 3, 3, SHARED_BYTES[arch]
+    )
+    assert spec["lanes"] == 1
+    assert compiler.cubin(spec, arch).startswith(ELF)
+
+
+@TARGETS
+@pytest.mark.parametrize("routine", KERNEL_PASSES)
+def test_the_passes_compile(dtype, arch, routine):
+    assert compiler.cubin(pass_kernel(DTYPES[dtype], routine), arch).startswith(ELF)
 
 
 def test_a_matrix_too_large_for_shared_memory_gets_no_kernel():

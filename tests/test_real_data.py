@@ -1,7 +1,9 @@
 """Data that ships with scikit-learn and scikit-image."""
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from places import SPECTRAL
 from ratios import assert_factors, assert_solves
 from scipy.ndimage import correlate
 from skimage import color, data
@@ -35,3 +37,18 @@ def test_lucas_kanade_for_every_pixel(place):
     assert (np.linalg.matrix_rank(a[info > 0]) < 2).all()
     assert_array_equal(np.isnan(flow).any(axis=(-2, -1)), info != 0)
     assert_solves(a[info == 0], flow[info == 0], b[info == 0])
+
+
+@pytest.mark.parametrize("backend", [each.param() for each in SPECTRAL])
+def test_digit_images_agree_with_numpy(backend):
+    images, b = load_digits().images, np.arange(8.0)
+    ranks = np.linalg.matrix_rank(images)
+    assert_array_equal(backend(batchla.matrix_rank, images), ranks)
+    expected = np.linalg.pinv(images)
+    sizes = np.abs(expected).max(axis=(1, 2), keepdims=True)
+    assert_allclose(backend(batchla.pinv, images) / sizes, expected / sizes, atol=1e-9)
+    solutions = np.array([np.linalg.lstsq(image, b)[0] for image in images])
+    for compute_s in False, True:
+        x, _, rank, _ = backend(batchla.lstsq, images, b, compute_s=compute_s)
+        assert_array_equal(rank, ranks)
+        assert_allclose(x / sizes[:, 0], solutions / sizes[:, 0], atol=1e-8)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from matrices import dominant, gaussian
-from places import GPU, OnlyDLPack, assert_same
+from places import GPU, OnlyDLPack, arrays_of, assert_same
 from ratios import assert_qr, assert_solves
 
 import batchla
@@ -165,6 +165,35 @@ def test_a_graph_of_qr(torch, n, count):
     a, b, q, r, x = (t.cpu().numpy() for t in (a, b, *results))
     assert_qr(a, q, r)
     assert_solves(a, x, b)
+
+
+@pytest.mark.parametrize("n", [3, 14, 40, 128])
+def test_a_graph_of_everything_that_iterates(torch, n):
+    a, b = system(torch, n, 8)
+
+    def work():
+        names = "eigh", "eigvalsh", "svd", "svdvals", "pinv", "matrix_rank", "cond"
+        results = [getattr(batchla, name)(a, check=False) for name in names]
+        results += [batchla.lstsq(a, b, compute_s=s, check=False) for s in (False, True)]
+        return arrays_of(tuple(results))
+
+    work()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        replayed = work()
+    a.copy_(system(torch, n, 8, seed=1)[0])
+    a[0, :, 1] = 0
+    graph.replay()
+    assert all(map(torch.equal, replayed, work()))
+
+
+@pytest.mark.parametrize("function", [batchla.svd, batchla.eigh])
+def test_a_vendors_iteration_is_refused_under_capture(torch, function):
+    a, _ = system(torch, 140, 2)
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+        a += 1
+        with pytest.raises(RuntimeError, match="a CUDA graph cannot capture"):
+            function(a, check=False)
 
 
 def test_a_cupy_graph():

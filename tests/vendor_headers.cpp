@@ -38,11 +38,12 @@ constexpr bool called_alike(int (*)(Ours...), Status (*)(Theirs...)) {
   ROUTINE(prefix##Z##name, parameters)
 #define CUBLAS_TYPED(name, parameters) TYPED(cublas, name, parameters)
 #define CUSOLVER_TYPED(name, parameters) TYPED(cusolverDn, name, parameters)
-#define CUSOLVER_UNITARY(name, parameters) \
-  ROUTINE(cusolverDnSor##name, parameters) \
-  ROUTINE(cusolverDnDor##name, parameters) \
-  ROUTINE(cusolverDnCun##name, parameters) \
-  ROUTINE(cusolverDnZun##name, parameters)
+#define CUSOLVER_RENAMED(real, complex, name, parameters) \
+  ROUTINE(cusolverDnS##real##name, parameters)            \
+  ROUTINE(cusolverDnD##real##name, parameters)            \
+  ROUTINE(cusolverDnC##complex##name, parameters) ROUTINE(cusolverDnZ##complex##name, parameters)
+#define CUSOLVER_UNITARY(name, parameters) CUSOLVER_RENAMED(or, un, name, parameters)
+#define CUSOLVER_HERMITIAN(name, parameters) CUSOLVER_RENAMED(sy, he, name, parameters)
 #define CONSTANT(name, value) static_assert(int(name) == value);
 
 BATCHLA_DRIVER(ROUTINE)
@@ -53,6 +54,8 @@ BATCHLA_CUBLAS_CONSTANTS(CONSTANT)
 BATCHLA_CUSOLVER(ROUTINE)
 BATCHLA_CUSOLVER_TYPED(CUSOLVER_TYPED)
 BATCHLA_CUSOLVER_UNITARY(CUSOLVER_UNITARY)
+BATCHLA_CUSOLVER_HERMITIAN(CUSOLVER_HERMITIAN)
+BATCHLA_CUSOLVER_OPTIONAL(ROUTINE)
 BATCHLA_CUSOLVER_CONSTANTS(CONSTANT)
 
 static_assert(offsetof(batchla::PoolProperties, device) == offsetof(CUmemPoolProps, location.id));

@@ -41,11 +41,47 @@ ctypedef int (*Ormqr)(
     void* handle, int side, int trans, int m, int n, int k, void* a, int lda, void* tau, void* c,
     int ldc, void* workspace, int elements, int* info,
 ) noexcept nogil
+ctypedef int (*Destroy)(void* options) noexcept nogil
+ctypedef int (*GesvdjBufferSize)(
+    void* handle, int mode, int economy, int m, int n, void* a, int lda, void* s, void* u, int ldu,
+    void* v, int ldv, int* elements, void* options,
+) noexcept nogil
+ctypedef int (*Gesvdj)(
+    void* handle, int mode, int economy, int m, int n, void* a, int lda, void* s, void* u, int ldu,
+    void* v, int ldv, void* workspace, int elements, int* info, void* options,
+) noexcept nogil
+ctypedef int (*GesvdjBatchedBufferSize)(
+    void* handle, int mode, int m, int n, void* a, int lda, void* s, void* u, int ldu, void* v,
+    int ldv, int* elements, void* options, int count,
+) noexcept nogil
+ctypedef int (*GesvdjBatched)(
+    void* handle, int mode, int m, int n, void* a, int lda, void* s, void* u, int ldu, void* v,
+    int ldv, void* workspace, int elements, int* info, void* options, int count,
+) noexcept nogil
+ctypedef int (*SyevjBatchedBufferSize)(
+    void* handle, int mode, int uplo, int n, void* a, int lda, void* w, int* elements,
+    void* options, int count,
+) noexcept nogil
+ctypedef int (*SyevjBatched)(
+    void* handle, int mode, int uplo, int n, void* a, int lda, void* w, void* workspace,
+    int elements, int* info, void* options, int count,
+) noexcept nogil
+ctypedef int (*XsyevBatchedBufferSize)(
+    void* handle, void* options, int mode, int uplo, long long n, int a_type, void* a,
+    long long lda, int w_type, void* w, int compute_type, size_t* device_bytes, size_t* host_bytes,
+    long long count,
+) noexcept nogil
+ctypedef int (*XsyevBatched)(
+    void* handle, void* options, int mode, int uplo, long long n, int a_type, void* a,
+    long long lda, int w_type, void* w, int compute_type, void* device_workspace,
+    size_t device_bytes, void* host_workspace, size_t host_bytes, int* info, long long count,
+) noexcept nogil
 
 
 cdef extern from "batchla/vendor/cusolver.hpp" namespace "batchla" nogil:
     enum:
-        CUSOLVER_STATUS_ALLOC_FAILED
+        CUSOLVER_STATUS_ALLOC_FAILED, CUSOLVER_EIG_MODE_NOVECTOR, CUSOLVER_EIG_MODE_VECTOR
+        CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F
 
     cppclass CusolverApi:
         string missing
@@ -64,3 +100,14 @@ cdef extern from "batchla/vendor/cusolver.hpp" namespace "batchla" nogil:
         Orgqr orgqr "gqr"[4]
         OrmqrBufferSize ormqr_bufferSize "mqr_bufferSize"[4]
         Ormqr ormqr "mqr"[4]
+        Create cusolverDnCreateGesvdjInfo, cusolverDnCreateSyevjInfo, cusolverDnCreateParams
+        Destroy cusolverDnDestroyGesvdjInfo, cusolverDnDestroySyevjInfo, cusolverDnDestroyParams
+        GesvdjBufferSize gesvdj_bufferSize[4]
+        Gesvdj gesvdj[4]
+        GesvdjBatchedBufferSize gesvdjBatched_bufferSize[4]
+        GesvdjBatched gesvdjBatched[4]
+        SyevjBatchedBufferSize evjBatched_bufferSize[4]
+        SyevjBatched evjBatched[4]
+        # Null before CUDA 12.6.2.
+        XsyevBatchedBufferSize cusolverDnXsyevBatched_bufferSize
+        XsyevBatched cusolverDnXsyevBatched

@@ -3,7 +3,8 @@ from batchla._record cimport Call, Operand, int64, itemsize, kComplex64, kFloat3
 
 
 # A flat batch in the vendors' form: packed, column-major, finite, with pivots counted from 1. A
-# triangle has its zeros, its unit diagonal and its conjugation written out.
+# triangle has its zeros, its unit diagonal and its conjugation written out. For kEigh and kSvd,
+# the operands are those of `call`.
 cdef struct Job:
     Call call
     Operand a
@@ -33,6 +34,7 @@ cdef class Staged(Backend):
     cdef int geqrf(self, Job* job, bint pivoting) except -1 nogil
     cdef int orgqr(self, Job* job) except -1 nogil
     cdef int ormqr(self, Job* job, bint adjoint) except -1 nogil
+    cdef int decompose(self, Job* job) except -1 nogil
 
 
 cdef inline char* matrix_at(const Operand* x, int64 index) noexcept nogil:

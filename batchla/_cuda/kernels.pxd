@@ -19,4 +19,4 @@ cdef struct Dim:
 cdef int launch(
     const Spec* spec, const Call* call, Dim grid, Dim block, int shared_bytes, int argument
 ) except -1 nogil
-cdef Spec pass_spec(int dtype) noexcept nogil
+cdef Spec pass_spec(int dtype, int routine) noexcept nogil

@@ -12,6 +12,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Choice = TypeVar("Choice")
 
 SQUARE, B = Argument("a", "a", "nn"), Argument("b", "b", "nk")
+MATRIX, TALL_B = Argument("a", "a", "mn"), Argument("b", "b", "mk")
 SOLUTION, INVERSE = Argument("x", "x", "nk"), Argument("x", "x", "nn")
 # A factorization's `info`, as its output and as an input to what follows.
 INFO, PRIOR = Argument("info", "info", "", "index"), Argument("info", "prior", "", "index")
@@ -31,8 +32,8 @@ check : bool
     If false, never wait, and never raise for a matrix's values.
 return_info : bool
     Return ``(result, info)`` and do not check. ``info`` is int32 with the batch shape: 0 for
-    success, k if the k-th pivot is zero, or not positive where it must be, and -1 if the part of
-    the matrix that is read holds a NaN or an infinity.
+    success, k if the k-th pivot is zero, or not positive where it must be, 1 if an iteration did
+    not converge, and -1 if the part of the matrix that is read holds a NaN or an infinity.
 out : array or tuple of arrays, optional
     Where to write the result. It may be an operand, but must not overlap one in part.
 stream : stream or int, optional

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from batchla._call import run
-from batchla._ops.common import INFO, Array, chosen, with_common_keywords
+from batchla._ops.common import INFO, MATRIX, Array, chosen, with_common_keywords
 from batchla._ops.qr_result import COMPLETE_Q, ORDER, REDUCED_Q, REDUCED_R, TAU, QRResult
 from batchla._signature import COLUMN_PIVOTING, HOUSEHOLDER, TRANSPOSE, Argument, Operation
 
@@ -16,9 +16,7 @@ class QR(NamedTuple):
 def _declare(
     name: str, routine: str, outputs: list[Argument], flags: int = 0, result: Any = lambda *x: x
 ) -> Operation:
-    return Operation(
-        name, routine, [Argument("a", "a", "mn")], outputs, flags=HOUSEHOLDER | flags, result=result
-    )
+    return Operation(name, routine, [MATRIX], outputs, flags=HOUSEHOLDER | flags, result=result)
 
 
 _MODES = {

@@ -5,7 +5,15 @@ from typing import Any
 
 from batchla._call import run
 from batchla._errors import rank_deficient
-from batchla._ops.common import PRIOR, SOLUTION, Array, chosen, describe, with_common_keywords
+from batchla._ops.common import (
+    PRIOR,
+    SOLUTION,
+    TALL_B,
+    Array,
+    chosen,
+    describe,
+    with_common_keywords,
+)
 from batchla._signature import (
     COLUMN_PIVOTING,
     FACTORED,
@@ -18,7 +26,6 @@ from batchla._signature import (
 TAU, ORDER = Argument("tau", "tau", "r"), Argument("pivots", "pivots", "n", "index")
 REDUCED_Q, COMPLETE_Q = Argument("Q", "x", "mr"), Argument("Q", "x", "mm")
 REDUCED_R = Argument("R", "y", "rn")
-_B = Argument("b", "b", "mk")
 
 
 def _stored(name: str, more: list[Argument], output: Argument, **rest: Any) -> Operation:
@@ -30,9 +37,9 @@ def _stored(name: str, more: list[Argument], output: Argument, **rest: Any) -> O
 
 _Q = {"reduced": _stored("q", [], REDUCED_Q), "complete": _stored("q", [], COMPLETE_Q)}
 _R = _stored("r", [], REDUCED_R)
-_APPLY = _stored("apply_q", [_B], Argument("x", "x", "mk"))
-_SOLVE = _stored("solve", [_B], SOLUTION, fault=rank_deficient("solutions"))
-_PIVOTED_SOLVE = _stored("solve", [ORDER, _B], SOLUTION, fault=_SOLVE.fault)
+_APPLY = _stored("apply_q", [TALL_B], Argument("x", "x", "mk"))
+_SOLVE = _stored("solve", [TALL_B], SOLUTION, fault=rank_deficient("solutions"))
+_PIVOTED_SOLVE = _stored("solve", [ORDER, TALL_B], SOLUTION, fault=_SOLVE.fault)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

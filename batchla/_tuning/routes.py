@@ -28,3 +28,6 @@ QR_ROUTES = (
     ("simd", ANY_SIZE, 0),
     ("lapack", ANY_SIZE, 0),
 )
+
+# For all that needs eigenvalues or singular values, with sizes as for QR.
+SPECTRAL_ROUTES = (*QR_ROUTES[:5], ("simd", 12, 0), ("lapack", ANY_SIZE, 0))

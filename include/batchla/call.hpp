@@ -29,6 +29,8 @@ BATCHLA_INLINE constexpr int itemsize(int dtype) {
   return bytes[dtype];
 }
 
+BATCHLA_INLINE constexpr int real_dtype(int dtype) { return dtype % 2; }
+
 // With the slots that each one reads and writes. All of them write kInfo, if it is given.
 enum Routine {
   kFactor,   // kA -> kX, with any pivots in kPivots, and kTau for QR
@@ -40,11 +42,26 @@ enum Routine {
   kUnpack,   // kA -> P in kX, L in kY, U in kZ
   kFormQ,    // kA -> Q in kX, and R in kY unless kFactored
   kFormR,    // kA -> R in kY
-  kApplyQ,   // kA, kB -> kX
-  kMend      // kA -> kX and kTau, where a vendor's QR factors in those may be wrong
+  kApplyQ,   // kA, kB -> kX, and R in kY unless kFactored
+  kMend,     // kA -> kX and kTau, where a vendor's QR factors in those may be wrong
+  kEigh,     // kA -> kValues, and with kVectors kX
+  kSvd,      // kA -> kValues, and with kVectors U in kX and V^H in kY. Never wide in a back end.
+  // kA, square -> its singular values in kValues, and with kVectors each times its row of V^H in kX
+  kOrthogonalize,
+  // R in kA and Q^H b in kB -> kX, squared residuals in kY, kRank, and with kSpectrum kValues
+  kTruncatedSolve,
+  // Back ends never see the rest, which are made of the routines above. See pyx/_recipes/.
+  kLstsq,          // kA, kB -> as kTruncatedSolve
+  kPinv,           // kA -> kX
+  kMatrixRank,     // kA -> kRank
+  kCond,           // kA -> kX, in the 2-norm
+  kFrobeniusCond,  // kA -> kX
+  kNuclearCond,    // kA -> kX
+  kSumCond         // kA -> kX, in the 1-norm, or with kTranspose in the infinity norm
 };
 
-// A call works with LU factors, unless it has kPositive, kTriangular or kHouseholder.
+// A call works with LU factors, unless it has kPositive, kTriangular, kHouseholder, kHermitian or
+// kSingular.
 enum Flag {
   kFactored = 1,  // kA holds factors, with their kPivots and kTau, and any info in kPrior.
   kNoPivoting = 2,
@@ -56,15 +73,23 @@ enum Flag {
   kUnitDiagonal = 128,
   kHouseholder = 256,  // QR. With kFactored, kPrior is always given.
   kColumnPivoting = 512,
-  kComplete = 1024  // Q has more columns than there are reflectors.
+  kComplete = 1024,   // Q, or U, has more columns than the matrix.
+  kHermitian = 2048,  // Eigenvalues. Back ends see it only with the lower triangle.
+  kSingular = 4096,   // Singular values.
+  kVectors = 8192,
+  kSpectrum = 16384,
+  kAbsolute = 32768,  // The cutoff is not relative to the largest singular value.
+  kSmallest = 65536   // A norm takes the smallest value or sum, not the largest.
 };
 
+BATCHLA_INLINE constexpr bool is_spectral(int flags) { return flags & (kHermitian | kSingular); }
+
 BATCHLA_INLINE constexpr bool reads_triangle(int flags) {
-  return flags & (kPositive | kTriangular);
+  return flags & (kPositive | kTriangular | kHermitian);
 }
 
 BATCHLA_INLINE constexpr bool is_lu(int flags) {
-  return !reads_triangle(flags) && !(flags & kHouseholder);
+  return !reads_triangle(flags) && !(flags & (kHouseholder | kSingular));
 }
 
 BATCHLA_INLINE constexpr bool has_pivots(int flags) {
@@ -73,7 +98,7 @@ BATCHLA_INLINE constexpr bool has_pivots(int flags) {
 
 // Whether a routine takes its right-hand sides from kB. Others start from the identity.
 BATCHLA_INLINE constexpr bool reads_b(int routine) {
-  return routine == kSolve || routine == kApplyQ;
+  return routine == kSolve || routine == kApplyQ || routine == kLstsq;
 }
 
 // Whether a QR routine multiplies by the adjoint of Q.
@@ -81,13 +106,15 @@ BATCHLA_INLINE constexpr bool applies_adjoint(int routine, int flags) {
   return routine == kSolve || flags & kTranspose;
 }
 
-enum Slot { kA, kB, kTau, kPivots, kPrior, kInfo, kX, kY, kZ, kSlots };
+enum Slot { kA, kB, kTau, kCutoff, kPivots, kPrior, kInfo, kX, kY, kZ, kValues, kRank, kSlots };
 
 // Why an operand's bytes cannot be read as they are.
 enum Quirk { kConjugated = 1, kNegated = 2, kByteSwapped = 4, kMisaligned = 8 };
 
 // The negative values of `info`.
 enum Failure { kNotFinite = -1, kBadPivots = -2 };
+
+constexpr int kNotConverged = 1;
 
 constexpr int kBatchDims = 4;
 
@@ -114,17 +141,16 @@ struct Call {
   int ndim;  // At least 1.
   int64 extent[kBatchDims], count;
   Operand operands[kSlots];
-  int* alarm;  // If given, set when a matrix fails in a way that `check=True` raises for.
-  int device;  // Negative for the host.
+  double cutoff;  // For singular values that count as zero, unless kCutoff is given.
+  int* alarm;     // If given, set when a matrix fails in a way that `check=True` raises for.
+  int device;     // Negative for the host.
   void* stream;
 
   template <class T>
   BATCHLA_INLINE Strided<T> matrix(int slot, int64 index) const {
     const Operand& operand = operands[slot];
     int64 offset = 0;
-#ifdef __CUDACC__
-#pragma unroll 1
-#endif
+    BATCHLA_KEEP_ROLLED
     for (int d = ndim - 1; d > 0; --d) {
       const int64 outer = index / extent[d];
       offset += (index - outer * extent[d]) * operand.batch_stride[d];
@@ -142,13 +168,22 @@ struct Call {
 
   BATCHLA_INLINE void report(int64 index, int info) const {
     if (has(kInfo)) matrix<int>(kInfo, index)() = info;
-    if (alarm && info != 0 && info != kNotFinite) *alarm = 1;
+    if (alarm && info != 0 && (info != kNotFinite || is_spectral(flags))) *alarm = 1;
+  }
+
+  BATCHLA_INLINE void set_rank(int64 index, int rank) const {
+    if (operands[kRank].dtype == kInt64) {
+      matrix<int64>(kRank, index)() = rank;
+    } else {
+      matrix<int>(kRank, index)() = rank;
+    }
   }
 };
 
 // Whether a zero pivot leaves the result meaningful. If not, the result is NaN.
 BATCHLA_INLINE constexpr bool survives_zero_pivot(int routine, int flags) {
-  return routine != kSolve && routine != kInv && !(flags & kNoPivoting) && !reads_triangle(flags);
+  return routine != kSolve && routine != kInv && !(flags & (kNoPivoting | kSingular)) &&
+         !reads_triangle(flags);
 }
 
 // Where the row at `position` is, once the rows at k and `pivot` have changed places.

@@ -4,11 +4,13 @@
 #ifdef __CUDACC__
 #define BATCHLA_INLINE __device__ __forceinline__
 #define BATCHLA_UNROLL _Pragma("unroll")
+#define BATCHLA_KEEP_ROLLED _Pragma("unroll 1")
 #else
 #include <math.h>
 #include <string.h>
 #define BATCHLA_INLINE inline __attribute__((always_inline))
 #define BATCHLA_UNROLL  // At -O3, loops over a small fixed extent unroll by themselves.
+#define BATCHLA_KEEP_ROLLED
 #endif
 
 namespace batchla {

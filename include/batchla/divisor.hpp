@@ -10,7 +10,8 @@ namespace batchla {
 
 #ifdef __CUDACC__
 
-// For arguments near 1 only: the hardware's reciprocal flushes subnormal numbers.
+// For arguments far from the ends of the range only: the hardware's reciprocal flushes subnormal
+// numbers.
 BATCHLA_INLINE float reciprocal(float x) {
   float r;
   asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(x));
@@ -51,6 +52,11 @@ class Divisor {
 };
 
 #else
+
+template <class Real>
+BATCHLA_INLINE Real reciprocal(Real x) {
+  return Real(1) / x;
+}
 
 template <class Real>
 class Divisor {
@@ -101,6 +107,17 @@ class Divisor<Complex<Real>> {
   T value_;
   Divisor<Real> norm_;
 };
+
+template <class Real>
+BATCHLA_INLINE Real quotient(Real x, Real y) {
+  return Divisor<Real>(y)(x);
+}
+
+template <class Real>
+BATCHLA_INLINE Complex<Real> quotient(Complex<Real> x, Real y) {
+  const Divisor<Real> divisor(y);
+  return {divisor(x.re), divisor(x.im)};
+}
 
 // A zero pivot divides as 1 does, which leaves the zeros below it as they are.
 template <class T>

@@ -59,10 +59,10 @@ class Reflector {
   T inverse_;
 };
 
-// sum + conj(v) x
-template <class T>
-BATCHLA_INLINE T plus_inner(T sum, T v, T x) {
-  return minus_product(sum, -conjugate(v), x);
+// The 2-norm of a vector of any scale. The arguments are as for a reflector.
+template <class T, class Each, class Threads>
+BATCHLA_INLINE RealOf<T> length_of(Each each, Threads&& threads) {
+  return magnitude(Reflector<T>(T(0), each, threads).head);
 }
 
 }  // namespace batchla

@@ -5,6 +5,27 @@
 
 namespace batchla {
 
+// For normal numbers only.
+#ifdef __CUDACC__
+BATCHLA_INLINE float reciprocal_root(float x) {
+  float r;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(x));
+  return fmaf(fmaf(-x * r, r, 1), 0.5f * r, r);  // Or its bias would add up over many rotations.
+}
+
+BATCHLA_INLINE double reciprocal_root(double x) {
+  double r;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(x));
+  const double error = fma(-x * r, r, 1.0);
+  return fma(fma(error, 0.375, 0.5), error * r, r);  // One cubic step takes 20 bits to 53.
+}
+#else
+template <class Real>
+BATCHLA_INLINE Real reciprocal_root(Real x) {
+  return Real(1) / square_root(x);
+}
+#endif
+
 // `value` is positive only if the square was. A root is never so small or so large that its
 // reciprocal is out of range, so unlike `Divisor` this needs no scaling.
 template <class Real>

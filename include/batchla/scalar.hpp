@@ -17,10 +17,12 @@ struct alignas(kOnDevice ? 2 * sizeof(Real) : alignof(Real)) Complex {
   BATCHLA_INLINE Complex(Real re, Real im = Real(0)) : re(re), im(im) {}
 };
 
-// `Real` is the type of a modulus, and `Index` holds a row number or an `info` for each lane.
+// `Real` is the type of a modulus, `Part` that of one lane of it, and `Index` holds a row number or
+// an `info` for each lane.
 template <class T>
 struct Traits {
   using Real = T;
+  using Part = T;
   using Index = int;
   static constexpr bool kComplex = false;
 };
@@ -34,6 +36,13 @@ template <class T>
 using RealOf = typename Traits<T>::Real;
 template <class T>
 using IndexOf = typename Traits<T>::Index;
+
+template <class T>
+using MaskOf = decltype(RealOf<T>() > RealOf<T>());
+
+template <class T>
+constexpr typename Traits<T>::Part kRoundoff =
+    sizeof(typename Traits<T>::Part) == 4 ? 0x1p-24 : 0x1p-53;
 
 template <int Code>
 BATCHLA_INLINE auto value_of_dtype() {
@@ -73,6 +82,8 @@ template <class T>
 BATCHLA_INLINE T select(bool condition, T yes, T no) {
   return condition ? yes : no;
 }
+
+BATCHLA_INLINE bool any(bool condition) { return condition; }
 
 template <class Mask, class T>
 BATCHLA_INLINE void swap_if(Mask condition, T& x, T& y) {
@@ -198,6 +209,12 @@ BATCHLA_INLINE Real plus_square(Real sum, Real x) {
 template <class Real>
 BATCHLA_INLINE Real plus_square(Real sum, Complex<Real> x) {
   return plus_square(plus_square(sum, x.re), x.im);
+}
+
+// sum + conj(v) x
+template <class T>
+BATCHLA_INLINE T plus_inner(T sum, T v, T x) {
+  return minus_product(sum, -conjugate(v), x);
 }
 
 // A pivot that overflowed becomes NaN. Left infinite, it would give finite, wrong solutions.

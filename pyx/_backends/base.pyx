@@ -15,6 +15,10 @@ cdef class Backend:
         """Return why this back end cannot run the call, or null if it can."""
         return NULL
 
+    cdef bint needs_staging(self) noexcept nogil:
+        """Whether kEigh and kSvd must come in the form that `plan_staged` gives them."""
+        return False
+
     cdef int64 scratch(self, const Call* call) except -1 nogil:
         """Return the bytes that `run` would allocate."""
         return 0

@@ -4,8 +4,8 @@ from batchla cimport _passes as passes
 from batchla._backends.staged cimport MOST_COLUMNS, Job, Scalar, Staged, part_of_b, scalar, tau_at
 from batchla._cuda.handles cimport Handles, handles_for
 from batchla._record cimport (
-    Call, Operand, ceil_div, int64, kA, kColumnPivoting, kComplex64, kFactor, kFactored,
-    kHouseholder, kPositive, solves,
+    Call, Operand, ceil_div, int64, is_spectral, kA, kColumnPivoting, kComplex64, kFactor,
+    kFactored, kHouseholder, kPositive, solves,
 )
 
 from batchla._cuda.libraries import load_library
@@ -33,6 +33,8 @@ cdef int point_at_part(Job* job, int64 part) except -1 nogil:
 
 cdef class Cublas(Staged):
     cdef const char* refusal(self, const Call* call) except? NULL nogil:
+        if is_spectral(call.flags):
+            return "it has no SVD or eigenvalues"
         if call.flags & kHouseholder:
             if solves(call):
                 return "it cannot form or apply Q"

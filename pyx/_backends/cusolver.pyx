@@ -1,14 +1,16 @@
-"""cuSOLVER: LU and QR one matrix at a time, for few or large ones, and batched Cholesky."""
+"""cuSOLVER: LU and QR one matrix at a time, for few or large ones, and the rest batched."""
 
 from batchla cimport _passes as passes
 from batchla._backends.cublas cimport CUBLAS_FILL_MODE_LOWER, CUBLAS_SIDE_LEFT, operation
+from batchla._backends.cusolver_spectral cimport decompose
 from batchla._backends.staged cimport (
     MOST_COLUMNS, Job, Staged, matrix_at, part_of_b, q_trans, reflectors, tau_at,
 )
 from batchla._cuda.handles cimport Handles, handles_for
+from batchla._cuda.streams cimport is_capturing
 from batchla._record cimport (
-    Call, ceil_div, int64, itemsize, kApplyQ, kColumnPivoting, kFactored, kFormQ,
-    kHouseholder, kPositive, kSolve, kTranspose, kTriangular,
+    Call, ceil_div, int64, is_spectral, itemsize, kApplyQ, kColumnPivoting, kEigh, kFactored,
+    kFormQ, kHouseholder, kPositive, kSolve, kSvd, kTranspose, kTriangular,
 )
 
 from batchla._cuda.libraries import load_library
@@ -58,16 +60,25 @@ cdef class Cusolver(Staged):
             return "it has no triangular solve"
         if call.flags & kColumnPivoting:
             return "it cannot pivot columns"
+        if is_spectral(call.flags):
+            if call.routine != kEigh and call.routine != kSvd:
+                return "it has no such routine"
+            with gil:
+                if is_capturing(call.device, <size_t>call.stream):
+                    return "its iterations wait for the GPU, which a CUDA graph cannot capture"
         return NULL
 
     cdef int64 workspace(self, const Job* job) except -1 nogil:
         if job.call.flags & kPositive:
             return 0
-        cdef void* handle = handles.take(&job.call)
+        cdef Job asking = job[0]
+        asking.handle, asking.workspace = handles.take(&job.call), <char*>NULL
         try:
-            return <int64>elements_needed(job, handle) * itemsize(job.call.dtype)
+            if is_spectral(job.call.flags):
+                return decompose(&api, handles, &asking)
+            return <int64>elements_needed(job, asking.handle) * itemsize(job.call.dtype)
         finally:
-            handles.give(&job.call, handle)
+            handles.give(&job.call, asking.handle)
 
     cdef int begin(self, Job* job) except -1 nogil:
         job.handle = handles.take(&job.call)
@@ -167,6 +178,10 @@ cdef class Cusolver(Staged):
                         m, job.workspace, elements_given(job), job.info,
                     )
                 )
+        return 0
+
+    cdef int decompose(self, Job* job) except -1 nogil:
+        decompose(&api, handles, job)
         return 0
 
 

@@ -1,13 +1,16 @@
 """SciPy's LAPACK, one matrix at a time and without the GIL."""
 
-from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from libc.limits cimport INT_MAX
 from libc.string cimport memset
 
+from batchla._backends.capsules cimport resolve
+from batchla._backends.lapack_spectral cimport decompose_all, spectral_workspace
 from batchla._backends.staged cimport (
     Job, Scalar, Staged, matrix_at, q_trans, reflectors, scalar, tau_at,
 )
-from batchla._record cimport int64, itemsize, kComplex64, kHouseholder
+from batchla._record cimport (
+    Call, int64, is_spectral, itemsize, kComplex64, kEigh, kHouseholder, kSvd,
+)
 
 from scipy.linalg import cython_blas, cython_lapack
 
@@ -58,22 +61,13 @@ cdef void* xgeqp3[4]
 cdef Orgqr xorgqr[4]
 cdef Ormqr xormqr[4]
 
-
-cdef int resolve(void** functions, module, str name, str complex_name=None) except -1:
-    """Look a routine up in all four precisions, which `cimport` would make four declarations."""
-    for dtype, letter in enumerate("sdcz"):
-        routine = complex_name if complex_name and letter in "cz" else name
-        capsule = module.__pyx_capi__[letter + routine]
-        functions[<int>dtype] = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
-
-
-resolve(<void**>xgetrf, cython_lapack, "getrf")
-resolve(<void**>xgetrs, cython_lapack, "getrs")
-resolve(<void**>xpotrf, cython_lapack, "potrf")
-resolve(<void**>xtrsm, cython_blas, "trsm")
-resolve(<void**>xgemm, cython_blas, "gemm")
-resolve(<void**>xgeqrf, cython_lapack, "geqrf")
-resolve(xgeqp3, cython_lapack, "geqp3")
+resolve(<void**>xgetrf, cython_lapack, "getrf", "getrf")
+resolve(<void**>xgetrs, cython_lapack, "getrs", "getrs")
+resolve(<void**>xpotrf, cython_lapack, "potrf", "potrf")
+resolve(<void**>xtrsm, cython_blas, "trsm", "trsm")
+resolve(<void**>xgemm, cython_blas, "gemm", "gemm")
+resolve(<void**>xgeqrf, cython_lapack, "geqrf", "geqrf")
+resolve(xgeqp3, cython_lapack, "geqp3", "geqp3")
 resolve(<void**>xorgqr, cython_lapack, "orgqr", "ungqr")
 resolve(<void**>xormqr, cython_lapack, "ormqr", "unmqr")
 
@@ -103,7 +97,14 @@ cdef int work_elements(const Job* job) noexcept nogil:
 
 
 cdef class Lapack(Staged):
+    cdef const char* refusal(self, const Call* call) except? NULL nogil:
+        if is_spectral(call.flags) and call.routine != kEigh and call.routine != kSvd:
+            return "it has no such routine"
+        return NULL
+
     cdef int64 workspace(self, const Job* job) except -1 nogil:
+        if is_spectral(job.call.flags):
+            return spectral_workspace(job)
         if not job.call.flags & kHouseholder:
             return 0
         return (<int64>work_elements(job) + job.a.cols) * itemsize(job.call.dtype)
@@ -190,6 +191,9 @@ cdef class Lapack(Staged):
                 matrix_at(&job.b, i), &m, job.workspace, &size, job.info,
             )
         return 0
+
+    cdef int decompose(self, Job* job) except -1 nogil:
+        return decompose_all(job)
 
 
 backend = Lapack()

@@ -1,4 +1,4 @@
-"""batchla's own GPU kernels. They read the caller's strides and finish in one launch."""
+"""batchla's own GPU kernels. Each reads the caller's strides and finishes in one launch."""
 
 from libc.math cimport ceil, sqrt
 
@@ -7,9 +7,9 @@ from batchla._cuda cimport block_tier
 from batchla._cuda.driver cimport device_at
 from batchla._cuda.kernels cimport Dim, Spec, group_bytes, kWarp, launch
 from batchla._record cimport (
-    Call, ceil_div, int64, itemsize, kA, kColumnPivoting, kComplete, kFactored, kFormQ,
-    kHouseholder, kInv, kX, kY, power_of_two_from, reads_b, reads_triangle, size_of, solves,
-    steps_of,
+    MOST_SIDES, Call, ceil_div, int64, is_spectral, itemsize, kA, kColumnPivoting,
+    kComplete, kEigh, kFactored, kFormQ, kHouseholder, kInv, kOrthogonalize, kSvd, kTruncatedSolve,
+    kVectors, kX, kY, power_of_two_from, reads_b, reads_triangle, size_of, solves, steps_of,
 )
 
 from batchla._cuda.libraries import load_library
@@ -17,7 +17,7 @@ from batchla._tuning.teams import TEAMS
 from batchla._view import DTYPES
 
 cdef enum:
-    LU, TRIANGLE, QR  # In the order of TEAMS.
+    LU, TRIANGLE, QR, EIGH, SVD  # In the order of TEAMS.
     LARGEST = 181
     # Groups are added to a block until it has about this much shared memory, or this many.
     BLOCK_BYTES = 16384
@@ -26,7 +26,7 @@ cdef enum:
     BUSY_BLOCKS = 4
     # Up to this many right-hand sides get a kernel for their exact count.
     FEW_COLUMNS = 4
-    # What a QR kernel's thread may hold in registers: of one column, and in all.
+    # What a QR or SVD kernel's thread may hold in registers: of one column, and in all.
     COLUMN_BYTES = 256
     THREAD_BYTES = 800
 
@@ -36,7 +36,7 @@ cdef struct Team:
 
 
 # By family, dtype and size. The last size stands for all larger.
-cdef Team teams[3][4][LARGEST + 2]
+cdef Team teams[5][4][LARGEST + 2]
 
 
 def set_teams(family, table):
@@ -60,11 +60,12 @@ cdef Team qr_team(const Call* call) noexcept nogil:
     if team.lanes <= 1:
         return team
     team.splits = min(power_of_two_from(<int64>ceil(team.splits * sqrt(0.5 * m / n))), team.lanes)
-    if reads_b(call.routine):
+    cdef bint stored = reads_b(call.routine) and call.flags & kFactored
+    if stored:
         team.splits = team.lanes
     cdef int64 column = ceil_div(m, team.splits) * item
     cdef int64 held = ceil_div(n, team.lanes // team.splits * team.warps)
-    if reads_b(call.routine):
+    if stored:
         held = 1
     elif call.flags & kColumnPivoting:
         team.lanes = 0
@@ -80,12 +81,30 @@ cdef int width_for(int n, int columns, int widest) noexcept nogil:
     return min(widest, max(columns, 1) if columns <= FEW_COLUMNS else power_of_two_from(columns))
 
 
+cdef Team spectral_team(const Call* call) noexcept nogil:
+    """The lane tier makes a whole SVD, and teams only its kOrthogonalize."""
+    cdef int m = call.operands[kA].rows, n = call.operands[kA].cols, size = min(n, LARGEST + 1)
+    cdef Team team = teams[<int>(EIGH if call.routine == kEigh else SVD)][call.dtype][size]
+    if call.routine == kEigh:
+        team.splits = team.lanes * team.warps
+    elif call.routine == kSvd:
+        held = (<int64>m + n) * (n + 1) + (m * <int64>m // 4 if call.flags & kComplete else 0)
+        team.lanes = team.lanes == 1 and held * itemsize(call.dtype) <= THREAD_BYTES
+    elif call.routine == kOrthogonalize or call.operands[kX].cols > FEW_COLUMNS:
+        while team.lanes == 1:
+            size += 1
+            team = teams[<int>SVD][call.dtype][size]
+    return team
+
+
 cdef Spec spec_for(const Call* call, int shared_limit) noexcept nogil:
     """Return the call's kernel, which has no lanes if the matrix does not fit on chip."""
     cdef int family = TRIANGLE if reads_triangle(call.flags) else LU
     cdef Team team = teams[family][call.dtype][min(size_of(call), LARGEST + 1)]
     if call.flags & kHouseholder:
         team = qr_team(call)
+    elif is_spectral(call.flags):
+        team = spectral_team(call)
     cdef Spec spec = Spec(
         call.dtype, call.routine, call.flags, call.operands[kA].rows, call.operands[kA].cols,
         0, team.lanes, team.warps, team.turns, team.splits, 1,
@@ -96,6 +115,10 @@ cdef Spec spec_for(const Call* call, int shared_limit) noexcept nogil:
         spec.width = spec.cols  # All of it is made from registers.
     elif call.routine == kFormQ and not call.flags & kComplete:
         spec.width = steps_of(call)
+    elif call.routine == kSvd and call.flags & kVectors:
+        spec.width = spec.rows if call.flags & kComplete else spec.cols
+    elif call.routine == kTruncatedSolve:
+        spec.width = width_for(0, max(call.operands[kX].cols, 1), MOST_SIDES)
     elif solves(call):
         spec.width = width_for(spec.rows, call.operands[kX].cols, team.width)
         while spec.width > 1 and group_bytes(spec) > shared_limit:
@@ -125,7 +148,7 @@ cdef class Native(Backend):
         load_library("nvrtc")
 
     cdef const char* refusal(self, const Call* call) except? NULL nogil:
-        if not call.flags & kHouseholder and not fits_on_chip(call):
+        if not fits_on_chip(call) and not block_tier.takes(call):
             return "the matrix does not fit on chip"
         return NULL
 
@@ -143,7 +166,7 @@ cdef class Native(Backend):
         cdef int64 shares = 1
         # Each share factors the matrix again, so none may write over it.
         a = call.operands[kA].data
-        if spec.width and call.operands[kX].data != a and call.operands[kY].data != a:
+        if solves(call) and call.operands[kX].data != a and call.operands[kY].data != a:
             shares = min(
                 ceil_div(call.operands[kX].cols, spec.width),
                 BUSY_BLOCKS * device.processors // blocks,

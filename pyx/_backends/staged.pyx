@@ -8,10 +8,10 @@ from batchla cimport _passes as passes
 from batchla._cuda cimport block_tier
 from batchla._cuda.memory cimport give_scratch, take_scratch
 from batchla._record cimport (
-    Arena, applies_adjoint, distinct, has_pivots, kA, kB, kColumnPivoting, kComplete, kConjugate,
-    kFactor, kFactored, kFormQ, kHouseholder, kInfo, kInt32, kInv, kNoPivoting, kPivots, kPositive,
-    kPrior, kSolve, kTau, kTranspose, kTriangular, kUpper, kX, kY, packed, reads_b, reads_triangle,
-    reserve, solves, steps_of, transposed, varies, without_operands,
+    Arena, applies_adjoint, distinct, has_pivots, is_spectral, kA, kB, kColumnPivoting, kComplete,
+    kConjugate, kFactor, kFactored, kFormQ, kHouseholder, kInfo, kInt32, kInv, kNoPivoting, kPivots,
+    kPositive, kPrior, kSlots, kSolve, kTau, kTranspose, kTriangular, kUpper, kX, kY, packed,
+    reads_b, reads_triangle, reserve, solves, steps_of, transposed, varies, without_operands,
 )
 
 
@@ -27,7 +27,26 @@ cdef Operand flat(Operand x) noexcept nogil:
     return x
 
 
+cdef void flatten(Call* call) noexcept nogil:
+    """Give a call whose operands are all packed one batch dimension."""
+    call.ndim, call.extent[0] = 1, call.count
+    for slot in range(kSlots):
+        x = &call.operands[slot]
+        x.batch_stride[0] = <int64>x.rows * x.cols * itemsize(x.dtype)
+
+
 cdef int lay_out(Staged backend, const Call* call, Arena* arena, Staging* s) except -1 nogil:
+    if is_spectral(call.flags):
+        s.job.call = call[0]
+    else:
+        lay_out_factors(call, arena, s)
+    flatten(&s.job.call)
+    s.job.workspace_bytes = backend.workspace(&s.job)
+    s.job.workspace = reserve(arena, s.job.workspace_bytes)
+    return 0
+
+
+cdef void lay_out_factors(const Call* call, Arena* arena, Staging* s) noexcept nogil:
     cdef const Operand* a = &call.operands[kA]
     s.own = distinct(call)
     s.a = transposed(packed(arena, &s.own, a.cols, a.rows, call.dtype))
@@ -51,15 +70,11 @@ cdef int lay_out(Staged backend, const Call* call, Arena* arena, Staging* s) exc
             stride *= call.extent[dim]
 
     s.job.call = without_operands(&s.own)
-    s.job.call.ndim, s.job.call.extent[0] = 1, s.own.count
     s.job.a, s.job.tau, s.job.pivots = flat(s.a), s.tau.data, <int*>s.pivots.data
     s.job.info = <int*>s.vendor_info.data
     if call.device >= 0:
         s.job.a_pointers = <void**>reserve(arena, 2 * s.own.count * sizeof(void*))
         s.job.b_pointers = s.job.a_pointers + s.own.count
-    s.job.workspace_bytes = backend.workspace(&s.job)
-    s.job.workspace = reserve(arena, s.job.workspace_bytes)
-    return 0
 
 
 cdef int get_reflectors(Staged backend, Staging* s) except -1 nogil:
@@ -152,6 +167,9 @@ cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nog
 cdef class Staged(Backend):
     """A back end that has only to supply LAPACK's routines for a `Job`."""
 
+    cdef bint needs_staging(self) noexcept nogil:
+        return True
+
     cdef int64 scratch(self, const Call* call) except -1 nogil:
         cdef Arena arena = Arena(NULL, 0)
         cdef Staging staging
@@ -165,6 +183,8 @@ cdef class Staged(Backend):
         try:
             lay_out(self, call, &arena, &staging)
             self.begin(&staging.job)
+            if is_spectral(call.flags):
+                return self.decompose(&staging.job)
             get_factors(self, &staging)
             use_factors(self, call, &staging)
         finally:
@@ -227,5 +247,10 @@ cdef class Staged(Backend):
 
     cdef int ormqr(self, Job* job, bint adjoint) except -1 nogil:
         """Multiply `b` by Q or its adjoint."""
+        with gil:
+            raise NotImplementedError
+
+    cdef int decompose(self, Job* job) except -1 nogil:
+        """Run kEigh, whose vectors overwrite its matrices, or kSvd. Any failure is in kInfo."""
         with gil:
             raise NotImplementedError

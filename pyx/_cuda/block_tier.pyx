@@ -14,13 +14,18 @@ cdef enum:
     COLUMNS_FOR_A_CREW = 4
     # With this many rows for each column, there are too few columns to give each warp its own.
     SLENDER = 8
-    MOST_SIDES = 32
+    SIDES_AT_ONCE = 32
     LONGEST_GRID = 65535
 
 
 cdef struct Plan:
     Spec spec
     int held, shared_bytes, shares
+
+
+cdef bint takes(const Call* call) noexcept nogil:
+    """It applies Q only from stored factors."""
+    return call.flags & kHouseholder and (call.flags & kFactored or not reads_b(call.routine))
 
 
 cdef int columns_of(const Call* call) noexcept nogil:
@@ -55,7 +60,7 @@ cdef Plan lay_out(Call* call, Arena* arena, int shared_limit) noexcept nogil:
     if reads_b(call.routine):
         # A result that replaces the factors must be whole before any of it is stored.
         if room > 1 and call.operands[kX].data != call.operands[kA].data:
-            held = min(held, room - 1, <int>MOST_SIDES)
+            held = min(held, room - 1, <int>SIDES_AT_ONCE)
             shares = min(ceil_div(columns_of(call), held), <int64>LONGEST_GRID)
         held += 1  # For the reflector.
     room = min(room, held)

@@ -14,13 +14,13 @@ cdef unordered_map[string, void*] loaded
 cdef mutex loaded_lock
 
 
-cdef Spec pass_spec(int dtype) noexcept nogil:
-    return Spec(dtype, 0, 0, 0, 0, 0, lanes=0, warps=8, turns=0, splits=0, groups=1)
+cdef Spec pass_spec(int dtype, int routine) noexcept nogil:
+    return Spec(dtype, routine, 0, 0, 0, 0, lanes=0, warps=8, turns=0, splits=0, groups=1)
 
 
-def pass_kernel(int dtype):
-    """Return the spec of the kernel that holds the passes."""
-    return pass_spec(dtype)
+def pass_kernel(int dtype, int routine=0):
+    """Return the spec of a spectral pass's kernel, or of the one that holds all other passes."""
+    return pass_spec(dtype, routine)
 
 
 cdef void* load(const Spec* spec, int device) except NULL:

@@ -26,6 +26,13 @@ struct Pack {
     Bits bits;
     BATCHLA_INLINE Mask operator!() const { return {~bits}; }
     BATCHLA_INLINE Mask operator&&(Mask other) const { return {bits & other.bits}; }
+    BATCHLA_INLINE Mask operator||(Mask other) const { return {bits | other.bits}; }
+
+    friend BATCHLA_INLINE bool any(Mask mask) {
+      int all = 0;
+      for (unsigned i = 0; i < sizeof(Bits) / sizeof(int); ++i) all |= mask.bits[i];
+      return all;
+    }
   };
 
   Values values;
@@ -68,6 +75,7 @@ struct Pack {
 template <class S>
 struct Traits<Pack<S>> {
   using Real = Pack<S>;
+  using Part = S;
   using Index = Pack<S>;
   static constexpr bool kComplex = false;
 };

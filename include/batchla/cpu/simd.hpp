@@ -2,55 +2,18 @@
 #pragma once
 
 #include "../lane/cholesky.hpp"
+#include "../lane/eigh.hpp"
+#include "../lane/least_squares.hpp"
 #include "../lane/lu.hpp"
 #include "../lane/qr.hpp"
+#include "../lane/svd.hpp"
 #include "../triangle.hpp"
 #include "dtypes.hpp"
-#include "pack.hpp"
+#include "gathered.hpp"
 
 namespace batchla::cpu {
 
 constexpr int kLargestSimd = 32;
-
-// The matrices of one operand that share a vector. Lanes past the batch's end repeat its last.
-template <class T, int Lanes>
-class Gathered {
- public:
-  BATCHLA_INLINE Gathered(const Call& call, int slot, int64 first)
-      : live_(smaller<int64>(Lanes, call.count - first)) {
-    BATCHLA_UNROLL
-    for (int lane = 0; lane < Lanes; ++lane) {
-      matrices_[lane] = call.matrix<T>(slot, first + smaller(lane, live_ - 1));
-    }
-  }
-
-  template <class Vector>
-  BATCHLA_INLINE Vector load(int i = 0, int j = 0) const {
-    Vector gathered{};
-    BATCHLA_UNROLL
-    for (int lane = 0; lane < Lanes; ++lane) set_lane(gathered, lane, at(lane, i, j));
-    return gathered;
-  }
-
-  template <class Vector>
-  BATCHLA_INLINE void load_all(Vector* to, int count) const {
-    for (int i = 0; i < count; ++i) to[i] = load<Vector>(i);
-  }
-
-  template <class Vector>
-  BATCHLA_INLINE void store(Vector x, int i = 0, int j = 0) const {
-    BATCHLA_UNROLL
-    for (int lane = 0; lane < Lanes; ++lane) at(lane, i, j) = get_lane(x, lane);
-  }
-
- private:
-  BATCHLA_INLINE T& at(int lane, int i, int j) const {
-    return Strided<T>{matrices_[lane].data, matrices_[0].row_stride, matrices_[0].col_stride}(i, j);
-  }
-
-  int live_;
-  Strided<T> matrices_[Lanes];
-};
 
 template <class T, template <class, class, class> class Algorithm, class Rows, class Cols>
 __attribute__((flatten)) void run_vector(const Call& call, int64 first, Rows m, Cols n) {
@@ -82,12 +45,12 @@ __attribute__((flatten)) void run_vector(const Call& call, int64 first, Rows m, 
     info = factors.factor(call.flags);
   }
 
-  const int live = smaller<int64>(Index::kLanes, call.count - first);
-  for (int lane = 0; lane < live; ++lane) call.report(first + lane, get_lane(info, lane));
+  const LaneOperands<T> operands{call, first};
+  operands.report(info);
   if constexpr (kLu) {
     if (call.routine == kDet || call.routine == kSlogdet) {
       const auto det = factors.determinant();
-      for (int lane = 0; lane < live; ++lane) {
+      for (int lane = 0; lane < operands.live(); ++lane) {
         const Determinant<T> one{get_lane(det.significand, lane),
                                  int(get_lane(det.exponent, lane))};
         store_determinant(call, call.routine, first + lane, one, get_lane(info, lane));
@@ -138,13 +101,25 @@ __attribute__((flatten)) void run_vector(const Call& call, int64 first, Rows m, 
   }
 }
 
+template <class T, class Rows, class Cols>
+__attribute__((flatten)) void iterate_vector(const Call& call, int64 first, Rows m, Cols n) {
+  const LaneOperands<T> operands{call, first};
+  if (call.routine == kEigh) return lane::eigh<Packed<T>>(operands, call.flags, n);
+  if (call.routine == kSvd) return lane::svd<Packed<T>>(operands, call.flags, m, n);
+  const lane::AtMost<kLargestSimd> sides{call.operands[kB].cols};
+  lane::LeastSquares<Packed<T>, Cols, lane::AtMost<kLargestSimd>>(n, sides).run(operands, call,
+                                                                                call.flags);
+}
+
 // Only the smallest squares get their own code, which bounds the build's time and size.
 inline void run_simd(const Call& call) {
   with_dtype(call.dtype, [&](auto value) {
     using T = decltype(value);
     const auto run = [&](auto m, auto n) {
       for (int64 first = 0; first < call.count; first += Pack<RealOf<T>>::kLanes) {
-        if (reads_triangle(call.flags)) {
+        if (is_spectral(call.flags)) {
+          iterate_vector<T>(call, first, m, n);
+        } else if (reads_triangle(call.flags)) {
           run_vector<T, lane::Cholesky>(call, first, m, n);
         } else if (call.flags & kHouseholder) {
           run_vector<T, lane::Qr>(call, first, m, n);

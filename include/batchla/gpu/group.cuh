@@ -22,6 +22,10 @@ struct Group {
   static BATCHLA_INLINE int lane() { return threadIdx.x % S.lanes; }
   static BATCHLA_INLINE int warp() { return thread() / kWarp; }
 
+  // Its place among its team's threads.
+  static constexpr int kMembers = S.lanes * S.warps;
+  static BATCHLA_INLINE int member() { return threadIdx.x % kMembers; }
+
   static BATCHLA_INLINE int64 first_matrix() {
     return (int64(blockIdx.x) * S.groups + index()) * S.group_matrices();
   }
@@ -101,6 +105,31 @@ struct Group {
     } else {
       return __shfl_xor_sync(kAllLanes, x, lane_bits);
     }
+  }
+};
+
+// A team's place in the batch. One past the batch's end may read the last matrix's operands.
+template <Spec S>
+struct Position {
+  const Call& call;
+  const int64 index = Group<S>::first_matrix() + Group<S>::team();
+  const bool live = index < call.count;
+
+  BATCHLA_INLINE explicit Position(const Call& call) : call(call) {}
+
+  BATCHLA_INLINE bool leads() const { return live && Group<S>::member() == 0; }
+
+  template <class T>
+  BATCHLA_INLINE Strided<T> at(int slot) const {
+    return call.matrix<T>(slot, smaller(index, call.count - 1));
+  }
+
+  BATCHLA_INLINE void report(int info) const {
+    if (leads()) call.report(index, info);
+  }
+
+  BATCHLA_INLINE void set_rank(int rank) const {
+    if (leads()) call.set_rank(index, rank);
   }
 };
 

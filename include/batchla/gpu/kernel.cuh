@@ -5,11 +5,14 @@
 #include "../lane/cholesky.hpp"
 #include "../lane/lu.hpp"
 #include "../lane/qr.hpp"
-#include "../passes.hpp"
+#include "../passes/run.hpp"
 #include "../team/cholesky.cuh"
+#include "../team/eigh.cuh"
+#include "../team/least_squares.cuh"
 #include "../team/lu.cuh"
 #include "../team/qr.cuh"
 #include "factor_and_solve.cuh"
+#include "lane_operands.cuh"
 #include "lane_solver.cuh"
 #include "refactor.cuh"
 
@@ -24,13 +27,29 @@ template <Spec S>
 BATCHLA_INLINE void run(const Call& call, int argument) {
   using T = TypeOf<S.dtype>;
   if constexpr (S.lanes == 0) {
-    if (argument == kRefactor) return refactor<T, S.threads()>(call);
     // The grid's longest dimension goes to matrices, and the block's fastest to columns.
-    run_pass<T>(call, argument, share(blockIdx.x, gridDim.x, threadIdx.z, blockDim.z),
-                share(blockIdx.y, gridDim.y, threadIdx.y, blockDim.y),
-                share(blockIdx.z, gridDim.z, threadIdx.x, blockDim.x));
+    const Share matrices = share(blockIdx.x, gridDim.x, threadIdx.z, blockDim.z),
+                rows = share(blockIdx.y, gridDim.y, threadIdx.y, blockDim.y),
+                cols = share(blockIdx.z, gridDim.z, threadIdx.x, blockDim.x);
+    if constexpr (S.routine >= kMeasure) {
+      run_pass<T, SpectralPasses>(call, S.routine, matrices, rows, cols);
+    } else {
+      if (argument == kRefactor) return refactor<T, S.threads()>(call);
+      run_pass<T, FactorPasses>(call, argument, matrices, rows, cols);
+    }
   } else if constexpr (S.rows == 0) {
     block::Qr<T, S>(call).run(argument);
+  } else if constexpr (is_spectral(S.flags)) {
+    if (Group<S>::live(call) == 0) return;
+    if constexpr (S.lanes == 1) {
+      run_spectral_lanes<T, S>(call);
+    } else if constexpr (S.routine == kEigh) {
+      team::eigh<T, S>(call);
+    } else if constexpr (S.routine == kOrthogonalize) {
+      team::orthogonalize<T, S>(call);
+    } else {
+      team::LeastSquares<T, S>(call).run();
+    }
   } else if constexpr (S.lanes == 1 && S.qr()) {
     factor_and_solve<T, S, LaneSolver<T, S, lane::Qr>>(call);
   } else if constexpr (S.lanes == 1 && S.lu()) {

@@ -18,13 +18,13 @@ constexpr int kReductionBytes = 512, kBandDepth = 8;
 // A *team* of `lanes` x `warps` threads works on one matrix. A *group* is the threads that load
 // and store together: a warp of several teams, or one team of several warps.
 struct Spec {
-  int dtype, routine, flags;
-  int rows, cols;    // None means the block tier, which learns them at run time.
-  int width;         // Right-hand sides that are on chip at once.
-  int lanes, warps;  // One lane means the lane tier, and none means the passes.
-  int turns;         // Columns of a warp that share one copy of a step's code.
-  int splits;        // The threads that share a column. For LU, all lanes do.
-  int groups;        // In a block.
+  int dtype, routine, flags;  // A spectral pass has a kernel of its own, and is its routine.
+  int rows, cols;             // None means the block tier, which learns them at run time.
+  int width;                  // Right-hand sides that are on chip at once, or the columns of U.
+  int lanes, warps;           // One lane means the lane tier, and none means the passes.
+  int turns;                  // Columns of a warp that share one copy of a step's code.
+  int splits;                 // The threads that share a column. For LU, all lanes do.
+  int groups;                 // In a block.
 
   BATCHLA_INLINE constexpr int steps() const { return smaller(rows, cols); }
   BATCHLA_INLINE constexpr bool lu() const { return is_lu(flags); }
@@ -41,6 +41,12 @@ struct Spec {
   }
   BATCHLA_INLINE constexpr bool forms_q_in_place() const {
     return routine == kFormQ && !(flags & kComplete);
+  }
+
+  // A thread's elements of one vector in a team's Jacobi iteration, which move in aligned pieces.
+  BATCHLA_INLINE constexpr int carried_bytes() const {
+    const int elements = ceil_div(cols, splits) + ceil_div(width, splits);
+    return ceil_div(elements * itemsize(dtype), kAlignment) * kAlignment;
   }
 
   // Both strides of a tile are padded so that a warp reads a column with no bank conflict.
@@ -62,9 +68,37 @@ BATCHLA_INLINE constexpr int64 column_stride(Spec s, int64 rows) {
 
 // Byte offsets into one group's shared memory.
 struct Layout {
-  int matrix = 0, pivots = 0, tau = 0, rhs = 0, order = 0, multipliers = 0, tickets = 0, bytes = 0;
+  int matrix = 0, pivots = 0, tau = 0, rhs = 0, order = 0, multipliers = 0, tickets = 0;
+  int second = 0, values = 0, bytes = 0;
 
   BATCHLA_INLINE constexpr explicit Layout(const Spec& s) {
+    is_spectral(s.flags) ? place_for_iteration(s) : place_for_factors(s);
+  }
+
+ private:
+  BATCHLA_INLINE constexpr void place_for_iteration(const Spec& s) {
+    const int n = s.cols, item = itemsize(s.dtype), real = itemsize(real_dtype(s.dtype));
+    const auto size = [&](int rows, int cols) {
+      return s.group_matrices() * s.matrix_stride(rows, cols);
+    };
+    if (s.warps > 1) take(kReductionBytes);
+    if (s.lanes == 1) {
+      matrix = take(size(s.rows, n) * item);
+      if (s.flags & kComplete) rhs = take(size(s.rows, s.width) * item);
+      if (s.routine == kSvd && s.width) second = take(size(n, n) * item);
+    } else if (s.routine == kEigh) {
+      matrix = take(size(n, n) * item);
+      tau = take(size(n, 1) * item);
+      second = take(size(n, 1) * 2 * item);
+      values = take(size((2 * n + 2) * s.warps, 1) * 2 * real);
+    } else {
+      matrix = take(larger(size(n, n) * item, s.group_threads() * s.carried_bytes()));
+      values = take(size(n + 1, 1) * real);
+      if (s.width) rhs = take(size(n, s.width) * item), second = take(size(n, s.width) * item);
+    }
+  }
+
+  BATCHLA_INLINE constexpr void place_for_factors(const Spec& s) {
     const int item = itemsize(s.dtype), matrices = s.group_matrices();
     const bool team = s.lanes > 1, factors = !(s.flags & kFactored);
     matrix = take(matrices * s.matrix_stride(s.rows, s.cols, reads_triangle(s.flags)) * item);
@@ -83,7 +117,6 @@ struct Layout {
     }
   }
 
- private:
   BATCHLA_INLINE constexpr int take(int size) {
     const int start = bytes;
     bytes += ceil_div(size, kAlignment) * kAlignment;

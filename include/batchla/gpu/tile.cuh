@@ -45,6 +45,11 @@ class Tile {
     return values_[G::team() * int(kStride) + offset_of(i, j)];
   }
 
+  // This thread's own matrix, if the tile holds all of it.
+  BATCHLA_INLINE Strided<T> strided() const {
+    return {reinterpret_cast<char*>(&(*this)(0)), kRowStride * sizeof(T), sizeof(T)};
+  }
+
   // Starts to read the operand's columns from `first_col` on. See `finish_copies`. Saying that they
   // cannot be all of its columns leaves code out, which saves compile time.
   template <bool MayBeAll = true>

@@ -10,6 +10,9 @@ template <int N>
 struct Fixed {
   static constexpr int kMax = N;
   BATCHLA_INLINE constexpr operator int() const { return N; }
+
+  // A GPU's compiler drops the work on a matrix that is never used.
+  BATCHLA_INLINE constexpr Fixed or_none(bool) const { return {}; }
 };
 
 // An extent that is known only at run time.
@@ -18,6 +21,7 @@ struct AtMost {
   static constexpr int kMax = N;
   int value;
   BATCHLA_INLINE constexpr operator int() const { return value; }
+  BATCHLA_INLINE constexpr AtMost or_none(bool needed) const { return {needed ? value : 0}; }
 };
 
 template <class T, class Rows, class Cols = Fixed<1>>

@@ -43,7 +43,7 @@ class Qr {
     G::sync();
     if (good) return;
 #pragma unroll 1
-    for (int e = G::warp() * S.lanes + G::lane(); e < S.rows * S.cols; e += S.lanes * S.warps) {
+    for (int e = G::member(); e < S.rows * S.cols; e += G::kMembers) {
       tiles_.matrix(e / S.cols, e % S.cols) = not_a_number<T>();
       if (e < S.steps()) tiles_.tau(e) = not_a_number<T>();
     }

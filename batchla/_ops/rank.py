@@ -1,0 +1,242 @@
+"""What depends on a matrix's numerical rank: least squares, the pseudoinverse, and the rank."""
+
+import enum
+import functools
+import math
+import numbers
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from batchla._call import run
+from batchla._errors import not_converged
+from batchla._ops.common import MATRIX, SOLUTION, SQUARE, TALL_B, Array, with_common_keywords
+from batchla._signature import ABSOLUTE, HERMITIAN, SINGULAR, SPECTRUM, Argument, Operation
+
+# From the epsilon of the result's dtype, and max(m, n).
+Cutoff = Callable[[float, int], float]
+_STANDARD: Cutoff = operator.mul
+
+
+class _Unset(enum.Enum):
+    UNSET = enum.auto()
+
+
+class LstsqResult(NamedTuple):
+    solution: Array
+    residuals: Array
+    rank: Array
+    singular_values: Array | None = None
+
+
+def _declare_lstsq(flags: int, *more: Argument) -> Operation:
+    residuals, rank = Argument("residuals", "y", "k", "real"), Argument("rank", "rank", "", "rank")
+    return Operation(
+        "lstsq",
+        "lstsq",
+        [MATRIX, TALL_B],
+        [SOLUTION, residuals, rank, *more],
+        flags=SINGULAR | flags,
+        result=LstsqResult,
+        fault=not_converged("solutions"),
+    )
+
+
+_LSTSQ = _declare_lstsq(SPECTRUM, Argument("singular_values", "values", "r", "real"))
+_FAST_LSTSQ = _declare_lstsq(0)
+
+
+@functools.cache
+def _declare(name: str, hermitian: bool, tolerance: str | None) -> Operation:
+    if name == "pinv":
+        routine, a, output = "pinv", MATRIX, Argument("x", "x", "nn" if hermitian else "nm")
+    else:
+        routine, a = "rank", Argument("A", "a", "mk")
+        output = Argument("rank", "rank", "", "long rank")
+    inputs = [SQUARE if hermitian else a]
+    if tolerance:
+        inputs.append(Argument(tolerance, "cutoff", "", "real"))
+    flags = SINGULAR | (HERMITIAN if hermitian else 0)
+    return Operation(name, routine, inputs, [output], flags=flags, fault=not_converged("results"))
+
+
+def _number(name: str, keyword: str, value: Any) -> float | None:
+    """Return a tolerance that is one number on the host, which serves operands on any device."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    if not isinstance(value, numbers.Real):
+        return None
+    if math.isnan(value):
+        raise ValueError(f"{name}: {keyword} must not be NaN.")
+    return float(value)
+
+
+def _run_with_tolerance(
+    name: str, a: Array, hermitian: bool, keyword: str, value: Any, default: Cutoff, *rest: Any
+) -> Any:
+    number = _number(name, keyword, value)
+    if value is not None and number is None:
+        return run(_declare(name, bool(hermitian), keyword), (a, value), *rest)
+    cutoff = default if number is None else lambda *_: number
+    return run(_declare(name, bool(hermitian), None), (a,), *rest, cutoff)
+
+
+@with_common_keywords
+def lstsq(
+    a: Array,
+    b: Array,
+    rcond: float | None = None,
+    *,
+    compute_s: bool = True,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Return the shortest x that minimises ``norm(a @ x - b)``, for a of any shape and rank.
+
+    Parameters
+    ----------
+    a : (..., m, n) array
+    b : (..., m, k) or (m,) array
+    rcond : float, optional
+        Singular values up to this times the largest count as zero. The default is max(m, n) times
+        the epsilon of the result's dtype. As in NumPy, 0 or less means the roundoff.
+    compute_s : bool
+        False is the fast form. It finds the singular values only of those matrices whose full rank
+        it cannot prove, and does not return them.
+
+    Returns
+    -------
+    A named tuple, with NaN and a rank of -1 for a matrix that fails:
+
+    solution : (..., n, k) or (..., n) array
+    residuals : (..., k) real array
+        The squared 2-norm of each column of ``b - a @ x``, with k = 1 for a vector.
+    rank : (...) int32 array
+    singular_values : (..., min(m, n)) real array or None
+
+    Raises
+    ------
+    LinAlgError
+        If a matrix is not finite, or its iteration does not converge.
+
+    Examples
+    --------
+    >>> x, _, rank, _ = batchla.lstsq([[1.0, 1.0], [2.0, 2.0], [3.0, 3.0]], [2.0, 4.0, 6.0])
+    >>> x, rank
+    (array([1., 1.]), np.int32(1))
+    """
+    number = _number("lstsq", "rcond", rcond)
+    if rcond is not None and number is None:
+        raise TypeError(f"lstsq: rcond must be None or a real number, not {rcond!r}.")
+    cutoff = _STANDARD if number is None else lambda eps, _: number if number > 0 else eps / 2
+    if isinstance(out, tuple) and out and out[-1] is None:
+        out = out[:-1]
+    operation = _LSTSQ if compute_s else _FAST_LSTSQ
+    return run(operation, (a, b), 0, check, return_info, out, stream, backend, cutoff)
+
+
+def _pinv_default(epsilon: float, extent: int) -> float:
+    return 1e-15 if epsilon < 1e-15 else epsilon * extent
+
+
+@with_common_keywords
+def pinv(
+    a: Array,
+    rcond: Any = None,
+    hermitian: bool = False,
+    *,
+    rtol: Any = _Unset.UNSET,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Return the Moore-Penrose pseudoinverse of each matrix.
+
+    Parameters
+    ----------
+    a : (..., m, n) array
+    rcond : float or (...) array, optional
+        Singular values up to this times the largest count as zero. The default is 1e-15 in double
+        precision, and max(m, n) times the epsilon in single.
+    hermitian : bool
+        The matrices are Hermitian. Only their lower triangles are read.
+    rtol : float, (...) array or None, optional
+        Another name for `rcond`, but None means max(m, n) times the epsilon in any precision.
+
+    Returns
+    -------
+    (..., n, m) array
+        NaN for a matrix that fails.
+
+    Raises
+    ------
+    LinAlgError
+        If a matrix is not finite, or its iteration does not converge.
+
+    Examples
+    --------
+    >>> batchla.pinv([[1.0, 1.0], [1.0, 1.0]])
+    array([[0.25, 0.25],
+           [0.25, 0.25]])
+    """
+    rest = 0, check, return_info, out, stream, backend
+    if rtol is _Unset.UNSET:
+        return _run_with_tolerance("pinv", a, hermitian, "rcond", rcond, _pinv_default, *rest)
+    if rcond is not None:
+        raise ValueError("pinv: give rcond or rtol, not both.")
+    return _run_with_tolerance("pinv", a, hermitian, "rtol", rtol, _STANDARD, *rest)
+
+
+@with_common_keywords
+def matrix_rank(
+    A: Array,
+    tol: Any = None,
+    hermitian: bool = False,
+    *,
+    rtol: Any = None,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Count each matrix's singular values that are above a tolerance.
+
+    Parameters
+    ----------
+    A : (..., m, n) or (m,) array
+    tol : float or (...) array, optional
+        The tolerance itself.
+    hermitian : bool
+        The matrices are Hermitian. Only their lower triangles are read.
+    rtol : float or (...) array, optional
+        The tolerance over the largest singular value. The default is max(m, n) times the epsilon
+        of the dtype that the values are computed in.
+
+    Returns
+    -------
+    (...) int64 array
+        -1 for a matrix that fails.
+
+    Raises
+    ------
+    LinAlgError
+        If a matrix is not finite, or its iteration does not converge.
+
+    Examples
+    --------
+    >>> batchla.matrix_rank([numpy.eye(3), numpy.ones((3, 3))])
+    array([3, 1])
+    """
+    if tol is not None and rtol is not None:
+        raise ValueError("matrix_rank: give tol or rtol, not both.")
+    keyword, value, flags = ("rtol", rtol, 0) if tol is None else ("tol", tol, ABSOLUTE)
+    rest = flags, check, return_info, out, stream, backend
+    return _run_with_tolerance("matrix_rank", A, hermitian, keyword, value, _STANDARD, *rest)

@@ -1,0 +1,163 @@
+"""The singular value decomposition, and condition numbers."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+from batchla._call import run
+from batchla._errors import not_converged
+from batchla._ops.common import MATRIX, SQUARE, Array, chosen, with_common_keywords
+from batchla._signature import (
+    COMPLETE,
+    HERMITIAN,
+    SINGULAR,
+    SMALLEST,
+    TRANSPOSE,
+    VECTORS,
+    Argument,
+    Operation,
+)
+
+
+class SVDResult(NamedTuple):
+    U: Array
+    S: Array
+    Vh: Array
+
+
+@functools.cache
+def _svd(name: str, full: bool, vectors: bool, hermitian: bool) -> Operation:
+    flags, outputs = SINGULAR, [Argument("S", "values", "r", "real")]
+    if hermitian:
+        flags |= HERMITIAN
+    if vectors:
+        u, vh = ("nn", "nn") if hermitian else ("mm", "nn") if full else ("mr", "rn")
+        flags |= VECTORS | (COMPLETE if full else 0)
+        outputs = [Argument("U", "x", u), *outputs, Argument("Vh", "y", vh)]
+    inputs, fault = [SQUARE if hermitian else MATRIX], not_converged("results")
+    return Operation(name, "svd", inputs, outputs, flags=flags, result=SVDResult, fault=fault)
+
+
+def _cond(routine: str, flags: int = 0) -> Operation:
+    inputs, outputs = [MATRIX if routine == "cond" else SQUARE], [Argument("c", "x", "", "real")]
+    fault = not_converged("numbers")
+    return Operation("cond", routine, inputs, outputs, flags=SINGULAR | flags, fault=fault)
+
+
+_NORMS = {
+    None: _cond("cond"),
+    2: _cond("cond"),
+    -2: _cond("cond", SMALLEST),
+    1: _cond("sum_cond"),
+    -1: _cond("sum_cond", SMALLEST),
+    math.inf: _cond("sum_cond", TRANSPOSE),
+    -math.inf: _cond("sum_cond", TRANSPOSE | SMALLEST),
+    "fro": _cond("frobenius_cond"),
+    "nuc": _cond("nuclear_cond"),
+}
+
+
+@with_common_keywords
+def svd(
+    a: Array,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    hermitian: bool = False,
+    *,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Factor each matrix as U S Vh.
+
+    Parameters
+    ----------
+    a : (..., m, n) array
+    full_matrices : bool
+        Make U and Vh square. For a tall or wide matrix, False is much faster.
+    compute_uv : bool
+        If false, return only S.
+    hermitian : bool
+        The matrices are Hermitian. Only their lower triangles are read.
+
+    Returns
+    -------
+    U, S, Vh : (..., m, m), (..., r) and (..., n, n) arrays, in a named tuple
+        With r = min(m, n). Without `full_matrices`, U is (..., m, r) and Vh is (..., r, n). S is
+        real and falling. U's columns and Vh's rows are orthonormal, whatever the matrix's rank.
+        NaN for a matrix that fails.
+
+    Raises
+    ------
+    LinAlgError
+        If a matrix is not finite, or its iteration does not converge.
+
+    Examples
+    --------
+    >>> u, s, vh = batchla.svd([[3.0, 0.0], [0.0, -4.0], [0.0, 0.0]])
+    >>> u.shape, s
+    ((3, 3), array([4., 3.]))
+    """
+    operation = _svd("svd", bool(full_matrices), bool(compute_uv), bool(hermitian))
+    return run(operation, (a,), 0, check, return_info, out, stream, backend)
+
+
+@with_common_keywords
+def svdvals(
+    a: Array,
+    *,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Return the S of `svd`, of shape (..., min(m, n)), without the work for its vectors.
+
+    Examples
+    --------
+    >>> batchla.svdvals([[3.0, 0.0], [0.0, -4.0]])
+    array([4., 3.])
+    """
+    operation = _svd("svdvals", False, False, False)
+    return run(operation, (a,), 0, check, return_info, out, stream, backend)
+
+
+@with_common_keywords
+def cond(
+    a: Array,
+    p: float | str | None = None,
+    *,
+    check: bool = True,
+    return_info: bool = False,
+    out: Any = None,
+    stream: Any = None,
+    backend: str | None = None,
+) -> Any:
+    """Return each matrix's norm times its inverse's.
+
+    Parameters
+    ----------
+    a : (..., m, n) array
+        Square, unless `p` is None, 2 or -2.
+    p : {None, 2, -2, 1, -1, inf, -inf, "fro", "nuc"}
+        The norm, as in NumPy. None is 2.
+
+    Returns
+    -------
+    (...) real array
+        Very large or infinite for a singular matrix, and NaN for one that fails.
+
+    Raises
+    ------
+    LinAlgError
+        If a matrix is empty or not finite, or its iteration does not converge.
+
+    Examples
+    --------
+    >>> batchla.cond([[[4.0, 0.0], [0.0, 1.0]], [[1.0, 0.0], [0.0, 0.0]]])
+    array([ 4., inf])
+    """
+    return run(chosen("cond", "p", p, _NORMS), (a,), 0, check, return_info, out, stream, backend)

@@ -1,0 +1,5 @@
+from batchla._recipes.recipe cimport Recipe
+from batchla._record cimport Call
+
+
+cdef int plan_spectral(Recipe* recipe, const Call* call) except -1 nogil

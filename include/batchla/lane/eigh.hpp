@@ -1,0 +1,65 @@
+// Hermitian eigenproblems by two-sided Jacobi, with one matrix in each lane.
+#pragma once
+
+#include "../triangle.hpp"
+#include "jacobi.hpp"
+
+namespace batchla::lane {
+
+// Only the lower triangle is kept.
+template <class T, class Order>
+BATCHLA_INLINE void rotate_both_sides(Matrix<T, Order, Order>& a, int p, int q,
+                                      const Rotation<T>& by) {
+  const auto entry = [&](int i, int j) { return i > j ? a(i, j) : conjugate(a(j, i)); };
+  const auto set = [&](int i, int j, T x) { i > j ? a(i, j) = x : a(j, i) = conjugate(x); };
+  BATCHLA_UNROLL
+  for (int i = 0; i < a.rows; ++i) {
+    if (i == p || i == q) continue;
+    T x = entry(i, p), y = entry(i, q);
+    by.apply(x, y);
+    set(i, p, x), set(i, q, y);
+  }
+  a(p, p) = real_part(a(p, p)) - by.shift;
+  a(q, q) = real_part(a(q, q)) + by.shift;
+  a(q, p) = select(by.turns, T(0), a(q, p));
+}
+
+// `operands` reads and writes one matrix in each lane.
+template <class T, class Operands, class Order>
+BATCHLA_INLINE void eigh(const Operands& operands, int flags, Order n) {
+  using Real = RealOf<T>;
+  Matrix<T, Order, Order> a(n, n), v(n.or_none(flags & kVectors), n);
+  const auto source = operands.values(kA);
+  a.each([&](T& x, int i, int j) {
+    x = entry_of<T>(flags, i, j, [&] { return source.template load<T>(i, j); });
+  });
+  const Survey<T> survey(a);
+  const Scaling<Real> scaling(survey.largest);
+  a.each([&](T& x, int, int) { x = scaling.apply(x); });
+  v.each([](T& x, int i, int j) { x = T(Real(i == j)); });
+
+  const auto unfinished = sweep_until_done(n, survey.finite, [&](int p, int q, MaskOf<T> active) {
+    const Rotation<T> rotation(real_part(a(p, p)), real_part(a(q, q)), conjugate(a(q, p)),
+                               kRoundoff<T>,
+                               active && largest_part(a(q, p)) > Real(Scaling<Real>::kFloor));
+    rotate_both_sides(a, p, q, rotation);
+    rotate_columns(v, p, q, rotation);
+    return rotation.significant;
+  });
+  clear_signs_of_zeros(v);
+
+  Matrix<Real, Order> negated(n);
+  negated.each([&](Real& x, int k, int) { x = -real_part(a(k, k)); });
+  sort_columns(negated, v);
+
+  const auto info = survey.info(unfinished);
+  operands.report(info);
+  const auto values = operands.reals(kValues);
+  negated.each(
+      [&](Real x, int k, int) { values.store(nan_if_failed(info, scaling.undo(Real(0) - x)), k); });
+  if (!(flags & kVectors)) return;
+  const auto vectors = operands.values(kX);
+  v.each([&](T x, int i, int j) { vectors.store(nan_if_failed(info, x), i, j); });
+}
+
+}  // namespace batchla::lane

@@ -1,0 +1,152 @@
+// Passes that convert operands, stage them for the vendors' routines, and read results off stored
+// factors.
+#pragma once
+
+#include "../convert.hpp"
+#include "../determinant.hpp"
+#include "pass.hpp"
+
+namespace batchla {
+
+enum FactorPass {
+  kConvert,       // kX = kA, in kX's dtype.
+  kScan,          // kInfo = kNotFinite where kA is not finite.
+  kStage,         // kX = kA; the identity where kPrior is a failure or kA is not given.
+  kUnstage,       // kX = kA; NaN where kPrior is a failure that the routine does not survive.
+  kPivotsIn,      // kX = kPivots + 1; kInfo = kBadPivots where one is out of range.
+  kPivotsOut,     // kX = kPivots - 1; no exchanges with kNoPivoting.
+  kKeepOrder,     // kX = 0, 1, 2 and so on.
+  kRestoreOrder,  // As kUnstage, but row i goes to the row that kPivots names, counted from 1.
+  kDiagnose,      // Where kInfo is 0, it becomes kPrior, or else the staged kA's first zero pivot.
+  kReport,        // kInfo = kPrior, or 0 if that is not given.
+  kPoint,         // kX = the address of kA.
+  kMultiplyPivots,  // kDet, kSlogdet or kLogdet from factors.
+  kSplitFactors,    // kUnpack.
+  kRefactor         // Only on a GPU: see gpu/refactor.cuh.
+};
+
+template <class T>
+struct FactorPasses {
+  MatrixPart<T> p;
+
+  BATCHLA_INLINE void run(int pass) const {
+    switch (pass) {
+      case kConvert: return convert();
+      case kScan: return scan();
+      case kStage: return stage();
+      case kUnstage: return unstage();
+      case kPivotsIn: return pivots_in();
+      case kPivotsOut: return pivots_out();
+      case kKeepOrder: return p.template fill<int>(kX, [](int64 k, int64) { return int(k); });
+      case kRestoreOrder: return restore_order();
+      case kDiagnose: return diagnose();
+      case kReport: return p.call.report(p.index, p.call.prior(p.index));
+      case kPoint: p.template at<char*>(kX)() = p.template at<char>(kA).data; return;
+      case kMultiplyPivots: return multiply_pivots();
+      case kSplitFactors: return split_factors();
+    }
+  }
+
+  BATCHLA_INLINE void convert() const {
+    const auto a = p.template at<char>(kA);
+    const int dtype = p.call.operands[kA].dtype, quirks = p.call.operands[kA].quirks;
+    if (p.call.operands[kX].dtype == kInt32) {
+      p.template fill<int>(kX,
+                           [&](int64 i, int64 j) { return read_index(&a(i, j), dtype, quirks); });
+    } else {
+      p.fill(kX, [&](int64 i, int64 j) { return read_value<T>(&a(i, j), dtype, quirks); });
+    }
+  }
+
+  BATCHLA_INLINE void scan() const {
+    const auto a = p.entries();
+    bool finite = true;
+    p.each(kA, [&](int64 i, int64 j) {
+      FiniteProbe<RealOf<T>> probe;
+      probe.show(a(i, j));
+      finite &= probe.all_finite();
+    });
+    if (!finite) p.template at<int>(kInfo)() = kNotFinite;
+  }
+
+  BATCHLA_INLINE void stage() const {
+    if (p.call.has(kA) && p.call.prior(p.index) == 0) return p.fill(kX, p.entries());
+    p.fill(kX, [](int64 i, int64 j) { return T(i == j); });
+  }
+
+  BATCHLA_INLINE void unstage() const {
+    const int info = p.call.prior(p.index);
+    if (info == 0 || (info > 0 && survives_zero_pivot(p.call.routine, p.call.flags))) {
+      return p.fill(kX, p.entries());
+    }
+    p.fill(kX, [](int64, int64) { return not_a_number<T>(); });
+  }
+
+  BATCHLA_INLINE void pivots_in() const {
+    const auto pivots = p.template at<int>(kPivots);
+    p.template fill<int>(kX, [&](int64 k, int64) {
+      const bool valid = pivots(k) >= 0 && pivots(k) < p.call.operands[kA].cols;
+      if (!valid) p.template at<int>(kInfo)() = kBadPivots;
+      return (valid ? pivots(k) : int(k)) + 1;
+    });
+  }
+
+  BATCHLA_INLINE void pivots_out() const {
+    const auto pivots = p.template at<int>(kPivots);
+    const bool pivoted = !(p.call.flags & kNoPivoting);
+    p.template fill<int>(kX, [&](int64 k, int64) { return pivoted ? pivots(k) - 1 : int(k); });
+  }
+
+  BATCHLA_INLINE void restore_order() const {
+    const auto a = p.at(kA), x = p.at(kX);
+    const auto pivots = p.template at<int>(kPivots);
+    if (p.call.prior(p.index) != 0) return unstage();
+    p.each(kX, [&](int64 i, int64 j) { x(pivots(i) - 1, j) = a(i, j); });
+  }
+
+  BATCHLA_INLINE void diagnose() const {
+    const auto a = p.at(kA);
+    int first = 0;
+    FiniteProbe<RealOf<T>> probe;
+    for (int k = p.steps() - 1; k >= 0; --k) {
+      first = is_zero(a(k, k)) ? k + 1 : first;
+      probe.show(a(k, k));
+    }
+    if (!probe.all_finite()) {
+      for (int k = 0; k < p.steps(); ++k) a(k, k) = nan_if_infinite(a(k, k));
+    }
+    int& info = p.template at<int>(kInfo)();
+    if (info == 0) info = p.call.prior(p.index) ? p.call.prior(p.index) : first;
+  }
+
+  BATCHLA_INLINE void multiply_pivots() const {
+    const auto a = p.at(kA);
+    Determinant<T> det;
+    if (p.call.flags & kPositive) {
+      for (int k = 0; k < 2 * p.steps(); ++k) det.multiply_by_pivot(a(k / 2, k / 2), false);
+    } else {
+      const auto pivots = p.template at<int>(kPivots);
+      for (int k = 0; k < p.steps(); ++k) det.multiply_by_pivot(a(k, k), pivots(k) != k);
+    }
+    store_determinant(p.call, p.call.routine, p.index, det, p.call.prior(p.index));
+  }
+
+  BATCHLA_INLINE void split_factors() const {
+    const auto a = p.at(kA), permutation = p.at(kX), l = p.at(kY), u = p.at(kZ);
+    const auto pivots = p.template at<int>(kPivots);
+    const bool failed = p.call.prior(p.index) < 0;
+    p.each(kA, [&](int64 i, int64 j) {
+      const T value = a(i, j);  // Read once, because L or U may be written over it.
+      if (j < p.steps()) l(i, j) = failed ? not_a_number<T>() : i > j ? value : T(i == j);
+      if (i < p.steps()) u(i, j) = failed ? not_a_number<T>() : i > j ? T(0) : value;
+    });
+    const int m = p.call.operands[kA].rows;
+    for (int64 i = p.rows.first; i < m; i += p.rows.step) {
+      int position = i;
+      for (int k = 0; k < p.steps(); ++k) position = after_exchange(position, k, pivots(k));
+      for (int64 j = p.cols.first; j < m; j += p.cols.step) permutation(i, j) = T(j == position);
+    }
+  }
+};
+
+}  // namespace batchla

@@ -1,0 +1,53 @@
+// What the passes share. A pass is a simple loop over a batch of any size, written once for the
+// host and the GPU.
+#pragma once
+
+#include "../triangle.hpp"
+
+namespace batchla {
+
+// The indices that one thread takes. On the host, one thread takes all.
+struct Share {
+  int64 first = 0, step = 1;
+};
+
+// One matrix's part of a pass. The passes that give one value for a matrix have a single thread
+// for it.
+template <class T>
+struct MatrixPart {
+  const Call& call;
+  int64 index;
+  Share rows, cols;
+
+  template <class S = T>
+  BATCHLA_INLINE Strided<S> at(int slot) const {
+    return call.matrix<S>(slot, index);
+  }
+
+  template <class Visit>
+  BATCHLA_INLINE void each(int slot, Visit visit) const {
+    const int m = call.operands[slot].rows, n = call.operands[slot].cols;
+    for (int64 i = rows.first; i < m; i += rows.step) {
+      for (int64 j = cols.first; j < n; j += cols.step) visit(i, j);
+    }
+  }
+
+  template <class S = T, class Value>
+  BATCHLA_INLINE void fill(int slot, Value value) const {
+    const Strided<S> x = at<S>(slot);
+    each(slot, [&](int64 i, int64 j) { x(i, j) = value(i, j); });
+  }
+
+  // Reads kA, as far as the call's flags say that it is read.
+  BATCHLA_INLINE auto entries() const {
+    return [a = at(kA), flags = call.flags](int64 i, int64 j) {
+      return entry_of<T>(flags, i, j, [&] { return a(i, j); });
+    };
+  }
+
+  BATCHLA_INLINE int steps() const {
+    return smaller(call.operands[kA].rows, call.operands[kA].cols);
+  }
+};
+
+}  // namespace batchla

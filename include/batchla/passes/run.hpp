@@ -1,0 +1,20 @@
+// Runs a pass over one thread's share of a batch.
+#pragma once
+
+#include "factors.hpp"
+#include "spectral.hpp"
+
+namespace batchla {
+
+static_assert(int(kRefactor) < int(kMeasure));
+
+// A kernel is compiled for some `Passes`, which bounds its compile time.
+template <class T, template <class> class Passes>
+BATCHLA_INLINE void run_pass(const Call& call, int pass, Share matrices = {}, Share rows = {},
+                             Share cols = {}) {
+  for (int64 index = matrices.first; index < call.count; index += matrices.step) {
+    Passes<T>{{call, index, rows, cols}}.run(pass);
+  }
+}
+
+}  // namespace batchla

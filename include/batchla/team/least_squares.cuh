@@ -1,0 +1,120 @@
+// The minimum-norm solution from R and Q^H b, with one matrix to a team. The method is that of
+// lane/least_squares.hpp.
+#pragma once
+
+#include "jacobi.cuh"
+
+namespace batchla::team {
+
+template <class T, Spec S>
+class LeastSquares {
+  using G = Group<S>;
+  using Real = RealOf<T>;
+  static constexpr int kN = S.cols;
+
+ public:
+  BATCHLA_INLINE explicit LeastSquares(const Call& call) : call_(call), position_(call) {}
+
+  BATCHLA_INLINE void run() {
+    const Survey<T, S> survey = jacobi_.fetch(call_);
+    const bool proven = substitute_and_prove(survey.largest);
+    const bool wanted = position_.live && (S.flags & kSpectrum || !proven);
+
+    int rank = kN, info = survey.info(true);
+    if (__any_sync(gpu::kAllLanes, wanted)) {
+      info = jacobi_.run(survey, wanted);
+      if constexpr (S.flags & kSpectrum) store_lengths(jacobi_, survey, position_);
+      const Real least = jacobi_.lengths(0) * Real(call_.cutoff);
+      while (!proven && rank > 0 && !(jacobi_.lengths(rank - 1) > least)) --rank;
+      truncate(rank, Scaling<Real>(survey.largest), !proven && !(invertible_ && rank == kN));
+    }
+    position_.report(info);
+    position_.set_rank(info ? -1 : rank);
+    store_residuals(rank, info == 0);
+    if (info) deal<S>(kN * S.width, [&](int e) { x_(e % kN, e / kN) = not_a_number<T>(); });
+    G::sync();
+    x_.store(call_, kX);
+  }
+
+ private:
+  template <class Value>
+  BATCHLA_INLINE Value total(Value x) {
+    return jacobi_.crews.template total<G::kMembers>(x);
+  }
+
+  // A thread solves for one right-hand side, or for one column of the inverse, which it keeps in
+  // the tile's unused triangle. The longest go first.
+  BATCHLA_INLINE bool substitute_and_prove(Real largest) {
+    const auto& r = jacobi_.matrix;
+    const Binade<Real> size = binade(largest);
+    Real squares = 0, inverse_squares = 0;
+    deal<S>(S.width + kN, [&](int job) {
+      const bool side = job < S.width;
+      const int end = side ? kN : S.width + kN - 1 - job;
+      T* const y = side ? &x_(0, job) : &r(end, 0);
+      const int stride = side ? S.row_stride(S.width) : 1;
+      T last = T(0);
+      if (!side) {
+        last = Divisor<T>(r(end, end))(T(size.unit));
+        squares = plus_square(squares, r(end, end) * size.scale);
+        inverse_squares = plus_square(inverse_squares, last);
+      }
+#pragma unroll 1
+      for (int i = smaller(kN - 1, S.width + kN - 1 - (job - G::lane())); i >= 0; --i) {
+        if (i >= end) continue;
+        const T given = side ? jacobi_.riders(i, job) : r(i, end);
+        T sum = side ? given : -(given * last);
+#pragma unroll 4
+        for (int l = i + 1; l < end; ++l) sum = minus_product(sum, r(i, l), y[l * stride]);
+        y[i * stride] = sum = Divisor<T>(r(i, i))(sum);
+        squares = side ? squares : plus_square(squares, given * size.scale);
+        inverse_squares = side ? inverse_squares : plus_square(inverse_squares, sum);
+      }
+    });
+    squares = total(squares), inverse_squares = total(inverse_squares);
+    invertible_ = is_zero(inverse_squares - inverse_squares);
+    G::sync();
+    return proves_full_rank(squares, inverse_squares, kN, call_.cutoff);
+  }
+
+  // From the first `rank` of the orthogonal rows.
+  BATCHLA_INLINE void truncate(int rank, const Scaling<Real>& scaling, bool wanted) const {
+    deal<S>(wanted ? rank * S.width : 0, [&](int e) {
+      T& c = jacobi_.riders(e / S.width, e % S.width);
+      c = -quotient(c, scaling.undo(jacobi_.lengths(e / S.width)));
+    });
+    G::sync();
+    deal<S>(wanted ? kN * S.width : 0, [&](int e) {
+      const int i = e % kN, j = e / kN;
+      T sum = T(0);
+      for (int l = 0; l < rank; ++l) {
+        const T v = conjugate(jacobi_.matrix(l, i)) * reciprocal(jacobi_.lengths(l));
+        sum = minus_product(sum, v, jacobi_.riders(l, j));
+      }
+      x_(i, j) = sum;
+    });
+  }
+
+  BATCHLA_INLINE void store_residuals(int rank, bool good) {
+    const Strided<T> c = position_.template at<T>(kB);
+    const Strided<Real> residuals = position_.template at<Real>(kY);
+#pragma unroll 1
+    for (int j = 0; j < call_.operands[kB].cols; ++j) {
+      Real sum = 0;
+      deal<S>(call_.operands[kB].rows - rank, [&](int below) {
+        const int i = rank + below;
+        sum = plus_square(sum, i < kN ? jacobi_.riders(i, j) : c(i, j));
+      });
+      sum = total(sum);
+      if (position_.leads()) residuals(j) = good ? sum : not_a_number<Real>();
+    }
+  }
+
+  const Call& call_;
+  const gpu::Position<S> position_;
+  Jacobi<T, S> jacobi_;
+  gpu::Tile<T, S, kN, S.width> x_{G::kLayout.second};
+  bool invertible_;
+};
+
+}  // namespace batchla::team
