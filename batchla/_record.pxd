@@ -97,7 +97,7 @@ cdef inline Call distinct(const Call* call) noexcept nogil:
     cdef Call part = call[0]
     cdef int dim
     for dim in range(call.ndim):
-        if not varies(call, dim):
+        if call.count and not varies(call, dim):
             narrow(&part, dim, 0, 1)
     return part
 

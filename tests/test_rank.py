@@ -110,7 +110,7 @@ def test_tolerances_broadcast(place):
     tolerances = np.array([[0.1, 0.3, 0.6], [3, 0.2, 0]])
     for function, keyword in ("pinv", "rcond"), ("matrix_rank", "tol"), ("matrix_rank", "rtol"):
         result = place(getattr(batchla, function), a, **{keyword: place.put(tolerances)})
-        assert_same(result, getattr(np.linalg, function)(a, **{keyword: tolerances}))
+        assert_same(result, getattr(np.linalg, function)(np.array([a, a]), **{keyword: tolerances}))
     assert place(batchla.matrix_rank, a, tol=np.array(3)).tolist() == [2] * 3
 
 
