@@ -7,7 +7,7 @@ import time
 import timeit
 from collections.abc import Callable
 
-from benchmarks.cases import full_batch, prepare
+from benchmarks.cases import batch_for, full_batch, prepare
 from benchmarks.libraries import LIBRARIES, OPERATIONS
 
 import batchla
@@ -27,8 +27,9 @@ def median_seconds(call: Callable[[], object]) -> float:
 def row(libraries: list[str], device: str, operation: str, dtype: str, n: int, batch: int) -> str:
     times, cells = {}, []
     for library in libraries:
+        count = batch_for(library, device, operation, n, batch)
         try:
-            call = prepare(library, device, operation, dtype, n, batch)
+            call = prepare(library, device, operation, dtype, n, count)
         except NotImplementedError:
             cells.append("")
         except (RuntimeError, ValueError):
@@ -36,7 +37,7 @@ def row(libraries: list[str], device: str, operation: str, dtype: str, n: int, b
         except ArithmeticError:
             cells.append("wrong")
         else:
-            times[library] = median_seconds(call) * 1e9 / batch
+            times[library] = median_seconds(call) * 1e9 / count
             cells.append(f"{float(f'{times[library]:.3g}'):,g}")
     ours = times.pop("batchla", None)
     lead = f"{min(times.values()) / ours:.1f}" if ours and times else ""

@@ -48,7 +48,7 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
 
 
 cdef enum:
-    # Up to this size a broadcast matrix is factored for each entry, so that its route never changes.
+    # Up to this size a broadcast matrix is factored for each entry, so its route never changes.
     FIXED_ROUTE_SIZE = 64
     MOST_SIDES = 32  # Of kTruncatedSolve.
     FULL_U_ROWS = 32  # Up to here a staged U is square, which is all that gesvdjBatched writes.

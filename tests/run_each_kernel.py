@@ -12,9 +12,9 @@ from places import BACKENDS, DTYPES
 
 import batchla
 from batchla import LUResult, QRResult
-from batchla._tuning.teams import QR_TEAMS, TRIANGLE_TEAMS
+from batchla._tuning.teams import EIGH_TEAMS, QR_TEAMS, SVD_TEAMS, TRIANGLE_TEAMS
 
-NATIVE, CUBLAS = BACKENDS[:2]
+NATIVE, CUBLAS, CUSOLVER = BACKENDS[:3]
 
 
 def factor(place, a):
@@ -103,7 +103,46 @@ def run_qr(dtype):
     CUBLAS(batchla.qr_factor, hard_batch(40, dtype))
 
 
-FAMILIES = {"lu": run_lu, "triangle": run_triangle, "qr": run_qr}
+def few_hard(n, dtype, m=None):
+    """A sanitizer takes long over each iteration on a large matrix."""
+    return hard_batch(n, dtype, m)[: None if n <= 16 else 3 if n <= 64 else 2]
+
+
+def run_eigh(dtype):
+    for n in NATIVE.sizes(dtype, EIGH_TEAMS):
+        NATIVE(batchla.eigh, few_hard(n, dtype), check=False)
+    for n in NATIVE.tiers():
+        NATIVE(batchla.eigvalsh, few_hard(n, dtype), UPLO="U", check=False)
+    NATIVE(batchla.svd, hard_batch(5, dtype), hermitian=True, check=False)
+    CUSOLVER(batchla.eigh, hard_batch(5, dtype), check=False)
+
+
+def run_svd(dtype):
+    for n in NATIVE.sizes(dtype, SVD_TEAMS):
+        NATIVE(batchla.svd, few_hard(n, dtype), check=False)
+    for m, n in (5, 3), (13, 20):
+        a = hard_batch(n, dtype, m)
+        for function in batchla.svd, batchla.pinv, batchla.matrix_rank, batchla.cond:
+            NATIVE(function, a, check=False)
+    NATIVE(batchla.cond, hard_batch(3, dtype), p=1, check=False)
+
+
+def run_lstsq(dtype):
+    for n in NATIVE.sizes(dtype, SVD_TEAMS):
+        a = few_hard(n, dtype, 2 * n)
+        NATIVE(batchla.lstsq, a, gaussian(2 * n, dtype), compute_s=False, check=False)
+    for m, n, sides in (5, 3, 2), (3, 5, 2), (20, 13, 7):
+        NATIVE(batchla.lstsq, hard_batch(n, dtype, m), gaussian((m, sides), dtype), check=False)
+
+
+FAMILIES = {
+    "lu": run_lu,
+    "triangle": run_triangle,
+    "qr": run_qr,
+    "eigh": run_eigh,
+    "svd": run_svd,
+    "lstsq": run_lstsq,
+}
 
 
 if __name__ == "__main__":

@@ -9,10 +9,20 @@ from numpy.typing import NDArray
 
 from .libraries import LIBRARIES, OPERATIONS
 
-SOLVES = ("solve", "cho_solve", "trisolve")
+SOLVES = ("solve", "cho_solve", "trisolve", "lstsq")
 # These take a positive definite matrix, whose lower triangle serves as a factor too.
-ONE_TRIANGLE = ("cholesky", "cho_solve", "trisolve")
-QR_LOOPS, LONGEST_LOOP = ("torch", "cupy"), 4096
+POSITIVE = ("cholesky", "cho_solve", "trisolve")
+SEVERAL_RESULTS = ("lu", "slogdet", "qr", "svd", "eigh", "lstsq")
+
+# On a GPU, peers fail at these or take them one at a time, so that a full batch would take minutes.
+# The most matrices that they are given, up to LARGEST_JACOBI rows and above.
+LARGEST_JACOBI = 32
+PEER_BATCHES = {
+    "qr": {"torch": (1024, 256), "cupy": (1024, 256)},
+    "svd": {"torch": (16384, 8), "cupy": (16384, 8), "jax": (16384, 8)},
+    "eigh": {"torch": (16384, 16), "cupy": (16384, 1024), "jax": (16384, 2048)},
+    "lstsq": {"jax": (16384, 8)},
+}
 SAMPLE = 64
 RATIO_LIMIT = 30
 
@@ -22,7 +32,17 @@ def full_batch(device: str, n: int, rows: int | None = None) -> int:
     return min(2**22, 2**26 // (n * (rows or n))) // (1 if device == "gpu" else 32)
 
 
-@functools.lru_cache(maxsize=2)
+def rows_for(operation: str, n: int) -> int:
+    return 2 * n if operation == "lstsq" else n
+
+
+def batch_for(library: str, device: str, operation: str, n: int, wanted: int) -> int:
+    """The batch count that a library is timed at."""
+    limits = PEER_BATCHES.get(operation, {}).get(library) if device == "gpu" else None
+    return min(wanted, limits[rows_for(operation, n) > LARGEST_JACOBI]) if limits else wanted
+
+
+@functools.lru_cache(maxsize=4)
 def _gaussian(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
     real = np.finfo(dtype).dtype
     parts = np.dtype(dtype).itemsize // real.itemsize
@@ -30,10 +50,16 @@ def _gaussian(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
     return values.view(dtype)[..., 0]
 
 
-@functools.lru_cache(maxsize=1)
-def _positive(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
-    a, n = _gaussian(shape, dtype), shape[-1]
-    return np.asarray(a + a.mT.conj() + 10 * n * np.eye(n, dtype=dtype))
+@functools.lru_cache(maxsize=2)
+def _hermitian(shape: tuple[int, ...], dtype: str, shift: int) -> NDArray[Any]:
+    a = _gaussian(shape, dtype)
+    return np.asarray(a + a.mT.conj() + shift * np.eye(shape[-1], dtype=dtype))
+
+
+def _matrices(operation: str, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+    if operation in POSITIVE or operation == "eigh":
+        return _hermitian(shape, dtype, 10 * shape[-1] if operation in POSITIVE else 0)
+    return _gaussian(shape, dtype)
 
 
 def _norm(x: NDArray[Any]) -> Any:
@@ -44,9 +70,14 @@ def _backward_error(operation: str, a: NDArray[Any], b: NDArray[Any], x: list[An
     identity = np.eye(a.shape[-1])
     if operation == "cholesky":
         return _norm(x[0] @ x[0].mT.conj() - a) / _norm(a)
-    if operation == "qr":
-        error = _norm(x[0] @ x[1] - a) / _norm(a)
-        return np.maximum(error, _norm(x[0].mT.conj() @ x[0] - identity))
+    if operation in ("qr", "svd", "eigh"):
+        if operation == "eigh":
+            x = [x[1], x[0], x[1].mT.conj()]
+        product = x[0] @ x[1] if operation == "qr" else x[0] * x[1][:, None] @ x[2]
+        return np.maximum(_norm(product - a) / _norm(a), _norm(x[0].mT.conj() @ x[0] - identity))
+    if operation == "lstsq":
+        error = _norm(a.mT.conj() @ (b - a @ x[0]))
+        return error / (_norm(a.mT) * (_norm(a) * _norm(x[0]) + _norm(b)))
     if operation in SOLVES:
         if operation != "solve":
             a = np.tril(a) if operation == "trisolve" else np.tril(a) @ np.tril(a).mT.conj()
@@ -79,18 +110,16 @@ def prepare(
     function = arrays.functions[OPERATIONS.index(operation)]
     if function is None:
         raise NotImplementedError(f"{library} has no batched {operation}")
-    if operation == "qr" and device == "gpu" and library in QR_LOOPS and batch > LONGEST_LOOP:
-        raise NotImplementedError(f"{library} forms Q one matrix at a time, which takes minutes")
-    a = (_positive if operation in ONE_TRIANGLE else _gaussian)((batch, rows or n, n), dtype)
-    b = _gaussian((batch, n, 1), dtype)
+    rows = rows or rows_for(operation, n)
+    a, b = _matrices(operation, (batch, rows, n), dtype), _gaussian((batch, rows, 1), dtype)
     operands = [arrays.put(x) for x in ((a, b) if operation in SOLVES else (a,))]
 
     result = function(*operands)
-    parts = tuple(result)[:2] if operation in ("lu", "slogdet", "qr") else (result,)
+    parts = tuple(result) if operation in SEVERAL_RESULTS else (result,)
     sample = slice(None, None, max(batch // SAMPLE, 1))
     wide = np.result_type(dtype, np.float64)
-    x = [arrays.get(part[sample]) for part in parts]
+    x = [arrays.get(part[sample]) for part in parts[: 1 if operation == "lstsq" else None]]
     error = _backward_error(operation, a[sample].astype(wide), b[sample].astype(wide), x)
-    if not (error < RATIO_LIMIT * (rows or n) * np.finfo(dtype).eps / 2).all():
+    if not (error < RATIO_LIMIT * rows * np.finfo(dtype).eps / 2).all():
         raise ArithmeticError(f"{library}'s {operation} is wrong for {dtype} at n = {n}")
     return lambda: arrays.wait(function(*operands))

@@ -15,7 +15,11 @@ import batchla
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
-OPERATIONS = ("lu", "solve", "inv", "slogdet", "cholesky", "cho_solve", "trisolve", "qr")
+OPERATIONS = (
+    *("lu", "solve", "inv", "slogdet"),
+    *("cholesky", "cho_solve", "trisolve", "qr"),
+    *("svd", "eigh", "lstsq"),
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,9 @@ def _batchla(gpu: bool) -> Library:
         batchla.cholesky_solve,
         functools.partial(batchla.solve_triangular, lower=True),
         batchla.qr,
+        batchla.svd,
+        batchla.eigh,
+        functools.partial(batchla.lstsq, compute_s=False),
     )
     unchecked = tuple(functools.partial(function, check=False) for function in functions)
     # On a GPU it works on PyTorch's tensors, so that both pay for the same allocator.
@@ -65,6 +72,9 @@ def _numpy(gpu: bool) -> Library:
         None,
         None,
         np.linalg.qr,
+        np.linalg.svd,
+        np.linalg.eigh,
+        None,
     )
     return Library(np.asarray, np.asarray, lambda _: None, functions)
 
@@ -87,6 +97,10 @@ def _torch(gpu: bool) -> Library:
             lambda a, b: torch.cholesky_solve(b, a),
             lambda a, b: linalg.solve_triangular(a, b, upper=False),
             linalg.qr,
+            linalg.svd,
+            linalg.eigh,
+            # On a GPU this assumes full rank.
+            linalg.lstsq,
         ),
     )
 
@@ -105,6 +119,9 @@ def _cupy(gpu: bool) -> Library:
         None,
         functools.partial(triangular, lower=True),
         linalg.qr,
+        linalg.svd,
+        linalg.eigh,
+        None,
     )
     return Library(
         cupy.asarray, cupy.asnumpy, lambda _: cupy.cuda.Device().synchronize(), functions
@@ -126,6 +143,9 @@ def _jax(gpu: bool) -> Library:
         lambda a, b: jax.scipy.linalg.cho_solve((a, True), b),
         lambda a, b: jax.scipy.linalg.solve_triangular(a, b, lower=True),
         linalg.qr,
+        linalg.svd,
+        functools.partial(linalg.eigh, symmetrize_input=False),
+        jax.vmap(linalg.lstsq),
     )
     return Library(
         lambda x: jax.device_put(x, device),

@@ -1,6 +1,6 @@
 """Every operation, with the library as a parameter."""
 
-from .cases import full_batch, prepare
+from .cases import batch_for, full_batch, prepare
 from .libraries import LIBRARIES, OPERATIONS
 
 DEVICES = ("gpu", "cpu")
@@ -18,7 +18,8 @@ class Throughput:
     param_names = ("library", "device", "operation", "dtype", "n")
 
     def setup(self, library: str, device: str, operation: str, dtype: str, n: int) -> None:
-        self.call = prepare(library, device, operation, dtype, n, full_batch(device, n))
+        batch = batch_for(library, device, operation, n, full_batch(device, n))
+        self.call = prepare(library, device, operation, dtype, n, batch)
 
     def time_batch(self, *_: object) -> None:
         self.call()
@@ -30,7 +31,8 @@ class TallQR:
 
     def setup(self, library: str, device: str, dtype: str, shape: tuple[int, int]) -> None:
         rows, n = shape
-        self.call = prepare(library, device, "qr", dtype, n, full_batch(device, n, rows), rows)
+        batch = batch_for(library, device, "qr", rows, full_batch(device, n, rows))
+        self.call = prepare(library, device, "qr", dtype, n, batch, rows)
 
     def time_batch(self, *_: object) -> None:
         self.call()

@@ -73,14 +73,15 @@ def _number(name: str, keyword: str, value: Any) -> float | None:
     return float(value)
 
 
-def _run_with_tolerance(
-    name: str, a: Array, hermitian: bool, keyword: str, value: Any, default: Cutoff, *rest: Any
-) -> Any:
+def _with_tolerance(
+    name: str, a: Array, hermitian: bool, keyword: str, value: Any, default: Cutoff
+) -> Callable[..., Any]:
+    """Return `run` with its operation, operands and cutoff."""
     number = _number(name, keyword, value)
     if value is not None and number is None:
-        return run(_declare(name, bool(hermitian), keyword), (a, value), *rest)
+        return functools.partial(run, _declare(name, bool(hermitian), keyword), (a, value))
     cutoff = default if number is None else lambda *_: number
-    return run(_declare(name, bool(hermitian), None), (a,), *rest, cutoff)
+    return functools.partial(run, _declare(name, bool(hermitian), None), (a,), cutoff=cutoff)
 
 
 @with_common_keywords
@@ -186,12 +187,13 @@ def pinv(
     array([[0.25, 0.25],
            [0.25, 0.25]])
     """
-    rest = 0, check, return_info, out, stream, backend
     if rtol is _Unset.UNSET:
-        return _run_with_tolerance("pinv", a, hermitian, "rcond", rcond, _pinv_default, *rest)
-    if rcond is not None:
+        call = _with_tolerance("pinv", a, hermitian, "rcond", rcond, _pinv_default)
+    elif rcond is None:
+        call = _with_tolerance("pinv", a, hermitian, "rtol", rtol, _STANDARD)
+    else:
         raise ValueError("pinv: give rcond or rtol, not both.")
-    return _run_with_tolerance("pinv", a, hermitian, "rtol", rtol, _STANDARD, *rest)
+    return call(0, check, return_info, out, stream, backend)
 
 
 @with_common_keywords
@@ -238,5 +240,5 @@ def matrix_rank(
     if tol is not None and rtol is not None:
         raise ValueError("matrix_rank: give tol or rtol, not both.")
     keyword, value, flags = ("rtol", rtol, 0) if tol is None else ("tol", tol, ABSOLUTE)
-    rest = flags, check, return_info, out, stream, backend
-    return _run_with_tolerance("matrix_rank", A, hermitian, keyword, value, _STANDARD, *rest)
+    call = _with_tolerance("matrix_rank", A, hermitian, keyword, value, _STANDARD)
+    return call(flags, check, return_info, out, stream, backend)

@@ -1,8 +1,8 @@
 """cuSOLVER: LU and QR one matrix at a time, for few or large ones, and the rest batched."""
 
 from batchla cimport _passes as passes
+from batchla._backends cimport cusolver_spectral
 from batchla._backends.cublas cimport CUBLAS_FILL_MODE_LOWER, CUBLAS_SIDE_LEFT, operation
-from batchla._backends.cusolver_spectral cimport decompose
 from batchla._backends.staged cimport (
     MOST_COLUMNS, Job, Staged, matrix_at, part_of_b, q_trans, reflectors, tau_at,
 )
@@ -75,7 +75,7 @@ cdef class Cusolver(Staged):
         asking.handle, asking.workspace = handles.take(&job.call), <char*>NULL
         try:
             if is_spectral(job.call.flags):
-                return decompose(&api, handles, &asking)
+                return cusolver_spectral.decompose(&api, handles, &asking)
             return <int64>elements_needed(job, asking.handle) * itemsize(job.call.dtype)
         finally:
             handles.give(&job.call, asking.handle)
@@ -181,7 +181,7 @@ cdef class Cusolver(Staged):
         return 0
 
     cdef int decompose(self, Job* job) except -1 nogil:
-        decompose(&api, handles, job)
+        cusolver_spectral.decompose(&api, handles, job)
         return 0
 
 

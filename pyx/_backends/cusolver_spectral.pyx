@@ -129,8 +129,8 @@ cdef int64 decompose_part(CusolverApi* api, Handles handles, Job job) except -1 
 
 cdef int64 decompose(CusolverApi* api, Handles handles, const Job* job) except -1 nogil:
     cdef const Operand* a = &job.call.operands[kA]
-    cdef int64 most = max(1, min(MOST_ELEMENTS // (a.rows * a.cols), <int>MOST_MATRICES)), nbytes = 1
-    cdef int64 parts = ceil_div(job.call.count, most), i
+    cdef int64 most = max(1, min(MOST_ELEMENTS // (a.rows * a.cols), <int>MOST_MATRICES))
+    cdef int64 parts = ceil_div(job.call.count, most), nbytes = 1, i
     cdef Job part
     # The last two parts have the only sizes that there are.
     for i in range(0 if job.workspace else max(parts - 2, 0), parts):

@@ -44,7 +44,8 @@ def set_teams(family, table):
     for name, rows in table.items():
         for size in range(LARGEST + 2):
             shapes = [shape for largest, *shape in rows if size <= largest]
-            lanes, warps, turns, width, splits = (*shapes[0], shapes[0][0])[:5] if shapes else (0,) * 5
+            shape = shapes[0] if shapes else (0, 0, 0, 0)
+            lanes, warps, turns, width, splits = (*shape, shape[0])[:5]
             team = Team(lanes, warps, turns, width, splits)
             teams[<int>list(TEAMS).index(family)][<int>DTYPES[name]][size] = team
 

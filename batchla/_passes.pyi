@@ -1,0 +1,1 @@
+KERNEL_PASSES: tuple[int, ...]
