@@ -34,45 +34,71 @@ class Columns {
     return j < far_count_ ? &far_(0, j) : near + (j - far_count_) * int(column_stride(S, rows_));
   }
 
-  // Calls `visit(i, j)` on a rectangle, in the order of x's memory, and waits for the block. The
-  // columns in scratch memory go last, or a few threads would wait for them in every row.
+  // Calls `visit(i, j)` on a rectangle, in the order of x's memory, and waits for the block.
   template <class Visit>
   BATCHLA_INLINE void each(Strided<T> x, int rows, int cols, Visit visit) const {
-    const bool by_column = llabs(x.row_stride) < llabs(x.col_stride);
-#pragma unroll 1
-    for (int end = cols, first; end > 0; end = first) {
-      first = end > far_count_ ? far_count_ : 0;
-      const int run = smaller(by_column ? rows : end - first, by_column ? S.threads() : kWarp);
-      const unsigned fast = power_of_two_from(run), slow = S.threads() / fast;
-      const unsigned p = threadIdx.x % fast, q = threadIdx.x / fast;
-#pragma unroll 1
-      for (unsigned j = first + (by_column ? q : p); j < end; j += by_column ? slow : fast) {
-        each_index(by_column ? p : q, rows, by_column ? fast : slow, [&](int i) { visit(i, j); });
-      }
-    }
+    share_out(x, rows, 0, cols, [&](int top, int step, int j) {
+      each_index(top, rows, step, [&](int i) { visit(i, j); });
+    });
     __syncthreads();
+  }
+
+  // As above, in the order of the columns' own memory.
+  template <class Visit>
+  BATCHLA_INLINE void each(int rows, int cols, Visit visit) const {
+    each({nullptr, 0, 1}, rows, cols, visit);
   }
 
   // Copies x to the first columns, and waits for the block.
   BATCHLA_INLINE void fetch(Strided<T> x, int rows, int cols) const {
-    each(x, rows, cols, [&](int i, int j) {
-      T& to = (*this)[j][i];
-      if (j < far_count_) {
-        to = x(i, j);
-      } else {
-        gpu::start_copy(to, x(i, j));
-      }
+    share_out(x, rows, far_count_, cols, [&](int top, int step, int j) {
+      each_index(top, rows, step, [&](int i) { gpu::start_copy((*this)[j][i], x(i, j)); });
     });
+    relay(x, far_, rows, smaller(far_count_, cols), x);
     gpu::finish_copies<S>();
   }
 
   // Sets x to `value(i, j)`, or to NaN, and waits for the block.
   template <class Value>
   BATCHLA_INLINE void store(Strided<T> x, int rows, int cols, bool good, Value value) const {
-    each(x, rows, cols, [&](int i, int j) { x(i, j) = good ? value(i, j) : not_a_number<T>(); });
+    relay(x, x, rows, cols, [&](int i, int j) { return good ? value(i, j) : not_a_number<T>(); });
+    __syncthreads();
   }
 
  private:
+  // Calls `visit(first row, step between rows, column)`, so that neighbours are neighbours in x.
+  template <class Visit>
+  static BATCHLA_INLINE void share_out(Strided<T> x, int rows, int first, int end, Visit visit) {
+    const bool by_column = llabs(x.row_stride) < llabs(x.col_stride);
+    const int run = smaller(by_column ? rows : end - first, by_column ? S.threads() : kWarp);
+    const unsigned fast = power_of_two_from(run), slow = S.threads() / fast;
+    const unsigned p = threadIdx.x % fast, q = threadIdx.x / fast;
+#pragma unroll 1
+    for (int j = first + (by_column ? q : p); j < end; j += by_column ? slow : fast) {
+      visit(by_column ? p : q, by_column ? fast : slow, j);
+    }
+  }
+
+  // Loads come before stores, or a thread would wait for each value from scratch memory in turn.
+  template <class Value>
+  static BATCHLA_INLINE void relay(Strided<T> order, Strided<T> to, int rows, int cols,
+                                   Value value) {
+    share_out(order, rows, 0, cols, [&](unsigned top, unsigned step, int j) {
+#pragma unroll 1
+      for (; top < rows; top += gpu::kBandDepth * step) {
+        T values[gpu::kBandDepth];
+        BATCHLA_UNROLL
+        for (int r = 0; r < gpu::kBandDepth; ++r) {
+          values[r] = value(smaller<unsigned>(top + r * step, rows - 1), j);
+        }
+        BATCHLA_UNROLL
+        for (int r = 0; r < gpu::kBandDepth; ++r) {
+          if (top + r * step < rows) to(top + r * step, j) = values[r];
+        }
+      }
+    });
+  }
+
   int rows_, far_count_;
   Strided<T> far_;
 };

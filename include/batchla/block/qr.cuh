@@ -52,7 +52,7 @@ class Qr {
   BATCHLA_INLINE int factor() {
     work_.columns.fetch(a_, m_, n_);
     FiniteProbe<Real> probe;
-    work_.columns.each(a_, m_, n_, [&](int i, int j) { probe.show(work_.columns[j][i]); });
+    work_.columns.each(m_, n_, [&](int i, int j) { probe.show(work_.columns[j][i]); });
     if constexpr (kPivoting) work_.each_row(0, n_, [&](int j) { pivots_(j) = j; });
     if (!__syncthreads_and(probe.all_finite())) {
       work_.each_row(0, steps_, [&](int k) { tau_(k) = not_a_number<T>(); });
@@ -84,7 +84,7 @@ class Qr {
   // In the reflectors' place, from the last to the first.
   BATCHLA_INLINE void form_q() {
     const int cols = call_.operands[kX].cols;
-    work_.columns.each({nullptr, 0, 1}, m_, cols - steps_,
+    work_.columns.each(m_, cols - steps_,
                        [&](int i, int j) { work_.columns[steps_ + j][i] = T(i == steps_ + j); });
 #pragma unroll 1
     for (int k = good_ ? steps_ - 1 : -1; k >= 0; --k) {
