@@ -3,8 +3,8 @@ from batchla._record cimport Call, Operand
 
 cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
     enum:
-        kConvert, kScan, kStage, kUnstage, kPivotsIn, kPivotsOut, kDiagnose, kReport, kPoint
-        kKeepOrder, kRestoreOrder, kMultiplyPivots, kSplitFactors, kRefactor
+        kConvert, kScan, kStage, kUnstage, kClear, kSpoil, kPivotsIn, kPivotsOut, kDiagnose
+        kReport, kPoint, kKeepOrder, kRestoreOrder, kMultiplyPivots, kSplitFactors, kRefactor
         kMeasure, kScaleDown, kScaleUp, kMultiply, kApplySigns, kSortBySize, kCountValues
         kDivideRows, kResiduals, kValueRatio, kNormProduct
         kProductRows
@@ -12,7 +12,8 @@ cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
 
 cdef int apply(const Call* call, int which) except -1 nogil
 cdef int convert(const Call* call, Operand source, Operand to) except -1 nogil
-cdef int scan(const Call* call, Operand a, Operand info) except -1 nogil
+cdef int scan(const Call* call, Operand source, Operand to, Operand info) except -1 nogil
+cdef int clear(const Call* call, Operand x, Operand info) except -1 nogil
 cdef int stage(const Call* call, Operand source, Operand to, Operand info) except -1 nogil
 cdef int unstage(const Call* call, Operand source, Operand to, Operand info) except -1 nogil
 cdef int upper_part(const Call* call, Operand source, Operand to, Operand info) except -1 nogil

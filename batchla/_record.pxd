@@ -120,6 +120,33 @@ cdef inline Operand conjugated(Operand x) noexcept nogil:
     return x
 
 
+cdef inline Operand adjoint(Operand x) noexcept nogil:
+    return conjugated(transposed(x))
+
+
+cdef inline Operand rows_of(Operand x, int first, int end) noexcept nogil:
+    if x.data:
+        x.data += first * x.row_stride
+    x.rows = end - first
+    return x
+
+
+cdef inline Operand columns_of(Operand x, int first, int end) noexcept nogil:
+    return transposed(rows_of(transposed(x), first, end))
+
+
+cdef inline Operand square_of(Operand x, int first, int end) noexcept nogil:
+    return rows_of(columns_of(x, first, end), first, end)
+
+
+cdef inline Operand backwards(Operand x) noexcept nogil:
+    """With its rows in the opposite order."""
+    if x.data:
+        x.data += (x.rows - 1) * x.row_stride
+    x.row_stride = -x.row_stride
+    return x
+
+
 # Scratch memory is laid out twice: from a null start to learn its size, and then for real.
 cdef struct Arena:
     char* start

@@ -3,7 +3,7 @@
 from libc.stdlib cimport llabs
 from libc.string cimport memset
 
-from batchla._cuda.kernels cimport Dim, Spec, launch, pass_spec
+from batchla._cuda.kernels cimport LONGEST_GRID, Dim, Spec, launch, pass_spec
 from batchla._record cimport (
     ceil_div, int64, kA, kFormR, kInfo, kPivots, kPrior, kTriangular, kUnpack, kUpper, kValues, kX,
     kY, power_of_two_from, size_of, transposed, without_operands,
@@ -20,7 +20,6 @@ cdef enum:
     WIDEST_BLOCK = 16
     DEEPEST_BLOCK = 64
     ELEMENTS_EACH_WAY = 4
-    LONGEST_GRID = 65535
 
 
 cdef Operand absent() noexcept nogil:
@@ -58,7 +57,11 @@ cdef int copy(
     if by_columns(to):
         source, to = transposed(source), transposed(to)
         step.flags ^= kUpper
-    step.operands[kA], step.operands[kX], step.operands[kPrior] = source, to, info
+    step.operands[kA], step.operands[kX] = source, to
+    step.operands[<int>kInfo if which == kScan else <int>kPrior] = info
+    if which == kClear or which == kSpoil:
+        # Failures are rare, so one block for each matrix is enough.
+        return run(&step, which, min(to.rows, <int>WIDEST_BLOCK), min(to.cols, <int>WIDEST_BLOCK))
     return run(&step, which, to.rows, to.cols)
 
 
@@ -86,22 +89,21 @@ cdef int stage(const Call* call, Operand source, Operand to, Operand info) excep
 
 
 cdef int unstage(const Call* call, Operand source, Operand to, Operand info) except -1 nogil:
-    return copy(call, kUnstage, source, to, info)
+    return copy(call, kSpoil if source.data == to.data else kUnstage, source, to, info)
 
 
 cdef int upper_part(const Call* call, Operand source, Operand to, Operand info) except -1 nogil:
     cdef Call step = call[0]
     step.flags = kTriangular | kUpper
-    return unstage(&step, source, to, info)
+    return copy(&step, kUnstage, source, to, info)
 
 
-cdef int scan(const Call* call, Operand a, Operand info) except -1 nogil:
-    cdef Call step = without_operands(call)
-    if by_columns(a):
-        a = transposed(a)
-        step.flags ^= kUpper
-    step.operands[kA], step.operands[kInfo] = a, info
-    return run(&step, kScan, a.rows, a.cols)
+cdef int scan(const Call* call, Operand source, Operand to, Operand info) except -1 nogil:
+    return copy(call, kScan, source, to, info)
+
+
+cdef int clear(const Call* call, Operand x, Operand info) except -1 nogil:
+    return copy(call, kClear, x, x, info)
 
 
 cdef int pivots_in(const Call* call, Operand to, Operand info) except -1 nogil:

@@ -14,7 +14,7 @@ from batchla._tuning.teams import QR_TEAMS
 FORMING = among("native", "cusolver", "simd", "lapack")
 MODES = ("reduced", "complete", "r", "raw")
 SMALL_SHAPES = [(7, 1), (1, 7), (5, 3), (3, 5), (20, 13), (13, 20)]
-LARGE_SHAPES = [(70, 33), (6, 500), (500, 6), (2000, 16), (180, 190), (30_000, 3)]
+LARGE_SHAPES = [(70, 33), (6, 500), (500, 6), (2000, 16), (180, 190), (30_000, 3), (2100, 33)]
 
 
 @each_size(FORMING, QR_TEAMS)

@@ -1,6 +1,8 @@
 from libcpp.string cimport string
 
+from batchla._backends.staged cimport Job
 from batchla._cuda.handles cimport Create, SetStream
+from batchla._record cimport Operand, int64
 
 ctypedef int (*SetWorkspace)(void* handle, void* workspace, size_t nbytes) noexcept nogil
 ctypedef int (*GetrfBatched)(
@@ -20,6 +22,11 @@ ctypedef int (*TrsmBatched)(
     void* handle, int side, int uplo, int trans, int diag, int m, int n, void* alpha, void** a,
     int lda, void** b, int ldb, int count,
 ) noexcept nogil
+ctypedef int (*GemmStridedBatched)(
+    void* handle, int trans_a, int trans_b, int m, int n, int k, void* alpha,
+    void* a, int lda, int64 a_stride, void* b, int ldb, int64 b_stride,
+    void* beta, void* c, int ldc, int64 c_stride, int count,
+) noexcept nogil
 
 
 cdef extern from "batchla/vendor/cublas.hpp" namespace "batchla" nogil:
@@ -38,6 +45,19 @@ cdef extern from "batchla/vendor/cublas.hpp" namespace "batchla" nogil:
         GetriBatched getriBatched[4]
         GeqrfBatched geqrfBatched[4]
         TrsmBatched trsmBatched[4]
+        GemmStridedBatched gemmStridedBatched[4]
+
+
+cdef enum:
+    # Without a workspace of ours, cuBLAS uses one in the handle, which a graph would go on using.
+    CUBLAS_BYTES = 1 << 20
+
+
+cdef int take_handle(Job* job) except -1 nogil
+cdef void give_handle(Job* job) noexcept nogil
+cdef int multiply(
+    const Job* job, double alpha, Operand a, Operand b, double beta, Operand c
+) except -1 nogil
 
 
 cdef inline int operation(int trans) noexcept nogil:

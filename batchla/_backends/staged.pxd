@@ -21,6 +21,7 @@ cdef struct Job:
 
 
 cdef class Staged(Backend):
+    cdef bint works_by_rows(self) noexcept nogil
     cdef int64 workspace(self, const Job* job) except -1 nogil
     cdef int begin(self, Job* job) except -1 nogil
     cdef void end(self, Job* job) noexcept nogil
@@ -32,9 +33,13 @@ cdef class Staged(Backend):
     cdef int potrs(self, Job* job) except -1 nogil
     cdef int trsm(self, Job* job, bint upper, bint adjoint) except -1 nogil
     cdef int geqrf(self, Job* job, bint pivoting) except -1 nogil
+    cdef int form_q(self, Job* job) except -1 nogil
     cdef int orgqr(self, Job* job) except -1 nogil
     cdef int ormqr(self, Job* job, bint adjoint) except -1 nogil
     cdef int decompose(self, Job* job) except -1 nogil
+
+
+cdef int stage_identity(Job* job) except -1 nogil
 
 
 cdef inline char* matrix_at(const Operand* x, int64 index) noexcept nogil:

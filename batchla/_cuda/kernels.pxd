@@ -9,7 +9,12 @@ cdef extern from "batchla/gpu/spec.hpp" namespace "batchla::gpu" nogil:
         int dtype, routine, flags, rows, cols, width, lanes, warps, turns, splits, groups
 
     int group_bytes(Spec spec)
+    int sides_bytes(Spec spec)
     int64 column_stride(Spec spec, int64 rows)
+
+
+cdef enum:
+    LONGEST_GRID = 65535  # Past its first dimension.
 
 
 cdef struct Dim:

@@ -4,7 +4,7 @@ from batchla._backends.base cimport Backend
 from batchla._record cimport Arena, Call, Operand, int64
 
 cdef enum:
-    MOST_STEPS = 15  # Of kLstsq by a staged SVD.
+    MOST_STEPS = 19  # Of kLstsq by a polished SVD.
     BY_BACKEND = -1
 
 

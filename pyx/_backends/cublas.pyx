@@ -1,18 +1,14 @@
-"""cuBLAS's batched LU, QR and triangular routines."""
+"""cuBLAS's batched LU, QR and triangular routines, and its products for the blocked tier."""
 
 from batchla cimport _passes as passes
 from batchla._backends.staged cimport MOST_COLUMNS, Job, Scalar, Staged, part_of_b, scalar, tau_at
 from batchla._cuda.handles cimport Handles, handles_for
 from batchla._record cimport (
-    Call, Operand, ceil_div, int64, is_spectral, kA, kColumnPivoting, kComplex64, kFactor,
-    kFactored, kHouseholder, kPositive, solves,
+    Call, ceil_div, is_spectral, itemsize, kA, kColumnPivoting, kComplex64, kFactor, kFactored,
+    kHouseholder, kPositive, solves,
 )
 
 from batchla._cuda.libraries import load_library
-
-cdef enum:
-    # Without a workspace of ours, cuBLAS uses one in the handle, which a graph would go on using.
-    CUBLAS_BYTES = 1 << 20
 
 cdef CublasApi api
 api.open(<void*><size_t>load_library("cublas"))
@@ -22,6 +18,43 @@ if not api.missing.empty():
 cdef Handles handles = handles_for(
     "cuBLAS", api.cublasCreate_v2, api.cublasSetStream_v2, CUBLAS_STATUS_ALLOC_FAILED
 )
+
+
+cdef int take_handle(Job* job) except -1 nogil:
+    """The handle gets the first CUBLAS_BYTES of the job's workspace."""
+    job.handle = handles.take(&job.call)
+    return handles.check(api.cublasSetWorkspace_v2(job.handle, job.workspace, CUBLAS_BYTES))
+
+
+cdef void give_handle(Job* job) noexcept nogil:
+    handles.give(&job.call, job.handle)
+
+
+cdef (int, int) seen_transposed(Operand x) noexcept nogil:
+    """Return the operation and the leading dimension under which cuBLAS reads x's transpose."""
+    cdef int item = itemsize(x.dtype)
+    if not x.quirks and x.col_stride == item and x.row_stride >= x.cols * x.col_stride:
+        return CUBLAS_OP_N, x.row_stride // item
+    return CUBLAS_OP_C if x.quirks else CUBLAS_OP_T, x.col_stride // item
+
+
+cdef int multiply(
+    const Job* job, double alpha, Operand a, Operand b, double beta, Operand c
+) except -1 nogil:
+    """c = alpha a b + beta c, where c is row-major, and a conjugated factor is column-major."""
+    cdef int dtype = job.call.dtype, item = itemsize(dtype)
+    cdef Scalar first = scalar(dtype, alpha), second = scalar(dtype, beta)
+    if c.rows == 0 or c.cols == 0 or a.cols == 0:
+        return 0
+    a_operation, lda = seen_transposed(a)
+    b_operation, ldb = seen_transposed(b)
+    return handles.check(
+        api.gemmStridedBatched[dtype](
+            job.handle, b_operation, a_operation, c.cols, c.rows, a.cols, &first,
+            b.data, ldb, b.batch_stride[0] // item, a.data, lda, a.batch_stride[0] // item,
+            &second, c.data, c.row_stride // item, c.batch_stride[0] // item, job.call.count,
+        )
+    )
 
 
 cdef int point_at_part(Job* job, int64 part) except -1 nogil:
@@ -50,12 +83,11 @@ cdef class Cublas(Staged):
         return CUBLAS_BYTES
 
     cdef int begin(self, Job* job) except -1 nogil:
-        job.handle = handles.take(&job.call)
-        handles.check(api.cublasSetWorkspace_v2(job.handle, job.workspace, CUBLAS_BYTES))
+        take_handle(job)
         return passes.point(&job.call, job.a, job.a_pointers)
 
     cdef void end(self, Job* job) noexcept nogil:
-        handles.give(&job.call, job.handle)
+        give_handle(job)
 
     cdef int getrf(self, Job* job, bint pivoting) except -1 nogil:
         cdef int n = job.a.rows
@@ -69,7 +101,7 @@ cdef class Cublas(Staged):
     cdef bint spoils_factors(self, const Call* call) noexcept nogil:
         # cuBLAS 13 leaves wrong factors after a zero pivot, and compares complex pivots by their
         # squares, which overflow and underflow.
-        return call.routine == kFactor or call.dtype >= kComplex64
+        return call.flags & kHouseholder or call.routine == kFactor or call.dtype >= kComplex64
 
     cdef int getrs(self, Job* job, int trans) except -1 nogil:
         cdef int n = job.a.rows, info = 0

@@ -1,5 +1,6 @@
 """batchla's own GPU kernels. Each reads the caller's strides and finishes in one launch."""
 
+from cpython.ref cimport PyObject
 from libc.math cimport ceil, sqrt
 
 from batchla._backends.base cimport Backend
@@ -7,10 +8,12 @@ from batchla._cuda cimport block_tier
 from batchla._cuda.driver cimport device_at
 from batchla._cuda.kernels cimport Dim, Spec, group_bytes, kWarp, launch
 from batchla._record cimport (
-    MOST_SIDES, Call, ceil_div, int64, is_spectral, itemsize, kA, kColumnPivoting,
+    FIXED_ROUTE_SIZE, MOST_SIDES, Call, ceil_div, int64, is_spectral, itemsize, kA, kColumnPivoting,
     kComplete, kEigh, kFactored, kFormQ, kHouseholder, kInv, kOrthogonalize, kSvd, kTruncatedSolve,
     kVectors, kX, kY, power_of_two_from, reads_b, reads_triangle, size_of, solves, steps_of,
 )
+
+import importlib
 
 from batchla._cuda.libraries import load_library
 from batchla._tuning.teams import TEAMS
@@ -18,7 +21,7 @@ from batchla._view import DTYPES
 
 cdef enum:
     LU, TRIANGLE, QR, EIGH, SVD  # In the order of TEAMS.
-    LARGEST = 181
+    LARGEST = 182
     # Groups are added to a block until it has about this much shared memory, or this many.
     BLOCK_BYTES = 16384
     MOST_GROUPS = 4
@@ -29,6 +32,8 @@ cdef enum:
     # What a QR or SVD kernel's thread may hold in registers: of one column, and in all.
     COLUMN_BYTES = 256
     THREAD_BYTES = 800
+    # QR with up to this many reflectors gains nothing from products.
+    ONE_PANEL = 32
 
 
 cdef struct Team:
@@ -144,25 +149,49 @@ cdef bint fits_on_chip(const Call* call) except -1 nogil:
     return spec_for(call, device_at(call.device).shared_limit).lanes != 0
 
 
+cdef bint wants_blocks(const Call* call) noexcept nogil:
+    """Whether the blocked tier takes a call that does not fit on chip."""
+    if not call.flags & kHouseholder or call.flags & kColumnPivoting:
+        return False
+    if call.flags & kFactored and reads_b(call.routine) and call.operands[kX].cols <= FEW_COLUMNS:
+        return False
+    return steps_of(call) > ONE_PANEL and size_of(call) > FIXED_ROUTE_SIZE
+
+
+cdef PyObject* blocked_tier = NULL
+
+
+cdef PyObject* blocked() except NULL nogil:
+    """It is loaded at first use, because it needs cuBLAS."""
+    global blocked_tier
+    if blocked_tier == NULL:
+        with gil:
+            tier = importlib.import_module("batchla._blocked.backend").backend
+            blocked_tier = <PyObject*>tier
+    return blocked_tier
+
+
 cdef class Native(Backend):
     def probe(self):
         load_library("nvrtc")
 
     cdef const char* refusal(self, const Call* call) except? NULL nogil:
-        if not fits_on_chip(call) and not block_tier.takes(call):
-            return "the matrix does not fit on chip"
-        return NULL
+        if fits_on_chip(call) or wants_blocks(call) or block_tier.takes(call):
+            return NULL
+        return "the matrix does not fit on chip"
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:
-        if call.flags & kHouseholder and not fits_on_chip(call):
-            return block_tier.scratch(call)
-        return 0
+        if fits_on_chip(call):
+            return 0
+        if wants_blocks(call):
+            return (<Backend>blocked()).scratch(call)
+        return block_tier.scratch(call)
 
     cdef int run(self, const Call* call) except -1 nogil:
         device = device_at(call.device)
         cdef Spec spec = spec_for(call, device.shared_limit)
         if spec.lanes == 0:
-            return block_tier.run(call)
+            return (<Backend>blocked()).run(call) if wants_blocks(call) else block_tier.run(call)
         cdef int64 blocks = ceil_div(call.count, spec.groups * kWarp // spec.lanes)
         cdef int64 shares = 1
         # Each share factors the matrix again, so none may write over it.

@@ -23,7 +23,7 @@ cdef struct Staging:
 
 
 cdef Operand flat(Operand x) noexcept nogil:
-    x.batch_stride[0] = x.cols * x.col_stride
+    x.batch_stride[0] = <int64>x.rows * x.cols * itemsize(x.dtype)
     return x
 
 
@@ -31,25 +31,45 @@ cdef void flatten(Call* call) noexcept nogil:
     """Give a call whose operands are all packed one batch dimension."""
     call.ndim, call.extent[0] = 1, call.count
     for slot in range(kSlots):
-        x = &call.operands[slot]
-        x.batch_stride[0] = <int64>x.rows * x.cols * itemsize(x.dtype)
+        call.operands[slot] = flat(call.operands[slot])
 
 
 cdef int lay_out(Staged backend, const Call* call, Arena* arena, Staging* s) except -1 nogil:
     if is_spectral(call.flags):
         s.job.call = call[0]
     else:
-        lay_out_factors(call, arena, s)
+        lay_out_factors(call, arena, s, backend.works_by_rows())
     flatten(&s.job.call)
     s.job.workspace_bytes = backend.workspace(&s.job)
     s.job.workspace = reserve(arena, s.job.workspace_bytes)
     return 0
 
 
-cdef void lay_out_factors(const Call* call, Arena* arena, Staging* s) noexcept nogil:
+cdef bint is_packed(const Call* call, Operand x) noexcept nogil:
+    cdef Arena arena = Arena(NULL, 0)
+    cdef Operand plain = packed(&arena, call, x.rows, x.cols, x.dtype)
+    for dim in range(call.ndim):
+        if call.extent[dim] > 1 and x.batch_stride[dim] != plain.batch_stride[dim]:
+            return False
+    return (x.rows == 1 or x.row_stride == plain.row_stride) and (
+        x.cols == 1 or x.col_stride == plain.col_stride
+    )
+
+
+cdef Operand room_for(
+    const Call* own, Arena* arena, int rows, int cols, bint by_rows, bint in_result
+) noexcept nogil:
+    cdef Arena result = Arena(own.operands[kX].data, 0)
+    if by_rows:
+        return packed(&result if in_result else arena, own, rows, cols, own.dtype)
+    return transposed(packed(arena, own, cols, rows, own.dtype))
+
+
+cdef void lay_out_factors(const Call* call, Arena* arena, Staging* s, bint by_rows) noexcept nogil:
     cdef const Operand* a = &call.operands[kA]
     s.own = distinct(call)
-    s.a = transposed(packed(arena, &s.own, a.cols, a.rows, call.dtype))
+    cdef bint direct = s.own.count == call.count and is_packed(call, call.operands[kX])
+    s.a = room_for(&s.own, arena, a.rows, a.cols, by_rows, direct and call.routine == kFactor)
     cdef bint qr = call.flags & kHouseholder
     s.tau = packed(arena, &s.own, steps_of(call) if qr else 0, 1, call.dtype)
     s.pivots = packed(arena, &s.own, a.cols if qr else steps_of(call), 1, kInt32)
@@ -59,7 +79,8 @@ cdef void lay_out_factors(const Call* call, Arena* arena, Staging* s) noexcept n
     # Right-hand sides that share a matrix lie side by side, as more columns of one system.
     cdef int cols = call.operands[kX].cols if solves(call) else 0
     cdef int repeats = call.count // s.own.count if reads_b(call.routine) else 1
-    s.b = transposed(packed(arena, &s.own, cols * repeats, a.rows, call.dtype))
+    direct &= call.operands[kX].rows == a.rows and not call.flags & kColumnPivoting
+    s.b = room_for(&s.own, arena, a.rows, cols * repeats, by_rows, direct)
     s.job.b = flat(s.b)
     s.b.cols = cols
     cdef int64 stride = cols * s.b.col_stride
@@ -81,18 +102,17 @@ cdef int get_reflectors(Staged backend, Staging* s) except -1 nogil:
     if s.own.flags & kFactored:
         return passes.stage(&s.own, s.own.operands[kTau], s.tau, s.info)
     backend.geqrf(&s.job, s.own.flags & kColumnPivoting)
-    # NVIDIA does not promise to scale its norms, as LAPACK does.
-    return block_tier.mend(&s.own, s.a, s.tau) if s.own.device >= 0 else 0
+    return block_tier.mend(&s.own, s.a, s.tau) if backend.spoils_factors(&s.own) else 0
 
 
 cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
     cdef const Call* own = &s.own
     passes.report(own, own.operands[kPrior], s.info, NULL)
-    if own.operands[kPrior].data == NULL:
-        passes.scan(own, own.operands[kA], s.info)
+    cdef bint known = own.operands[kPrior].data != NULL
+    passes.scan(own, own.operands[kA], s.a, passes.absent() if known else s.info)
     if own.flags & kFactored and has_pivots(own.flags):
         passes.pivots_in(own, s.pivots, s.info)
-    passes.stage(own, own.operands[kA], s.a, s.info)
+    passes.clear(own, s.a, s.info)
     if own.flags & kHouseholder:
         get_reflectors(backend, s)
         if own.routine != kSolve:
@@ -123,15 +143,6 @@ cdef int substitute(Staged backend, Job* job) except -1 nogil:
     return backend.getrs(job, 2 if flags & kConjugate else 1 if flags & kTranspose else 0)
 
 
-cdef int form_q(Staged backend, Staging* s) except -1 nogil:
-    cdef Operand first_columns = s.b
-    first_columns.cols = reflectors(&s.job)
-    if s.own.flags & kComplete:
-        stage_identity(&s.job)
-    passes.stage(&s.own, s.a, first_columns, passes.absent())
-    return backend.orgqr(&s.job)
-
-
 cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nogil:
     cdef Call step = call[0]
     if call.flags & kHouseholder:
@@ -144,7 +155,7 @@ cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nog
     elif solves(call):
         step.flags = 0  # They speak of the matrix, and all of a right-hand side is read.
         if call.routine == kFormQ:
-            form_q(backend, s)
+            backend.form_q(&s.job)
         elif call.routine == kInv and not reads_triangle(call.flags):
             backend.getri(&s.job)
         elif call.routine == kInv:
@@ -193,6 +204,10 @@ cdef class Staged(Backend):
             give_scratch(call, arena.start)
         return 0
 
+    cdef bint works_by_rows(self) noexcept nogil:
+        """Whether a job's matrices are row-major, which lets them lie in the caller's result."""
+        return False
+
     cdef int64 workspace(self, const Job* job) except -1 nogil:
         """Return the bytes that the job's `workspace` needs."""
         return 0
@@ -209,8 +224,9 @@ cdef class Staged(Backend):
             raise NotImplementedError
 
     cdef bint spoils_factors(self, const Call* call) noexcept nogil:
-        """Whether `getrf` can go wrong in a way that matters to the call, and `refactor` mends."""
-        return False
+        """Whether `getrf` or `geqrf` can go wrong in a way that batchla's kernels then mend."""
+        # No vendor on a GPU promises to scale its norms, as LAPACK does.
+        return call.flags & kHouseholder and call.device >= 0
 
     cdef int getrs(self, Job* job, int trans) except -1 nogil:
         """Overwrite `b` with the solutions. `trans` is 0, 1 or 2, for N, T or C."""
@@ -239,6 +255,15 @@ cdef class Staged(Backend):
     cdef int geqrf(self, Job* job, bint pivoting) except -1 nogil:
         with gil:
             raise NotImplementedError
+
+    cdef int form_q(self, Job* job) except -1 nogil:
+        """Fill `b` with the first columns of Q."""
+        cdef Operand first_columns = job.b
+        first_columns.cols = reflectors(job)
+        if job.call.flags & kComplete:
+            stage_identity(job)
+        passes.stage(&job.call, job.a, first_columns, passes.absent())
+        return self.orgqr(job)
 
     cdef int orgqr(self, Job* job) except -1 nogil:
         """Overwrite `b`, whose first columns hold the reflectors, with Q."""

@@ -1,7 +1,9 @@
 """Launches the QR kernels of include/batchla/block/, which take matrices of any size."""
 
 from batchla._cuda.driver cimport device_at
-from batchla._cuda.kernels cimport Dim, column_stride, kBandDepth, kReductionBytes, kWarp, launch
+from batchla._cuda.kernels cimport (
+    LONGEST_GRID, Dim, column_stride, kBandDepth, kReductionBytes, kWarp, launch,
+)
 from batchla._cuda.memory cimport give_scratch, take_scratch
 from batchla._record cimport (
     Arena, ceil_div, itemsize, kA, kComplete, kFactored, kHouseholder, kMend, kTau, kX, kZ, packed,
@@ -15,7 +17,6 @@ cdef enum:
     # With this many rows for each column, there are too few columns to give each warp its own.
     SLENDER = 8
     SIDES_AT_ONCE = 32
-    LONGEST_GRID = 65535
 
 
 cdef struct Plan:
@@ -28,7 +29,7 @@ cdef bint takes(const Call* call) noexcept nogil:
     return call.flags & kHouseholder and (call.flags & kFactored or not reads_b(call.routine))
 
 
-cdef int columns_of(const Call* call) noexcept nogil:
+cdef int columns_held(const Call* call) noexcept nogil:
     if reads_b(call.routine):
         return max(call.operands[kX].cols, 1)
     return max(steps_of(call) if call.flags & kFactored else call.operands[kA].cols,
@@ -36,7 +37,7 @@ cdef int columns_of(const Call* call) noexcept nogil:
 
 
 cdef Spec spec_for(const Call* call) noexcept nogil:
-    cdef int rows = call.operands[kA].rows, cols = columns_of(call)
+    cdef int rows = call.operands[kA].rows, cols = columns_held(call)
     cdef int64 splits = max(power_of_two_from(ceil_div(rows, kBandDepth)), <int64>FEWEST_SPLITS)
     cdef int64 threads = min(splits, <int64>MOST_THREADS)
     if splits > kWarp and rows // SLENDER >= cols:
@@ -54,14 +55,14 @@ cdef Spec spec_for(const Call* call) noexcept nogil:
 cdef Plan lay_out(Call* call, Arena* arena, int shared_limit) noexcept nogil:
     """Give the call the scratch operands that it needs."""
     cdef Spec spec = spec_for(call)
-    cdef int rows = call.operands[kA].rows, held = columns_of(call), shares = 1
+    cdef int rows = call.operands[kA].rows, held = columns_held(call), shares = 1
     cdef int64 column_bytes = column_stride(spec, rows) * itemsize(call.dtype)
     cdef int room = (shared_limit - kReductionBytes) // column_bytes
     if reads_b(call.routine):
         # A result that replaces the factors must be whole before any of it is stored.
         if room > 1 and call.operands[kX].data != call.operands[kA].data:
             held = min(held, room - 1, <int>SIDES_AT_ONCE)
-            shares = min(ceil_div(columns_of(call), held), <int64>LONGEST_GRID)
+            shares = min(ceil_div(columns_held(call), held), <int64>LONGEST_GRID)
         held += 1  # For the reflector.
     room = min(room, held)
     call.operands[kZ] = transposed(packed(arena, call, held - room, rows, call.dtype))

@@ -91,19 +91,13 @@ cdef void add_qr(
     x[kA], x[kX], x[kY] = a, q, r
 
 
-cdef int plan_in_parts(Recipe* recipe, const Call* call, Call* jacobi) except -1 nogil:
-    """Jacobi's rotations work on R alone, and are not kept. They leave S V^H.
+cdef int add_vectors(Recipe* recipe, const Call* call, Operand square) except -1 nogil:
+    """Make U and V^H from a matrix whose rows are multiples of V^H's, and which is overwritten.
 
     Dividing by S would leave vectors wrong or incomplete wherever a value is tiny. So V is the Q of
     V S, and U the Q of A V. A failure travels through the steps as NaN.
     """
-    cdef Operand a = call.operands[kA], nothing = passes.absent()
-    cdef Operand square = by_rows(recipe, call, a.cols, a.cols)
-    add_qr(recipe, call, a, nothing, square, 0)
-    x = add(recipe, jacobi)
-    x[kA] = x[kX] = square
-    if not call.flags & kVectors:
-        return 0
+    cdef Operand a = call.operands[kA]
     cdef Operand conjugate_v = by_rows(recipe, call, a.cols, a.cols)
     cdef Operand product = by_rows(recipe, call, a.rows, a.cols)
     cdef Operand r = product if call.flags & kComplete else square
@@ -113,6 +107,25 @@ cdef int plan_in_parts(Recipe* recipe, const Call* call, Call* jacobi) except -1
     x = add(recipe, call, passes.kApplySigns)
     x[kA], x[kB], x[kX] = transposed(conjugate_v), r, call.operands[kY]
     return 0
+
+
+cdef int plan_in_parts(Recipe* recipe, const Call* call, Call* jacobi) except -1 nogil:
+    """Jacobi's rotations work on R alone, and are not kept. They leave S V^H."""
+    cdef Operand a = call.operands[kA], square = by_rows(recipe, call, a.cols, a.cols)
+    add_qr(recipe, call, a, passes.absent(), square, 0)
+    x = add(recipe, jacobi)
+    x[kA] = x[kX] = square
+    return add_vectors(recipe, call, square) if call.flags & kVectors else 0
+
+
+cdef int plan_polished(Recipe* recipe, const Call* call) except -1 nogil:
+    """The vectors of cuSOLVER's gesvdj drift from orthonormal by more than LAPACK's tests allow."""
+    cdef Call rough = call[0]
+    cdef int n = steps_of(call)
+    rough.flags &= ~kComplete
+    rough.operands[kX], rough.operands[kY] = passes.absent(), by_rows(recipe, call, n, n)
+    plan_staged(recipe, &rough)
+    return add_vectors(recipe, call, rough.operands[kY])
 
 
 cdef int plan_svd(Recipe* recipe, const Call* call) except -1 nogil:
@@ -129,4 +142,7 @@ cdef int plan_svd(Recipe* recipe, const Call* call) except -1 nogil:
     jacobi.operands[kA].rows = x[kA].cols
     if x[kA].cols and not accepts(recipe, &tall) and accepts(recipe, &jacobi):
         return plan_in_parts(recipe, &tall, &jacobi)
+    if x[kA].cols and x[kA].rows > FULL_U_ROWS and tall.flags & kVectors and tall.device >= 0:
+        if (<Backend>recipe.backend).needs_staging():
+            return plan_polished(recipe, &tall)
     return plan_whole(recipe, &tall)

@@ -6,7 +6,7 @@ from batchla._recipes.recipe cimport (
     accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, reals,
 )
 from batchla._record cimport (
-    FIXED_ROUTE_SIZE, MOST_SIDES, Operand, conjugated, distinct, kA, kApplyQ, kB, kEigh, kFactor,
+    FIXED_ROUTE_SIZE, MOST_SIDES, Operand, adjoint, distinct, kA, kApplyQ, kB, kEigh, kFactor,
     kFactored, kHermitian, kHouseholder, kInfo, kInv, kLstsq, kMatrixRank, kPinv, kPrior,
     kSingular, kSpectrum, kSumCond, kSvd, kTau, kTranspose, kTruncatedSolve, kValues, kVectors, kX,
     kY, real_dtype, size_of, steps_of, transposed,
@@ -25,10 +25,6 @@ cdef int add_svd(Recipe* recipe, Call* call, int flags, Operand* u, Operand* vh)
         vh[0] = x[kY] = by_rows(recipe, &own, steps_of(call), a.cols)
     call.operands[kValues], call.operands[kPrior] = x[kValues], x[kInfo]
     return plan_svd(recipe, &svd)
-
-
-cdef Operand adjoint(Operand x) noexcept nogil:
-    return conjugated(transposed(x))
 
 
 cdef int plan_pinv(Recipe* recipe, Call call) except -1 nogil:

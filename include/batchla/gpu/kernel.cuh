@@ -1,6 +1,7 @@
 // The entry point of every kernel. BATCHLA_SPEC lists the fields of its `Spec`.
 #pragma once
 
+#include "../block/many_sides.cuh"
 #include "../block/qr.cuh"
 #include "../lane/cholesky.hpp"
 #include "../lane/lu.hpp"
@@ -37,6 +38,8 @@ BATCHLA_INLINE void run(const Call& call, int argument) {
       if (argument == kRefactor) return refactor<T, S.threads()>(call);
       run_pass<T, FactorPasses>(call, argument, matrices, rows, cols);
     }
+  } else if constexpr (S.rows == 0 && S.flags & kTriangular) {
+    block::ManySides<T, S>(call).run();
   } else if constexpr (S.rows == 0) {
     block::Qr<T, S>(call).run(argument);
   } else if constexpr (is_spectral(S.flags)) {

@@ -10,9 +10,11 @@ namespace batchla {
 
 enum FactorPass {
   kConvert,       // kX = kA, in kX's dtype.
-  kScan,          // kInfo = kNotFinite where kA is not finite.
+  kScan,          // kX = kA, and any kInfo = kNotFinite where that is not finite.
   kStage,         // kX = kA; the identity where kPrior is a failure or kA is not given.
   kUnstage,       // kX = kA; NaN where kPrior is a failure that the routine does not survive.
+  kClear,         // kX = the identity where kPrior is a failure.
+  kSpoil,         // kX = NaN where kUnstage would write that.
   kPivotsIn,      // kX = kPivots + 1; kInfo = kBadPivots where one is out of range.
   kPivotsOut,     // kX = kPivots - 1; no exchanges with kNoPivoting.
   kKeepOrder,     // kX = 0, 1, 2 and so on.
@@ -35,6 +37,8 @@ struct FactorPasses {
       case kScan: return scan();
       case kStage: return stage();
       case kUnstage: return unstage();
+      case kClear: return clear();
+      case kSpoil: return spoil();
       case kPivotsIn: return pivots_in();
       case kPivotsOut: return pivots_out();
       case kKeepOrder: return p.template fill<int>(kX, [](int64 k, int64) { return int(k); });
@@ -60,26 +64,37 @@ struct FactorPasses {
 
   BATCHLA_INLINE void scan() const {
     const auto a = p.entries();
-    bool finite = true;
-    p.each(kA, [&](int64 i, int64 j) {
-      FiniteProbe<RealOf<T>> probe;
-      probe.show(a(i, j));
-      finite &= probe.all_finite();
+    FiniteProbe<RealOf<T>> probe;
+    p.copy([&](int64 i, int64 j) {
+      const T x = a(i, j);
+      probe.show(x);
+      return x;
     });
-    if (!finite) p.template at<int>(kInfo)() = kNotFinite;
+    if (!probe.all_finite() && p.call.has(kInfo)) p.template at<int>(kInfo)() = kNotFinite;
   }
 
   BATCHLA_INLINE void stage() const {
-    if (p.call.has(kA) && p.call.prior(p.index) == 0) return p.fill(kX, p.entries());
+    if (p.call.has(kA) && p.call.prior(p.index) == 0) return p.copy(p.entries());
+    write_identity();
+  }
+
+  BATCHLA_INLINE void clear() const {
+    if (p.call.prior(p.index) != 0) write_identity();
+  }
+
+  BATCHLA_INLINE void write_identity() const {
     p.fill(kX, [](int64 i, int64 j) { return T(i == j); });
   }
 
-  BATCHLA_INLINE void unstage() const {
+  BATCHLA_INLINE bool survived() const {
     const int info = p.call.prior(p.index);
-    if (info == 0 || (info > 0 && survives_zero_pivot(p.call.routine, p.call.flags))) {
-      return p.fill(kX, p.entries());
-    }
-    p.fill(kX, [](int64, int64) { return not_a_number<T>(); });
+    return info == 0 || (info > 0 && survives_zero_pivot(p.call.routine, p.call.flags));
+  }
+
+  BATCHLA_INLINE void unstage() const { survived() ? p.copy(p.entries()) : spoil(); }
+
+  BATCHLA_INLINE void spoil() const {
+    if (!survived()) p.fill(kX, [](int64, int64) { return not_a_number<T>(); });
   }
 
   BATCHLA_INLINE void pivots_in() const {
@@ -100,7 +115,7 @@ struct FactorPasses {
   BATCHLA_INLINE void restore_order() const {
     const auto a = p.at(kA), x = p.at(kX);
     const auto pivots = p.template at<int>(kPivots);
-    if (p.call.prior(p.index) != 0) return unstage();
+    if (p.call.prior(p.index) != 0) return spoil();
     p.each(kX, [&](int64 i, int64 j) { x(pivots(i) - 1, j) = a(i, j); });
   }
 

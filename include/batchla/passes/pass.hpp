@@ -38,6 +38,28 @@ struct MatrixPart {
     each(slot, [&](int64 i, int64 j) { x(i, j) = value(i, j); });
   }
 
+  // As `fill` for kX, with the loads of several rows in flight together.
+  template <class Value>
+  BATCHLA_INLINE void copy(Value value) const {
+    constexpr int kDepth = kOnDevice ? 4 : 1;
+    const Strided<T> x = at(kX);
+    const int m = call.operands[kX].rows, n = call.operands[kX].cols;
+    for (int64 top = rows.first; top < m; top += kDepth * rows.step) {
+      BATCHLA_KEEP_ROLLED
+      for (int64 j = cols.first; j < n; j += cols.step) {
+        T values[kDepth];
+        BATCHLA_UNROLL
+        for (int d = 0; d < kDepth; ++d) {
+          if (top + d * rows.step < m) values[d] = value(top + d * rows.step, j);
+        }
+        BATCHLA_UNROLL
+        for (int d = 0; d < kDepth; ++d) {
+          if (top + d * rows.step < m) x(top + d * rows.step, j) = values[d];
+        }
+      }
+    }
+  }
+
   // Reads kA, as far as the call's flags say that it is read.
   BATCHLA_INLINE auto entries() const {
     return [a = at(kA), flags = call.flags](int64 i, int64 j) {

@@ -73,7 +73,7 @@ struct SpectralPasses {
     const auto a = p.entries();
     const Real scale = binade(size()).scale;
     const bool finite = size() < infinity();
-    p.fill(kX, [&](int64 i, int64 j) { return finite ? a(i, j) * scale : T(i == j); });
+    p.copy([&](int64 i, int64 j) { return finite ? a(i, j) * scale : T(i == j); });
   }
 
   BATCHLA_INLINE void scale_up() const {
@@ -112,7 +112,7 @@ struct SpectralPasses {
 
   BATCHLA_INLINE void apply_signs() const {
     const auto a = p.at(kA), r = p.at(kB);
-    p.fill(kX, [&](int64 i, int64 j) { return a(i, j) * sign_of(real_part(r(i, i))); });
+    p.copy([&](int64 i, int64 j) { return a(i, j) * sign_of(real_part(r(i, i))); });
   }
 
   BATCHLA_INLINE void sort_by_size() const {

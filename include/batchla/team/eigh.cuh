@@ -76,27 +76,29 @@ class QrIteration {
 
   // Chases a bulge from `first` to `last`. The new bands go to `next_`, so that lanes which read
   // the old ones need not keep in step.
+  //
+  // The time goes to waiting for each root, so whatever can be made before it is. Adding `kLeast`
+  // to the bulge, which is far below rounding errors, saves a test for a square of zero.
   BATCHLA_INLINE void step(int first, int last) const {
-    constexpr Real kLeast = sizeof(Real) == 4 ? 0x1p-100 : 0x1p-900;
+    constexpr Real kLeast = sizeof(Real) == 4 ? 0x1p-56 : 0x1p-400;
     T carried[larger(kLayers, 1)];
     each_row([&](int r, int row) { carried[r] = z_(row, first); });
     Band<Real> upper = bands_[first], lower = bands_[first + 1];
-    Real sine = 1, cosine = 1, moved = 0, pivot = upper.diagonal - shift(last);
-#pragma unroll 2
+    Real bulge = upper.right, beside = bulge, moved = 0, pivot = upper.diagonal - shift(last);
+#pragma unroll 4
     for (int i = first; i < last; ++i) {
       const Band<Real> ahead = bands_[i + 2];
       T right[larger(kLayers, 1)];
       each_row([&](int r, int row) { right[r] = z_(row, i + 1); });
 
-      const Real bulge = sine * upper.right, beside = cosine * upper.right;
-      const Real square = plus_square(bulge * bulge, pivot);
-      const Real inverse = reciprocal_root(larger(square, kLeast));
-      sine = square > kLeast ? bulge * inverse : 0;
-      cosine = square > kLeast ? pivot * inverse : 1;
-      const Real diagonal = upper.diagonal - moved;
-      const Real mixed = multiply_add(lower.diagonal - diagonal, sine, (beside + beside) * cosine);
-      moved = sine * mixed;
+      const Real square = plus_square(bulge * bulge, pivot), diagonal = upper.diagonal - moved;
+      const Real blend = multiply_add(lower.diagonal - diagonal, bulge, (beside + beside) * pivot);
+      const Real lifted = bulge * lower.right, inverse = reciprocal_root(square);
+      const Real sine = bulge * inverse, cosine = pivot * inverse, mixed = blend * inverse;
+      bulge = multiply_add(lifted, inverse, copysign(kLeast, lifted));
       pivot = multiply_add(cosine, mixed, -beside);
+      moved = sine * mixed;
+      beside = cosine * lower.right;
       if (G::lane() == 0) {
         next_[i].diagonal = diagonal + moved;
         next_[i - 1].right = square * inverse;

@@ -11,6 +11,7 @@ class LeastSquares {
   using G = Group<S>;
   using Real = RealOf<T>;
   static constexpr int kN = S.cols;
+  static constexpr int kBand = 4;  // Rows that share each load of the solution.
 
  public:
   BATCHLA_INLINE explicit LeastSquares(const Call& call) : call_(call), position_(call) {}
@@ -59,16 +60,30 @@ class LeastSquares {
         squares = plus_square(squares, r(end, end) * size.scale);
         inverse_squares = plus_square(inverse_squares, last);
       }
+      const int top = smaller(kN - 1, S.width + kN - 1 - (job - G::lane())) / kBand * kBand;
 #pragma unroll 1
-      for (int i = smaller(kN - 1, S.width + kN - 1 - (job - G::lane())); i >= 0; --i) {
+      for (int i = top; i >= 0; i -= kBand) {
         if (i >= end) continue;
-        const T given = side ? jacobi_.riders(i, job) : r(i, end);
-        T sum = side ? given : -(given * last);
+        T sums[kBand];
+        BATCHLA_UNROLL
+        for (int d = 0; d < kBand; ++d) {
+          const T given = i + d >= end ? T(0) : side ? jacobi_.riders(i + d, job) : r(i + d, end);
+          sums[d] = side ? given : -(given * last);
+          squares = side ? squares : plus_square(squares, given * size.scale);
+        }
+        const auto subtract = [&](int rows, int l, T known) {
+          BATCHLA_UNROLL
+          for (int d = 0; d < rows; ++d) sums[d] = minus_product(sums[d], r(i + d, l), known);
+        };
 #pragma unroll 4
-        for (int l = i + 1; l < end; ++l) sum = minus_product(sum, r(i, l), y[l * stride]);
-        y[i * stride] = sum = Divisor<T>(r(i, i))(sum);
-        squares = side ? squares : plus_square(squares, given * size.scale);
-        inverse_squares = side ? inverse_squares : plus_square(inverse_squares, sum);
+        for (int l = i + kBand; l < end; ++l) subtract(kBand, l, y[l * stride]);
+        BATCHLA_UNROLL
+        for (int d = kBand - 1; d >= 0; --d) {
+          if (i + d >= end) continue;
+          const T known = y[(i + d) * stride] = Divisor<T>(r(i + d, i + d))(sums[d]);
+          subtract(d, i + d, known);
+          inverse_squares = side ? inverse_squares : plus_square(inverse_squares, known);
+        }
       }
     });
     squares = total(squares), inverse_squares = total(inverse_squares);

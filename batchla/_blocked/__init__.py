@@ -1,0 +1,1 @@
+"""The blocked tier: matrices that do not fit on chip, in panels and products."""

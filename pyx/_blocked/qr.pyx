@@ -1,0 +1,119 @@
+"""Householder QR in panels, whose reflectors reach the other columns through products."""
+
+from batchla cimport _passes as passes
+from batchla._backends.cublas cimport CUBLAS_BYTES, multiply
+from batchla._backends.staged cimport reflectors, stage_identity
+from batchla._blocked cimport triangle
+from batchla._cuda cimport block_tier
+from batchla._record cimport (
+    Arena, Call, Operand, adjoint, ceil_div, columns_of, conjugated, itemsize, kA, kFactor,
+    kFactored, kHouseholder, kTau, kTriangular, kUnitDiagonal, kUpper, kX, packed, rows_of,
+)
+
+cdef int NARROWEST_PANEL = 8, WIDEST_PANEL = 32, PANEL_BYTES = 128 * 1024, AT_ONCE = 64
+
+
+def tune(a, b, c):
+    global WIDEST_PANEL, PANEL_BYTES, AT_ONCE
+    WIDEST_PANEL, PANEL_BYTES, AT_ONCE = a, b, c
+
+
+# For a group of reflectors V and the columns C that they change.
+cdef struct Products:
+    Operand v, gram, y
+
+
+cdef Products products(const Job* job, Arena* arena, int rows, int count, int cols) noexcept nogil:
+    cdef Products p
+    p.v = packed(arena, &job.call, rows, count, job.call.dtype)
+    p.gram = packed(arena, &job.call, count, count, job.call.dtype)
+    p.y = packed(arena, &job.call, count, cols, job.call.dtype)
+    return p
+
+
+cdef Operand tau_of(const Job* job) noexcept nogil:
+    cdef Arena arena = Arena(job.tau, 0)
+    return packed(&arena, &job.call, reflectors(job), 1, job.call.dtype)
+
+
+cdef int panel_width(const Job* job, int first) noexcept nogil:
+    cdef int width = WIDEST_PANEL
+    cdef int64 column_bytes = <int64>(job.a.rows - first) * itemsize(job.call.dtype)
+    while width > NARROWEST_PANEL and width * column_bytes > PANEL_BYTES:
+        width //= 2
+    return width
+
+
+cdef Call panel(const Job* job, int first, int end) noexcept nogil:
+    cdef Call call = job.call
+    call.routine, call.flags = kFactor, kHouseholder
+    call.operands[kA] = rows_of(columns_of(job.a, first, end), first, job.a.rows)
+    call.operands[kX] = call.operands[kA]
+    call.operands[kTau] = rows_of(tau_of(job), first, min(end, job.a.rows))
+    return call
+
+
+cdef int64 workspace(const Job* job) except -1 nogil:
+    cdef Arena arena = Arena(NULL, CUBLAS_BYTES)
+    cdef Call tallest = panel(job, 0, min(panel_width(job, 0), job.a.cols))
+    products(job, &arena, job.a.rows, min(AT_ONCE, reflectors(job)), max(job.a.cols, job.b.cols))
+    return arena.used + (0 if job.call.flags & kFactored else block_tier.scratch(&tallest))
+
+
+cdef int reflect(const Job* job, int first, int end, Operand c, bint forwards) except -1 nogil:
+    """Multiply c by the product of some reflectors, or going forwards by its adjoint.
+
+    Each takes its multiple y of v from c, where y = tau v^H (c - what the ones before it took).
+    That is a triangular system with V^H V.
+    """
+    cdef int m = job.a.rows
+    cdef Arena arena = Arena(job.workspace, CUBLAS_BYTES)
+    cdef Products p = products(job, &arena, m - first, end - first, c.cols)
+    cdef Operand tau = rows_of(tau_of(job), first, end)
+    cdef Call staging = job.call
+    staging.flags = kTriangular | kUnitDiagonal
+    passes.stage(&staging, rows_of(columns_of(job.a, first, end), first, m), p.v, passes.absent())
+    c = rows_of(c, first, m)
+    multiply(job, 1, adjoint(p.v), p.v, 0, p.gram)
+    multiply(job, 1, adjoint(p.v), c, 0, p.y)
+    if forwards:
+        tau = conjugated(tau)
+    triangle.solve(job, p.gram, p.y, 0 if forwards else kUpper, tau)
+    return multiply(job, -1, p.v, p.y, 1, c)
+
+
+cdef int factor_columns(const Job* job, int first, int end) except -1 nogil:
+    cdef int width, middle
+    cdef Call last
+    while first < min(end, job.a.rows):
+        width = panel_width(job, first)
+        if end - first <= width:
+            last = panel(job, first, end)
+            return block_tier.run(&last)
+        middle = first + min(triangle.split(end - first, width), AT_ONCE, job.a.rows - first)
+        factor_columns(job, first, middle)
+        reflect(job, first, middle, columns_of(job.a, middle, end), True)
+        first = middle
+    return 0
+
+
+cdef int factor(const Job* job) except -1 nogil:
+    return factor_columns(job, 0, job.a.cols)
+
+
+cdef int transform(const Job* job, bint forwards, bint from_identity) except -1 nogil:
+    cdef int first, groups = ceil_div(reflectors(job), AT_ONCE)
+    for i in range(groups):
+        first = AT_ONCE * (i if forwards else groups - 1 - i)
+        c = columns_of(job.b, first if from_identity else 0, job.b.cols)
+        reflect(job, first, min(first + AT_ONCE, reflectors(job)), c, forwards)
+    return 0
+
+
+cdef int form_q(Job* job) except -1 nogil:
+    stage_identity(job)
+    return transform(job, False, True)
+
+
+cdef int apply_q(const Job* job, bint as_adjoint) except -1 nogil:
+    return transform(job, as_adjoint, False)
