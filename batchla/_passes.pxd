@@ -6,7 +6,7 @@ cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
         kConvert, kScan, kStage, kUnstage, kClear, kSpoil, kPivotsIn, kPivotsOut, kDiagnose
         kReport, kPoint, kKeepOrder, kRestoreOrder, kMultiplyPivots, kSplitFactors, kRefactor
         kMeasure, kScaleDown, kScaleUp, kMultiply, kApplySigns, kSortBySize, kCountValues
-        kDivideRows, kResiduals, kValueRatio, kNormProduct
+        kShake, kSettle, kDivideRows, kResiduals, kValueRatio, kNormProduct
         kProductRows
 
 

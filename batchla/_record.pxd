@@ -14,7 +14,7 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
         kCond, kFrobeniusCond, kNuclearCond, kSumCond
         kFactored, kNoPivoting, kTranspose, kConjugate
         kPositive, kTriangular, kUpper, kUnitDiagonal, kHouseholder, kColumnPivoting, kComplete
-        kHermitian, kSingular, kVectors, kSpectrum, kAbsolute, kSmallest
+        kHermitian, kSingular, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel
         kA, kB, kTau, kCutoff, kPivots, kPrior, kInfo, kX, kY, kZ, kValues, kRank, kSlots
         kConjugated, kNegated, kByteSwapped, kMisaligned
         kNotFinite, kBadPivots

@@ -21,6 +21,7 @@ VECTORS: int
 SPECTRUM: int
 ABSOLUTE: int
 SMALLEST: int
+PANEL: int
 
 class Argument:
     name: str

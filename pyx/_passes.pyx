@@ -35,7 +35,7 @@ cdef int run(const Call* call, int which, int rows, int cols) except -1 nogil:
     if call.device < 0:
         run_host_pass(call[0], which)
         return 0
-    cdef Spec spec = pass_spec(call.dtype, which if which >= kMeasure else 0)
+    cdef Spec spec = pass_spec(call.dtype, which)
     cdef Dim block, grid
     block.x = min(power_of_two_from(cols), <int64>WIDEST_BLOCK)
     block.y = min(power_of_two_from(rows), <int64>(THREADS // block.x))
@@ -43,7 +43,7 @@ cdef int run(const Call* call, int which, int rows, int cols) except -1 nogil:
     grid.x = ceil_div(call.count, block.z)
     grid.y = min(ceil_div(rows, block.y * ELEMENTS_EACH_WAY), <int64>LONGEST_GRID)
     grid.z = min(ceil_div(cols, block.x * ELEMENTS_EACH_WAY), <int64>LONGEST_GRID)
-    return launch(&spec, call, grid, block, 0, which)
+    return launch(&spec, call, grid, block, 0, 0)
 
 
 cdef bint by_columns(Operand x) noexcept nogil:
@@ -74,7 +74,7 @@ cdef int apply(const Call* call, int which) except -1 nogil:
         return run(call, which, 1, x[kY].rows)
     if which == kSortBySize:
         return run(call, which, ceil_div(x[kValues].rows, kProductRows), x[kValues].rows)
-    if which in (kReport, kScaleUp, kCountValues, kValueRatio, kNormProduct):
+    if which in (kReport, kScaleUp, kSettle, kCountValues, kValueRatio, kNormProduct):
         return run(call, which, 1, 1)
     x += kA if which == kMeasure else kX
     return run(call, which, ceil_div(x.rows, kProductRows), x.cols)
@@ -165,11 +165,10 @@ cdef int read_off(const Call* call) except -1 nogil:
 
 cdef int refactor(const Call* call, Operand factors, Operand pivots, Operand info) except -1 nogil:
     """On a GPU, factor the call's matrices afresh wherever a vendor's factors may be wrong."""
-    cdef Spec spec = pass_spec(call.dtype, 0)
+    cdef Spec spec = pass_spec(call.dtype, kRefactor)
     cdef Call step = call[0]
     step.operands[kX], step.operands[kPivots], step.operands[kPrior] = factors, pivots, info
-    return launch(&spec, &step, Dim(call.count, 1, 1), Dim(THREADS, 1, 1), 0, kRefactor)
+    return launch(&spec, &step, Dim(call.count, 1, 1), Dim(THREADS, 1, 1), 0, 0)
 
 
-# The routines of the kernels that hold the passes.
-KERNEL_PASSES = (0, *range(<int>kMeasure, <int>kNormProduct + 1))
+KERNEL_PASSES = (*range(<int>kRefactor + 1), *range(<int>kMeasure, <int>kNormProduct + 1))

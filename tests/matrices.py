@@ -141,6 +141,7 @@ def hermitian_families(n, dtype):
     u, k = float(limits.eps) / 2, np.arange(n)
     basis, draw = np.linalg.qr(gaussian((n, n), wide))[0], hermitian(gaussian((n, n), wide, 1))
     signs, grades, beside = (-1.0) ** k, np.geomspace(1, u, n), np.eye(n, k=1) + np.eye(n, k=-1)
+    faint, points = float(limits.tiny) ** 0.5, 0.5 * np.random.default_rng(0).permutation(n)
     spectra = [signs, signs * grades, signs + u * k, 1 + u**0.5 * k, k == 0, k % 3, grades**2]
     cases = [
         *(basis * values @ basis.conj().T for values in spectra),
@@ -151,5 +152,9 @@ def hermitian_families(n, dtype):
         np.eye(n) + u * beside,
         np.eye(n)[::-1],
         draw * (k[:, None] // 2 == k // 2),
+        # The rest lead a reduction to columns whose squares are subnormal.
+        *(draw * np.where((k == 0) ^ (k[:, None] == 0), faint * x, 1) for x in (1e-2, 1e-3, 1e-6)),
+        (k + k[:, None]) % 2,
+        *(np.exp(-width * (points - points[:, None]) ** 2) for width in (1, 40)),
     ]
     return hermitian(np.concatenate([families(n, n, dtype)[0], np.array(cases).astype(dtype)]))

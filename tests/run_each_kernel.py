@@ -100,6 +100,7 @@ def run_qr(dtype):
     tall = gaussian((1, 9000, 7), dtype)
     NATIVE(batchla.qr, tall)
     NATIVE(QRResult.solve, NATIVE(batchla.qr_factor, tall, pivot=True), tall)
+    NATIVE(batchla.qr, hard_batch(100, dtype, 340)[:2])
     CUBLAS(batchla.qr_factor, hard_batch(40, dtype))
 
 
@@ -114,7 +115,7 @@ def run_eigh(dtype):
     for n in NATIVE.tiers():
         NATIVE(batchla.eigvalsh, few_hard(n, dtype), UPLO="U", check=False)
     NATIVE(batchla.svd, hard_batch(5, dtype), hermitian=True, check=False)
-    CUSOLVER(batchla.eigh, hard_batch(5, dtype), check=False)
+    CUSOLVER(batchla.eigh, few_hard(33, dtype), check=False)
 
 
 def run_svd(dtype):

@@ -3,12 +3,13 @@
 import os
 
 import pytest
-from batchla._passes import KERNEL_PASSES
 from places import run_python
 
-from batchla._backends.native import kernel_for
+from batchla._blocked import triangle
 from batchla._cuda import compiler
 from batchla._cuda.kernels import pass_kernel
+from batchla._cuda.team_tier import kernel_for
+from batchla._passes import KERNEL_PASSES
 from batchla._signature import (
     COLUMN_PIVOTING,
     CONJUGATE,
@@ -16,6 +17,7 @@ from batchla._signature import (
     HERMITIAN,
     HOUSEHOLDER,
     NO_PIVOTING,
+    PANEL,
     POSITIVE,
     ROUTINES,
     SINGULAR,
@@ -69,6 +71,15 @@ def test_the_block_tier_compiles(dtype, arch, routine):
     spec = kernel_for(DTYPES[dtype], ROUTINES[routine], flags, 9000, 9, 9, SHARED_BYTES[arch])
     assert spec["rows"] == 0
     assert compiler.cubin(spec, arch).startswith(ELF)
+
+
+@TARGETS
+def test_the_blocked_tier_compiles(dtype, arch):
+    code, flags = DTYPES[dtype], HOUSEHOLDER | PANEL
+    panel = kernel_for(code, ROUTINES["factor"], flags, 200, 7, 0, SHARED_BYTES[arch])
+    assert (panel["rows"], panel["cols"]) == (256, 8)
+    for spec in panel, triangle.kernel_for(code, 30, True):
+        assert compiler.cubin(spec, arch).startswith(ELF)
 
 
 @TARGETS

@@ -79,7 +79,9 @@ enum Flag {
   kVectors = 8192,
   kSpectrum = 16384,
   kAbsolute = 32768,  // The cutoff is not relative to the largest singular value.
-  kSmallest = 65536   // A norm takes the smallest value or sum, not the largest.
+  kSmallest = 65536,  // A norm takes the smallest value or sum, not the largest.
+  // Part of a larger matrix. A team pads it with zeros, and stores its factors even if they failed.
+  kPanel = 131072
 };
 
 BATCHLA_INLINE constexpr bool is_spectral(int flags) { return flags & (kHermitian | kSingular); }

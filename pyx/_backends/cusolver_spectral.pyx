@@ -107,6 +107,7 @@ cdef int64 xsyev(CusolverApi* api, Handles handles, Job job) except -1 nogil:
         ))
         if job.workspace:
             host_work.resize(on_host)
+            passes.apply(&job.call, passes.kShake)
             # Some versions read their workspace before they write it.
             check(cu.cuMemsetD8Async(<size_t>job.workspace, 0, on_device, job.call.stream))
             handles.check(api.cusolverDnXsyevBatched(
@@ -114,6 +115,7 @@ cdef int64 xsyev(CusolverApi* api, Handles handles, Job job) except -1 nogil:
                 x[kValues].data, kind, job.workspace, on_device, host_work.data(), on_host,
                 <int*>x[kInfo].data, job.call.count,
             ))
+            passes.apply(&job.call, passes.kSettle)
     finally:
         api.cusolverDnDestroyParams(options)
     return on_device

@@ -4,18 +4,16 @@ from batchla cimport _passes as passes
 from batchla._backends.cublas cimport CUBLAS_BYTES, multiply
 from batchla._backends.staged cimport reflectors, stage_identity
 from batchla._blocked cimport triangle
-from batchla._cuda cimport block_tier
+from batchla._cuda cimport block_tier, team_tier
 from batchla._record cimport (
-    Arena, Call, Operand, adjoint, ceil_div, columns_of, conjugated, itemsize, kA, kFactor,
-    kFactored, kHouseholder, kTau, kTriangular, kUnitDiagonal, kUpper, kX, packed, rows_of,
+    Arena, Call, Operand, adjoint, ceil_div, columns_of, conjugated, kA, kFactor, kFactored,
+    kHouseholder, kPanel, kTau, kTriangular, kUnitDiagonal, kUpper, kX, packed, rows_of,
 )
 
-cdef int NARROWEST_PANEL = 8, WIDEST_PANEL = 32, PANEL_BYTES = 128 * 1024, AT_ONCE = 64
-
-
-def tune(a, b, c):
-    global WIDEST_PANEL, PANEL_BYTES, AT_ONCE
-    WIDEST_PANEL, PANEL_BYTES, AT_ONCE = a, b, c
+cdef enum:
+    WIDEST_PANEL = 32
+    NARROWEST_PANEL = 8
+    AT_ONCE = 64  # Reflectors in one product. 32 and 128 are up to a fifth slower on an H100.
 
 
 # For a group of reflectors V and the columns C that they change.
@@ -36,27 +34,29 @@ cdef Operand tau_of(const Job* job) noexcept nogil:
     return packed(&arena, &job.call, reflectors(job), 1, job.call.dtype)
 
 
-cdef int panel_width(const Job* job, int first) noexcept nogil:
-    cdef int width = WIDEST_PANEL
-    cdef int64 column_bytes = <int64>(job.a.rows - first) * itemsize(job.call.dtype)
-    while width > NARROWEST_PANEL and width * column_bytes > PANEL_BYTES:
-        width //= 2
-    return width
-
-
 cdef Call panel(const Job* job, int first, int end) noexcept nogil:
     cdef Call call = job.call
-    call.routine, call.flags = kFactor, kHouseholder
+    call.routine, call.flags = kFactor, kHouseholder | kPanel
     call.operands[kA] = rows_of(columns_of(job.a, first, end), first, job.a.rows)
     call.operands[kX] = call.operands[kA]
     call.operands[kTau] = rows_of(tau_of(job), first, min(end, job.a.rows))
     return call
 
 
+cdef int panel_width(const Job* job, int first) except -1 nogil:
+    """The widest that a team takes. If none does, the block tier will."""
+    cdef int width = WIDEST_PANEL
+    cdef Call call = panel(job, first, first + width)
+    while width > NARROWEST_PANEL and not team_tier.takes(&call):
+        width //= 2
+        call = panel(job, first, first + width)
+    return width
+
+
 cdef int64 workspace(const Job* job) except -1 nogil:
     cdef Arena arena = Arena(NULL, CUBLAS_BYTES)
-    cdef Call tallest = panel(job, 0, min(panel_width(job, 0), job.a.cols))
-    products(job, &arena, job.a.rows, min(AT_ONCE, reflectors(job)), max(job.a.cols, job.b.cols))
+    cdef Call tallest = panel(job, 0, NARROWEST_PANEL)
+    products(job, &arena, job.a.rows, min(<int>AT_ONCE, reflectors(job)), max(job.a.cols, job.b.cols))
     return arena.used + (0 if job.call.flags & kFactored else block_tier.scratch(&tallest))
 
 
@@ -89,8 +89,8 @@ cdef int factor_columns(const Job* job, int first, int end) except -1 nogil:
         width = panel_width(job, first)
         if end - first <= width:
             last = panel(job, first, end)
-            return block_tier.run(&last)
-        middle = first + min(triangle.split(end - first, width), AT_ONCE, job.a.rows - first)
+            return team_tier.run(&last) if team_tier.takes(&last) else block_tier.run(&last)
+        middle = first + min(triangle.split(end - first, width), <int>AT_ONCE, job.a.rows - first)
         factor_columns(job, first, middle)
         reflect(job, first, middle, columns_of(job.a, middle, end), True)
         first = middle

@@ -6,8 +6,8 @@ from batchla._cuda.kernels cimport (
 )
 from batchla._cuda.memory cimport give_scratch, take_scratch
 from batchla._record cimport (
-    Arena, ceil_div, itemsize, kA, kComplete, kFactored, kHouseholder, kMend, kTau, kX, kZ, packed,
-    power_of_two_from, reads_b, steps_of, transposed, without_operands,
+    Arena, ceil_div, itemsize, kA, kComplete, kFactored, kHouseholder, kMend, kPanel, kTau, kX, kZ,
+    packed, power_of_two_from, reads_b, steps_of, transposed, without_operands,
 )
 
 cdef enum:
@@ -47,8 +47,8 @@ cdef Spec spec_for(const Call* call) noexcept nogil:
         threads = splits * power_of_two_from(ceil_div(cols, COLUMNS_FOR_A_CREW))
         threads = max(<int64>kWarp, min(threads, <int64>MOST_THREADS))
     return Spec(
-        call.dtype, call.routine, call.flags & ~kComplete, rows=0, cols=0, width=0, lanes=kWarp,
-        warps=threads // kWarp, turns=0, splits=splits, groups=1,
+        call.dtype, call.routine, call.flags & ~(kComplete | kPanel), rows=0, cols=0, width=0,
+        lanes=kWarp, warps=threads // kWarp, turns=0, splits=splits, groups=1,
     )
 
 

@@ -18,8 +18,7 @@ cdef Spec pass_spec(int dtype, int routine) noexcept nogil:
     return Spec(dtype, routine, 0, 0, 0, 0, lanes=0, warps=8, turns=0, splits=0, groups=1)
 
 
-def pass_kernel(int dtype, int routine=0):
-    """Return the spec of a spectral pass's kernel, or of the one that holds all other passes."""
+def pass_kernel(int dtype, int routine):
     return pass_spec(dtype, routine)
 
 

@@ -35,7 +35,7 @@ BATCHLA_INLINE void factor_and_solve(const Call& call) {
   const bool good = survives_zero_pivot(S.routine, S.flags) ? info >= 0 : info == 0;
 
   if constexpr (S.routine == kFactor) {
-    solver.write_factors(good);
+    solver.write_factors(good || S.flags & kPanel);
     G::sync();
     tiles.matrix.store(call, kX);
     if constexpr (S.pivots() > 0) tiles.pivots.store(call, kPivots);

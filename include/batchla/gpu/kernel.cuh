@@ -23,7 +23,7 @@ BATCHLA_INLINE Share share(unsigned block, unsigned blocks, unsigned thread, uns
   return {int64(block) * threads + thread, int64(blocks) * threads};
 }
 
-// `argument` names a pass, or tells the block tier how many columns it has room for.
+// `argument` tells the block tier how many columns it has room for.
 template <Spec S>
 BATCHLA_INLINE void run(const Call& call, int argument) {
   using T = TypeOf<S.dtype>;
@@ -32,11 +32,12 @@ BATCHLA_INLINE void run(const Call& call, int argument) {
     const Share matrices = share(blockIdx.x, gridDim.x, threadIdx.z, blockDim.z),
                 rows = share(blockIdx.y, gridDim.y, threadIdx.y, blockDim.y),
                 cols = share(blockIdx.z, gridDim.z, threadIdx.x, blockDim.x);
-    if constexpr (S.routine >= kMeasure) {
+    if constexpr (S.routine == kRefactor) {
+      refactor<T, S.threads()>(call);
+    } else if constexpr (S.routine >= kMeasure) {
       run_pass<T, SpectralPasses>(call, S.routine, matrices, rows, cols);
     } else {
-      if (argument == kRefactor) return refactor<T, S.threads()>(call);
-      run_pass<T, FactorPasses>(call, argument, matrices, rows, cols);
+      run_pass<T, FactorPasses>(call, S.routine, matrices, rows, cols);
     }
   } else if constexpr (S.rows == 0 && S.flags & kTriangular) {
     block::ManySides<T, S>(call).run();

@@ -18,7 +18,7 @@ constexpr int kReductionBytes = 512, kBandDepth = 8;
 // A *team* of `lanes` x `warps` threads works on one matrix. A *group* is the threads that load
 // and store together: a warp of several teams, or one team of several warps.
 struct Spec {
-  int dtype, routine, flags;  // A spectral pass has a kernel of its own, and is its routine.
+  int dtype, routine, flags;  // A pass has a kernel of its own, and is its routine.
   int rows, cols;             // None means the block tier, which learns them at run time.
   int width;                  // Right-hand sides that are on chip at once, or the columns of U.
   int lanes, warps;           // One lane means the lane tier, and none means the passes.

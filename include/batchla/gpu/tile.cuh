@@ -33,6 +33,7 @@ template <class T, Spec S, int Rows, int Cols, int Flags = 0, int Whole = 0>
 class Tile {
   using G = Group<S>;
   static constexpr bool kPacked = reads_triangle(Flags) && !Whole;
+  static constexpr bool kPadded = S.flags & kPanel;
   static constexpr unsigned kSize = Rows * Cols;
   static constexpr unsigned kRowStride = S.row_stride(Cols),
                             kStride = S.matrix_stride(Whole ? Whole : Rows, Cols, kPacked);
@@ -95,8 +96,9 @@ class Tile {
   BATCHLA_INLINE void pair_up(const Call& call, int slot, int first_col, Copy copy) const {
     const Operand& x = call.operands[slot];
     const unsigned live = G::live(call);
-    const bool by_column = Rows > 1 && Cols > 1 && llabs(x.row_stride) < llabs(x.col_stride);
-    const bool packed = MayBeAll && live == S.group_matrices() && call.ndim == 1 &&
+    const bool by_column =
+        !kPadded && Rows > 1 && Cols > 1 && llabs(x.row_stride) < llabs(x.col_stride);
+    const bool packed = MayBeAll && !kPadded && live == S.group_matrices() && call.ndim == 1 &&
                         x.cols == Cols && x.batch_stride[0] == kSize * sizeof(T) &&
                         (Rows == 1 || x.row_stride == (by_column ? 1 : Cols) * sizeof(T)) &&
                         (Cols == 1 || x.col_stride == (by_column ? Rows : 1) * sizeof(T));
@@ -138,7 +140,7 @@ class Tile {
     const int64 index = G::first_matrix() + smaller<unsigned>(G::team(), live - 1);
     Strided<T> far = call.matrix<T>(slot, index);
     const int64 own = reinterpret_cast<int64>(&far(0, first_col));
-    const unsigned cols = call.operands[slot].cols - first_col;
+    const unsigned rows = call.operands[slot].rows, cols = call.operands[slot].cols - first_col;
 #pragma unroll 2
     for (unsigned start = 0; start < live * kSize; start += S.group_threads()) {
       const unsigned e = start + G::thread();
@@ -146,8 +148,10 @@ class Tile {
       if (by_column) place.i = Place<true>(e).i, place.j = Place<true>(e).j;
       far.data = reinterpret_cast<char*>(
           S.lanes == kWarp ? own : __shfl_sync(kAllLanes, own, place.matrix * S.lanes));
-      if (e < live * kSize && place.j < cols) {
+      if (e < live * kSize && place.j < cols && (!kPadded || place.i < rows)) {
         copy(values_[place.offset()], far(place.i, place.j), place.held());
+      } else if constexpr (kPadded) {
+        if (e < live * kSize && place.held()) values_[place.offset()] = T(0);
       }
     }
   }

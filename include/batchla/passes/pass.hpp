@@ -38,24 +38,26 @@ struct MatrixPart {
     each(slot, [&](int64 i, int64 j) { x(i, j) = value(i, j); });
   }
 
-  // As `fill` for kX, with the loads of several rows in flight together.
+  // As `fill` for kX, with the loads of a square of elements in flight together.
   template <class Value>
   BATCHLA_INLINE void copy(Value value) const {
-    constexpr int kDepth = kOnDevice ? 4 : 1;
+    if constexpr (!kOnDevice) return fill(kX, value);
+    constexpr int kSide = 4;
     const Strided<T> x = at(kX);
-    const int m = call.operands[kX].rows, n = call.operands[kX].cols;
-    for (int64 top = rows.first; top < m; top += kDepth * rows.step) {
-      BATCHLA_KEEP_ROLLED
-      for (int64 j = cols.first; j < n; j += cols.step) {
-        T values[kDepth];
-        BATCHLA_UNROLL
-        for (int d = 0; d < kDepth; ++d) {
-          if (top + d * rows.step < m) values[d] = value(top + d * rows.step, j);
-        }
-        BATCHLA_UNROLL
-        for (int d = 0; d < kDepth; ++d) {
-          if (top + d * rows.step < m) x(top + d * rows.step, j) = values[d];
-        }
+    const unsigned m = call.operands[kX].rows, n = call.operands[kX].cols;
+    const unsigned down = rows.step, across = cols.step;
+    for (unsigned top = rows.first; top < m; top += kSide * down) {
+      for (unsigned left = cols.first; left < n; left += kSide * across) {
+        T values[kSide * kSide];
+        const auto each_in_square = [&](auto visit) {
+          BATCHLA_UNROLL
+          for (int e = 0; e < kSide * kSide; ++e) {
+            const unsigned i = top + e / kSide * down, j = left + e % kSide * across;
+            if (i < m && j < n) visit(values[e], i, j);
+          }
+        };
+        each_in_square([&](T& held, int64 i, int64 j) { held = value(i, j); });
+        each_in_square([&](T held, int64 i, int64 j) { x(i, j) = held; });
       }
     }
   }

@@ -10,6 +10,8 @@ enum SpectralPass {
   kMeasure = 32,  // kRank = the leading bits of kA's largest part, unless it is larger already.
   kScaleDown,     // kX = kA, near to 1 by the size in kRank; the identity if that is not finite.
   kScaleUp,       // kValues = kA at the size in kRank. Reports that size's failure, or kPrior's.
+  kShake,         // Readies the scaled kX for cuSOLVER's XsyevBatched.
+  kSettle,        // Undoes that on kValues, and keeps them from falling.
   kMultiply,      // kX = kA kB, with either of them conjugated if its quirks say so.
   kApplySigns,    // kX = kA, with each row times the sign of kB's diagonal element.
   kSortBySize,    // The SVD in kValues, kX and kY, from eigenvalues in kB and vectors in kA.
@@ -34,6 +36,8 @@ struct SpectralPasses {
       case kMeasure: return measure();
       case kScaleDown: return scale_down();
       case kScaleUp: return scale_up();
+      case kShake: return shake();
+      case kSettle: return settle();
       case kMultiply: return multiply();
       case kApplySigns: return apply_signs();
       case kSortBySize: return sort_by_size();
@@ -82,6 +86,34 @@ struct SpectralPasses {
     const Real unit = info ? not_a_number<Real>() : binade(size()).unit;
     p.template fill<Real>(kValues, [&](int64 k, int64) { return values(k) * unit; });
     p.call.report(p.index, info);
+  }
+
+  // XsyevBatched in CUDA 13.0 does not scale its norms. Where a column's squares are subnormal, it
+  // returns wrong values and vectors, and reports nothing. So the matrix is made large, and loses
+  // what is far below its rounding errors. The last bits off its diagonal are shaken too, or in a
+  // matrix such as all ones the rounding errors would cancel, again and again, down to that size.
+  static constexpr Real kShakenSize = sizeof(Real) == 4 ? 0x1p30 : 0x1p300;
+
+  BATCHLA_INLINE void shake() const {
+    constexpr Real kEpsilon = 2 * kRoundoff<T>;
+    const auto a = p.at(kX);
+    p.copy([&](unsigned i, unsigned j) {
+      unsigned bits = (i * 0x9e3779b1) ^ (j * 0x85ebca6b);
+      bits = (bits ^ bits >> 15) * 0x2c1b3c6d;
+      const Real change = i == j ? 0 : (int(bits >> 16) % 3 - 1) * kEpsilon;
+      const T x = largest_part(a(i, j)) < kEpsilon * kEpsilon ? T(0) : a(i, j) * kShakenSize;
+      return x + x * change;
+    });
+  }
+
+  // Its close values can be out of order by a rounding error.
+  BATCHLA_INLINE void settle() const {
+    const auto w = reals(kValues);
+    Real highest = w(0);
+    for (int k = 0; k < value_count(); ++k) {
+      highest = larger(w(k), highest);
+      w(k) = highest * (1 / kShakenSize);
+    }
   }
 
   BATCHLA_INLINE void multiply() const {
