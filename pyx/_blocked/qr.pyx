@@ -90,7 +90,7 @@ cdef int factor_columns(const Job* job, int first, int end) except -1 nogil:
         if end - first <= width:
             last = panel(job, first, end)
             return team_tier.run(&last) if team_tier.takes(&last) else block_tier.run(&last)
-        middle = first + min(triangle.split(end - first, width), <int>AT_ONCE, job.a.rows - first)
+        middle = min(first + min(triangle.split(end - first, width), <int>AT_ONCE), job.a.rows)
         factor_columns(job, first, middle)
         reflect(job, first, middle, columns_of(job.a, middle, end), True)
         first = middle
