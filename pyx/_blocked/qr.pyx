@@ -56,7 +56,8 @@ cdef int panel_width(const Job* job, int first) except -1 nogil:
 cdef int64 workspace(const Job* job) except -1 nogil:
     cdef Arena arena = Arena(NULL, CUBLAS_BYTES)
     cdef Call tallest = panel(job, 0, NARROWEST_PANEL)
-    products(job, &arena, job.a.rows, min(<int>AT_ONCE, reflectors(job)), max(job.a.cols, job.b.cols))
+    cdef int count = min(<int>AT_ONCE, reflectors(job))
+    products(job, &arena, job.a.rows, count, max(job.a.cols, job.b.cols))
     return arena.used + (0 if job.call.flags & kFactored else block_tier.scratch(&tallest))
 
 
