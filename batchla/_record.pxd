@@ -9,7 +9,8 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
     enum:
         kFloat32, kFloat64, kComplex64, kComplex128, kInt32, kBool, kInt8, kInt16, kInt64
         kUint8, kUint16, kUint32, kUint64, kFloat16, kBfloat16
-        kFactor, kSolve, kInv, kDet, kSlogdet, kLogdet, kUnpack, kFormQ, kFormR, kApplyQ, kMend
+        kFactor, kSolve, kInv, kDet, kSlogdet, kLogdet, kUnpack, kFormQ, kFormR, kApplyQ
+        kSweep, kExchange, kMend
         kEigh, kSvd, kOrthogonalize, kTruncatedSolve, kLstsq, kPinv, kMatrixRank
         kCond, kFrobeniusCond, kNuclearCond, kSumCond
         kFactored, kNoPivoting, kTranspose, kConjugate

@@ -136,7 +136,7 @@ cdef int restore_order(
 cdef int diagnose(const Call* call, Operand factors, Operand prior, Operand info) except -1 nogil:
     cdef Call step = without_operands(call)
     step.operands[kA], step.operands[kPrior], step.operands[kInfo] = factors, prior, info
-    return run(&step, kDiagnose, 1, 1)
+    return run(&step, kDiagnose, 1, min(factors.rows, factors.cols))
 
 
 cdef int report(const Call* call, Operand source, Operand to, int* alarm) except -1 nogil:

@@ -1,7 +1,7 @@
 from batchla._record cimport Call, int64
 
 
-cdef extern from "batchla/gpu/spec.hpp" namespace "batchla::gpu" nogil:
+cdef extern from "batchla/block/layouts.hpp" namespace "batchla::gpu" nogil:
     enum:
         kWarp, kReductionBytes, kBandDepth
 
@@ -9,7 +9,10 @@ cdef extern from "batchla/gpu/spec.hpp" namespace "batchla::gpu" nogil:
         int dtype, routine, flags, rows, cols, width, lanes, warps, turns, splits, groups
 
     int group_bytes(Spec spec)
-    int sides_bytes(Spec spec)
+    int carried_bytes(Spec spec)
+    int jacobi_bytes(Spec spec)
+    int many_sides_bytes(Spec spec)
+    int64 few_sides_bytes(Spec spec, int64 n)
     int64 column_stride(Spec spec, int64 rows)
 
 

@@ -33,19 +33,21 @@ BATCHLA_INLINE constexpr int real_dtype(int dtype) { return dtype % 2; }
 
 // With the slots that each one reads and writes. All of them write kInfo, if it is given.
 enum Routine {
-  kFactor,   // kA -> kX, with any pivots in kPivots, and kTau for QR
-  kSolve,    // kA, kB -> kX
-  kInv,      // kA -> kX
-  kDet,      // kA -> kX
-  kSlogdet,  // kA -> sign in kX, logarithm in kY
-  kLogdet,   // kA -> logarithm in kY
-  kUnpack,   // kA -> P in kX, L in kY, U in kZ
-  kFormQ,    // kA -> Q in kX, and R in kY unless kFactored
-  kFormR,    // kA -> R in kY
-  kApplyQ,   // kA, kB -> kX, and R in kY unless kFactored
-  kMend,     // kA -> kX and kTau, where a vendor's QR factors in those may be wrong
-  kEigh,     // kA -> kValues, and with kVectors kX
-  kSvd,      // kA -> kValues, and with kVectors U in kX and V^H in kY. Never wide in a back end.
+  kFactor,    // kA -> kX, with any pivots in kPivots, and kTau for QR
+  kSolve,     // kA, kB -> kX
+  kInv,       // kA -> kX
+  kDet,       // kA -> kX
+  kSlogdet,   // kA -> sign in kX, logarithm in kY
+  kLogdet,    // kA -> logarithm in kY
+  kUnpack,    // kA -> P in kX, L in kY, U in kZ
+  kFormQ,     // kA -> Q in kX, and R in kY unless kFactored
+  kFormR,     // kA -> R in kY
+  kApplyQ,    // kA, kB -> kX, and R in kY unless kFactored
+  kSweep,     // kA, a triangle, and kX -> kX, for the blocked tier
+  kExchange,  // kPivots, kX and kZ -> kX and kZ, likewise
+  kMend,      // kA -> kX and kTau, where a vendor's QR factors in those may be wrong
+  kEigh,      // kA -> kValues, and with kVectors kX
+  kSvd,       // kA -> kValues, and with kVectors U in kX and V^H in kY. Never wide in a back end.
   // kA, square -> its singular values in kValues, and with kVectors each times its row of V^H in kX
   kOrthogonalize,
   // R in kA and Q^H b in kB -> kX, squared residuals in kY, kRank, and with kSpectrum kValues

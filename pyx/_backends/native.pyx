@@ -3,10 +3,10 @@
 from cpython.ref cimport PyObject
 
 from batchla._backends.base cimport Backend
-from batchla._cuda cimport block_tier, team_tier
+from batchla._cuda cimport block_tier, few_sides, jacobi, team_tier
 from batchla._record cimport (
-    FIXED_ROUTE_SIZE, Call, int64, kColumnPivoting, kFactored, kHouseholder, kX, reads_b, size_of,
-    steps_of,
+    FIXED_ROUTE_SIZE, Call, int64, is_spectral, kA, kColumnPivoting, kFactor, kFactored,
+    kHouseholder, kPanel, kPositive, kX, reads_b, size_of, steps_of,
 )
 
 import importlib
@@ -14,9 +14,8 @@ import importlib
 from batchla._cuda.libraries import load_library
 
 cdef enum:
-    # Products gain nothing with up to this many reflectors, or this many right-hand sides.
-    ONE_PANEL = 32
-    FEW_SIDES = 4
+    NO_TIER, ON_CHIP, STREAMED, JACOBI, BLOCK_QR, BLOCKED
+    ONE_PANEL = 32  # Products gain nothing with up to this many reflectors.
 
 cdef PyObject* blocked_tier = NULL
 
@@ -31,13 +30,30 @@ cdef PyObject* blocked() except NULL nogil:
     return blocked_tier
 
 
-cdef bint wants_blocks(const Call* call) noexcept nogil:
-    """Whether the blocked tier takes a call that does not fit on chip."""
-    if not call.flags & kHouseholder or call.flags & kColumnPivoting:
-        return False
-    if call.flags & kFactored and reads_b(call.routine) and call.operands[kX].cols <= FEW_SIDES:
-        return False
-    return steps_of(call) > ONE_PANEL and size_of(call) > FIXED_ROUTE_SIZE
+cdef int qr_tier(const Call* call) noexcept nogil:
+    cdef bint few = call.flags & kFactored and reads_b(call.routine)
+    few &= call.operands[kX].cols <= few_sides.FEW_SIDES
+    if steps_of(call) > ONE_PANEL and size_of(call) > FIXED_ROUTE_SIZE:
+        if not few and not call.flags & kColumnPivoting:
+            return BLOCKED
+    return BLOCK_QR if block_tier.takes(call) else NO_TIER
+
+
+cdef bint has_lu_panels(Call call) except -1 nogil:
+    call.routine, call.flags, call.operands[kA].cols = kFactor, kPanel, team_tier.NARROWEST_PANEL
+    return team_tier.takes(&call)
+
+
+cdef int tier_of(const Call* call) except -1 nogil:
+    if team_tier.takes(call):
+        return ON_CHIP
+    if call.flags & kHouseholder:
+        return qr_tier(call)
+    if is_spectral(call.flags):
+        return JACOBI if jacobi.takes(call) else NO_TIER
+    if few_sides.takes(call):
+        return STREAMED
+    return BLOCKED if call.flags & (kFactored | kPositive) or has_lu_panels(call[0]) else NO_TIER
 
 
 cdef class Native(Backend):
@@ -45,21 +61,27 @@ cdef class Native(Backend):
         load_library("nvrtc")
 
     cdef const char* refusal(self, const Call* call) except? NULL nogil:
-        if team_tier.takes(call) or wants_blocks(call) or block_tier.takes(call):
-            return NULL
-        return "the matrix does not fit on chip"
+        if tier_of(call) == NO_TIER:
+            return "it has no kernel for so large a matrix"
+        return NULL
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:
-        if team_tier.takes(call):
-            return 0
-        if wants_blocks(call):
+        cdef int tier = tier_of(call)
+        if tier == BLOCKED:
             return (<Backend>blocked()).scratch(call)
-        return block_tier.scratch(call)
+        if tier == JACOBI:
+            return jacobi.scratch(call)
+        return block_tier.scratch(call) if tier == BLOCK_QR else 0
 
     cdef int run(self, const Call* call) except -1 nogil:
-        if team_tier.takes(call):
+        cdef int tier = tier_of(call)
+        if tier == ON_CHIP:
             return team_tier.run(call)
-        return (<Backend>blocked()).run(call) if wants_blocks(call) else block_tier.run(call)
+        if tier == STREAMED:
+            return few_sides.run(call)
+        if tier == JACOBI:
+            return jacobi.run(call)
+        return block_tier.run(call) if tier == BLOCK_QR else (<Backend>blocked()).run(call)
 
 
 backend = Native()

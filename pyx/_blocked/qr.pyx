@@ -3,16 +3,14 @@
 from batchla cimport _passes as passes
 from batchla._backends.cublas cimport CUBLAS_BYTES, multiply
 from batchla._backends.staged cimport reflectors, stage_identity
-from batchla._blocked cimport triangle
+from batchla._blocked cimport panels, triangle
 from batchla._cuda cimport block_tier, team_tier
 from batchla._record cimport (
-    Arena, Call, Operand, adjoint, ceil_div, columns_of, conjugated, kA, kFactor, kFactored,
-    kHouseholder, kPanel, kTau, kTriangular, kUnitDiagonal, kUpper, kX, packed, rows_of,
+    Arena, Call, Operand, adjoint, ceil_div, columns_of, conjugated, kFactored, kHouseholder, kTau,
+    kTriangular, kUnitDiagonal, kUpper, packed, rows_of, steps_of,
 )
 
 cdef enum:
-    WIDEST_PANEL = 32
-    NARROWEST_PANEL = 8
     AT_ONCE = 64  # Reflectors in one product. 32 and 128 are up to a fifth slower on an H100.
 
 
@@ -34,28 +32,9 @@ cdef Operand tau_of(const Job* job) noexcept nogil:
     return packed(&arena, &job.call, reflectors(job), 1, job.call.dtype)
 
 
-cdef Call panel(const Job* job, int first, int end) noexcept nogil:
-    cdef Call call = job.call
-    call.routine, call.flags = kFactor, kHouseholder | kPanel
-    call.operands[kA] = rows_of(columns_of(job.a, first, end), first, job.a.rows)
-    call.operands[kX] = call.operands[kA]
-    call.operands[kTau] = rows_of(tau_of(job), first, min(end, job.a.rows))
-    return call
-
-
-cdef int panel_width(const Job* job, int first) except -1 nogil:
-    """The widest that a team takes. If none does, the block tier will."""
-    cdef int width = WIDEST_PANEL
-    cdef Call call = panel(job, first, first + width)
-    while width > NARROWEST_PANEL and not team_tier.takes(&call):
-        width //= 2
-        call = panel(job, first, first + width)
-    return width
-
-
 cdef int64 workspace(const Job* job) except -1 nogil:
     cdef Arena arena = Arena(NULL, CUBLAS_BYTES)
-    cdef Call tallest = panel(job, 0, NARROWEST_PANEL)
+    cdef Call tallest = panels.panel(job, kHouseholder, 0, team_tier.NARROWEST_PANEL)
     cdef int count = min(<int>AT_ONCE, reflectors(job))
     products(job, &arena, job.a.rows, count, max(job.a.cols, job.b.cols))
     return arena.used + (0 if job.call.flags & kFactored else block_tier.scratch(&tallest))
@@ -83,23 +62,18 @@ cdef int reflect(const Job* job, int first, int end, Operand c, bint forwards) e
     return multiply(job, -1, p.v, p.y, 1, c)
 
 
-cdef int factor_columns(const Job* job, int first, int end) except -1 nogil:
-    cdef int width, middle
-    cdef Call last
-    while first < min(end, job.a.rows):
-        width = panel_width(job, first)
-        if end - first <= width:
-            last = panel(job, first, end)
-            return team_tier.run(&last) if team_tier.takes(&last) else block_tier.run(&last)
-        middle = min(first + min(triangle.split(end - first, width), <int>AT_ONCE), job.a.rows)
-        factor_columns(job, first, middle)
-        reflect(job, first, middle, columns_of(job.a, middle, end), True)
-        first = middle
-    return 0
+cdef int factor_panel(const Job* job, Call panel, int first) except -1 nogil:
+    panel.operands[kTau] = rows_of(tau_of(job), first, first + steps_of(&panel))
+    return team_tier.run(&panel) if team_tier.takes(&panel) else block_tier.run(&panel)
+
+
+cdef int update(const Job* job, int first, int middle, int end) except -1 nogil:
+    return reflect(job, first, middle, columns_of(job.a, middle, end), True)
 
 
 cdef int factor(const Job* job) except -1 nogil:
-    return factor_columns(job, 0, job.a.cols)
+    cdef panels.Method method = panels.Method(kHouseholder, AT_ONCE, factor_panel, update)
+    return panels.factor(job, method, 0, job.a.cols)
 
 
 cdef int transform(const Job* job, bint forwards, bint from_identity) except -1 nogil:

@@ -1,10 +1,12 @@
 """Triangular systems of any size, halved until a kernel takes them."""
 
 from batchla._backends.cublas cimport multiply
-from batchla._cuda.kernels cimport LONGEST_GRID, Dim, Spec, kWarp, launch, sides_bytes
+from batchla._cuda cimport few_sides
+from batchla._cuda.kernels cimport LONGEST_GRID, Dim, Spec, kWarp, launch, many_sides_bytes
 from batchla._record cimport (
-    Call, backwards, ceil_div, columns_of, int64, kA, kComplex64, kFloat32, kHouseholder, kSolve,
-    kTau, kTriangular, kUpper, kX, rows_of, square_of, transposed,
+    Call, backwards, ceil_div, columns_of, int64, kA, kB, kComplex128, kConjugate, kFactored,
+    kFloat32, kHouseholder, kPanel, kSolve, kSweep, kTau, kTriangular, kUpper, kX, rows_of,
+    square_of, transposed,
 )
 
 cdef enum:
@@ -19,7 +21,7 @@ cdef int split(int size, int unit) noexcept nogil:
 
 cdef Spec spec_for(int dtype, int order, bint with_tau) noexcept nogil:
     return Spec(
-        dtype, kSolve, kTriangular | (kHouseholder if with_tau else 0), rows=0,
+        dtype, kSweep, kHouseholder if with_tau else 0, rows=0,
         cols=SMALL_ORDER if order <= SMALL_ORDER else LARGE_ORDER, width=0, lanes=kWarp,
         warps=4 if dtype == kFloat32 else 2, turns=0, splits=1, groups=1,
     )
@@ -37,16 +39,31 @@ cdef int substitute(const Job* job, Operand a, Operand x, int flags, Operand tau
         a, x, tau = transposed(backwards(transposed(backwards(a)))), backwards(x), backwards(tau)
     call.flags, call.operands[kA], call.operands[kX], call.operands[kTau] = flags, a, x, tau
     cdef Dim grid = Dim(call.count, min(ceil_div(x.cols, threads), <int64>LONGEST_GRID), 1)
-    return launch(&spec, &call, grid, Dim(threads, 1, 1), sides_bytes(spec), 0)
+    return launch(&spec, &call, grid, Dim(threads, 1, 1), many_sides_bytes(spec), 0)
+
+
+cdef int stream(const Job* job, Operand a, Operand x, int flags) except -1 nogil:
+    cdef Call call = job.call
+    call.routine = kSolve
+    call.flags = flags | kTriangular | kFactored | kPanel | (kConjugate if a.quirks else 0)
+    call.operands[kA], call.operands[kB], call.operands[kX] = a, x, x
+    return few_sides.run(&call)
+
+
+cdef int largest_order(int dtype) noexcept nogil:
+    return SMALL_ORDER if dtype == kComplex128 else LARGE_ORDER
 
 
 cdef int solve(const Job* job, Operand a, Operand x, int flags, Operand tau) except -1 nogil:
     """Overwrite x. If `tau` is given, its reciprocals stand for the diagonal."""
-    cdef int n = a.rows, unit = LARGE_ORDER if job.call.dtype < kComplex64 else SMALL_ORDER
+    cdef int n = a.rows, unit = largest_order(job.call.dtype)
+    cdef bint few = x.cols <= few_sides.FEW_SIDES and n > unit and tau.data == NULL
     if x.cols == 0:
         return 0
+    if few:
+        unit = few_sides.LONGEST_ALONE * (1 if job.call.count < few_sides.ENOUGH_BLOCKS else 2)
     if n <= unit:
-        return substitute(job, a, x, flags, tau)
+        return stream(job, a, x, flags) if few else substitute(job, a, x, flags, tau)
     cdef int half = split(n, unit), first = 0, end = half, next_first = half, next_end = n
     if flags & kUpper:
         first, end, next_first, next_end = half, n, 0, half

@@ -7,8 +7,8 @@ from batchla._cuda.driver cimport device_at
 from batchla._cuda.kernels cimport Dim, Spec, group_bytes, kWarp, launch
 from batchla._record cimport (
     MOST_SIDES, ceil_div, int64, is_spectral, itemsize, kA, kColumnPivoting, kComplete, kEigh,
-    kFactored, kFormQ, kHouseholder, kInv, kOrthogonalize, kPanel, kSvd, kTruncatedSolve, kVectors,
-    kX, kY, power_of_two_from, reads_b, reads_triangle, solves, steps_of,
+    kFactored, kFormQ, kHouseholder, kInv, kOrthogonalize, kPanel, kPositive, kSvd, kTruncatedSolve,
+    kVectors, kX, kY, power_of_two_from, reads_b, reads_triangle, solves, steps_of,
 )
 
 from batchla._tuning.teams import TEAMS
@@ -27,9 +27,10 @@ cdef enum:
     # What a QR or SVD kernel's thread may hold in registers: of one column, and in all.
     COLUMN_BYTES = 256
     THREAD_BYTES = 800
-    # A panel's kernel is compiled for the next powers of two, and for no less than these.
-    SHORTEST_PANEL = 64
-    NARROWEST_PANEL = 8
+    # What an LU panel's thread should hold, and how many of its columns take turns.
+    PANEL_THREAD_BYTES = 256
+    PANEL_TURNS = 4
+    MOST_PANEL_WARPS = 8
 
 
 cdef struct Team:
@@ -75,6 +76,15 @@ cdef Team qr_team(const Call* call, int m, int n) noexcept nogil:
     return team
 
 
+cdef Team lu_panel_team(int dtype, int m, int n) noexcept nogil:
+    """The narrowest is given even if its registers spill, because nothing else takes it."""
+    cdef int rows = m // kWarp, column = rows * itemsize(dtype)
+    cdef int warps = max(1, min(column * n // PANEL_THREAD_BYTES, <int>MOST_PANEL_WARPS))
+    cdef bint fits = column * (n // warps + 1) + rows * <int>sizeof(int) <= THREAD_BYTES
+    fits = m <= TALLEST_PANEL and (fits or n == NARROWEST_PANEL)
+    return Team(kWarp if fits else 0, warps, PANEL_TURNS, 0, kWarp)
+
+
 cdef int width_for(int n, int columns, int widest) noexcept nogil:
     """Choose among few widths, since each is a kernel to compile."""
     if columns == n:
@@ -86,7 +96,9 @@ cdef Team spectral_team(const Call* call) noexcept nogil:
     """The lane tier makes a whole SVD, and teams only its kOrthogonalize."""
     cdef int m = call.operands[kA].rows, n = call.operands[kA].cols, size = min(n, LARGEST + 1)
     cdef Team team = teams[<int>(EIGH if call.routine == kEigh else SVD)][call.dtype][size]
-    if call.routine == kEigh:
+    if call.flags & kFactored:
+        team.lanes = 0
+    elif call.routine == kEigh:
         team.splits = team.lanes * team.warps
     elif call.routine == kSvd:
         held = (<int64>m + n) * (n + 1) + (m * <int64>m // 4 if call.flags & kComplete else 0)
@@ -102,14 +114,16 @@ cdef Spec spec_for(const Call* call, int shared_limit) noexcept nogil:
     """Return the call's kernel, which has no lanes if the matrix does not fit on chip."""
     cdef int m = call.operands[kA].rows, n = call.operands[kA].cols
     if call.flags & kPanel:
-        m = power_of_two_from(max(m, <int>SHORTEST_PANEL))
-        n = power_of_two_from(max(n, <int>NARROWEST_PANEL))
+        m = power_of_two_from(max(min(m, 2 * TALLEST_PANEL), <int>SHORTEST_PANEL))
+        n = m if call.flags & kPositive else power_of_two_from(max(n, <int>NARROWEST_PANEL))
     cdef int family = TRIANGLE if reads_triangle(call.flags) else LU
     cdef Team team = teams[family][call.dtype][min(max(m, n), LARGEST + 1)]
     if call.flags & kHouseholder:
         team = qr_team(call, m, n)
     elif is_spectral(call.flags):
         team = spectral_team(call)
+    elif call.flags & kPanel and family == LU:
+        team = lu_panel_team(call.dtype, m, n)
     cdef Spec spec = Spec(
         call.dtype, call.routine, call.flags, m, n, 0, team.lanes, team.warps, team.turns,
         team.splits, 1,

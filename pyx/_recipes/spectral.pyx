@@ -7,9 +7,9 @@ from batchla._recipes.recipe cimport (
 )
 from batchla._record cimport (
     FIXED_ROUTE_SIZE, MOST_SIDES, Operand, adjoint, distinct, kA, kApplyQ, kB, kEigh, kFactor,
-    kFactored, kHermitian, kHouseholder, kInfo, kInv, kLstsq, kMatrixRank, kPinv, kPrior,
-    kSingular, kSpectrum, kSumCond, kSvd, kTau, kTranspose, kTruncatedSolve, kValues, kVectors, kX,
-    kY, real_dtype, size_of, steps_of, transposed,
+    kFactored, kHermitian, kHouseholder, kInfo, kInv, kLstsq, kMatrixRank, kPinv, kPrior, kSingular,
+    kSolve, kSpectrum, kSumCond, kSvd, kTau, kTranspose, kTriangular, kTruncatedSolve, kUpper,
+    kValues, kVectors, kX, kY, real_dtype, rows_of, size_of, steps_of, transposed,
 )
 
 
@@ -76,6 +76,17 @@ cdef int plan_lstsq_by_svd(Recipe* recipe, Call call) except -1 nogil:
     return 0
 
 
+cdef void add_substitutions(Recipe* recipe, Call* solving) noexcept nogil:
+    """Do the part of kTruncatedSolve that products serve better."""
+    cdef Operand r = solving.operands[kA]
+    cdef Call step = bare(solving, kSolve, kTriangular | kUpper | kFactored)
+    step.operands[kA] = r
+    x = add(recipe, &step)
+    x[kB], x[kX] = rows_of(solving.operands[kB], 0, r.rows), solving.operands[kX]
+    step.routine = kInv
+    add(recipe, &step)[kX] = solving.operands[kTau] = by_rows(recipe, solving, r.rows, r.rows)
+
+
 cdef int plan_lstsq_by_qr(Recipe* recipe, const Call* call, Call* solving) except -1 nogil:
     cdef Operand a = call.operands[kA], b = call.operands[kB]
     cdef Call applying = bare(call, kApplyQ, kHouseholder | kTranspose)
@@ -94,6 +105,8 @@ cdef int plan_lstsq_by_qr(Recipe* recipe, const Call* call, Call* solving) excep
         solving.operands[kA].rows = a.cols
     solving.operands[kB] = x[kX]
     add(recipe, &applying)
+    if solving.flags & kFactored:
+        add_substitutions(recipe, solving)
     add(recipe, solving)
     return 0
 
@@ -103,6 +116,8 @@ cdef int plan_lstsq(Recipe* recipe, const Call* call) except -1 nogil:
     cdef Call solving = call[0]
     solving.routine, solving.flags = kTruncatedSolve, call.flags & (kSingular | kSpectrum)
     solving.operands[kA].rows = a.cols
+    if a.cols and not accepts(recipe, &solving):
+        solving.flags |= kFactored
     if (
         0 < a.cols <= a.rows
         and 0 < call.operands[kB].cols <= MOST_SIDES

@@ -5,6 +5,7 @@
 
 #include "../divisor.hpp"
 #include "../gpu/tile.cuh"
+#include "layouts.hpp"
 
 namespace batchla::block {
 
@@ -13,7 +14,7 @@ template <class T, gpu::Spec S>
 class ManySides {
   using G = gpu::Group<S>;
   static constexpr int kOrder = S.cols, kThreads = S.threads(), kBand = gpu::kSquare;
-  static constexpr gpu::SidesLayout kLayout{S};
+  static constexpr gpu::ManySidesLayout kLayout{S};
   static_assert(kThreads % kOrder == 0);
 
   // What turns a row's sum into its solution.

@@ -1,6 +1,9 @@
 // The entry point of every kernel. BATCHLA_SPEC lists the fields of its `Spec`.
 #pragma once
 
+#include "../block/exchange.cuh"
+#include "../block/few_sides.cuh"
+#include "../block/jacobi.cuh"
 #include "../block/many_sides.cuh"
 #include "../block/qr.cuh"
 #include "../lane/cholesky.hpp"
@@ -23,7 +26,31 @@ BATCHLA_INLINE Share share(unsigned block, unsigned blocks, unsigned thread, uns
   return {int64(block) * threads + thread, int64(blocks) * threads};
 }
 
-// `argument` tells the block tier how many columns it has room for.
+template <class T, Spec S, class Iteration>
+BATCHLA_INLINE void run_jacobi(const Call& call) {
+  if constexpr (S.routine == kOrthogonalize) {
+    team::orthogonalize<T, S, Iteration>(call);
+  } else {
+    team::LeastSquares<T, S, Iteration>(call).run();
+  }
+}
+
+// Those that take an `argument` say what it is.
+template <class T, Spec S>
+BATCHLA_INLINE void run_block(const Call& call, int argument) {
+  if constexpr (S.routine == kSweep) {
+    block::ManySides<T, S>(call).run();
+  } else if constexpr (S.routine == kExchange) {
+    block::exchange_rows<T, S>(call, argument);
+  } else if constexpr (is_spectral(S.flags)) {
+    run_jacobi<T, S, block::Jacobi<T, S>>(call);
+  } else if constexpr (S.qr()) {
+    block::Qr<T, S>(call).run(argument);
+  } else {
+    block::FewSides<T, S>(call).run();
+  }
+}
+
 template <Spec S>
 BATCHLA_INLINE void run(const Call& call, int argument) {
   using T = TypeOf<S.dtype>;
@@ -39,20 +66,16 @@ BATCHLA_INLINE void run(const Call& call, int argument) {
     } else {
       run_pass<T, FactorPasses>(call, S.routine, matrices, rows, cols);
     }
-  } else if constexpr (S.rows == 0 && S.flags & kTriangular) {
-    block::ManySides<T, S>(call).run();
   } else if constexpr (S.rows == 0) {
-    block::Qr<T, S>(call).run(argument);
+    run_block<T, S>(call, argument);
   } else if constexpr (is_spectral(S.flags)) {
     if (Group<S>::live(call) == 0) return;
     if constexpr (S.lanes == 1) {
       run_spectral_lanes<T, S>(call);
     } else if constexpr (S.routine == kEigh) {
       team::eigh<T, S>(call);
-    } else if constexpr (S.routine == kOrthogonalize) {
-      team::orthogonalize<T, S>(call);
     } else {
-      team::LeastSquares<T, S>(call).run();
+      run_jacobi<T, S, team::Jacobi<T, S>>(call);
     }
   } else if constexpr (S.lanes == 1 && S.qr()) {
     factor_and_solve<T, S, LaneSolver<T, S, lane::Qr>>(call);
@@ -73,7 +96,7 @@ BATCHLA_INLINE void run(const Call& call, int argument) {
 // and fewer teams fit on a processor.
 BATCHLA_INLINE constexpr int fewest_blocks(Spec s) {
   constexpr int kRegisterFile = 65536, kSchedulers = 4, kGranule = 8;
-  if (s.lanes <= 1 || !s.lu()) return 0;  // No demand.
+  if (s.lanes <= 1 || s.rows == 0 || !s.lu()) return 0;  // No demand.
   const int columns = ceil_div(s.cols, s.warps);
   const int held = (s.rows_per_lane() + 1) * (columns + 2) * itemsize(s.dtype) / 4;
   const int working = s.inverts_by_elimination() && s.warps > 1 ? 32 : 12;

@@ -66,21 +66,6 @@ BATCHLA_INLINE constexpr int64 column_stride(Spec s, int64 rows) {
   return unit * (ceil_div(rows, unit) | 1);
 }
 
-// The side of the squares that a block keeps a triangle in.
-constexpr int kSquare = 16;
-
-// Byte offsets into the shared memory of block/many_sides.cuh.
-struct SidesLayout {
-  int diagonal, sides, bytes;
-
-  BATCHLA_INLINE constexpr explicit SidesLayout(const Spec& s)
-      : diagonal(s.cols * (s.cols + kSquare) / 2 * itemsize(s.dtype)),
-        sides(diagonal + 4 * s.cols * itemsize(s.dtype)),
-        bytes(sides + s.cols * (s.threads() + 1) * itemsize(s.dtype)) {}
-};
-
-BATCHLA_INLINE constexpr int sides_bytes(const Spec& spec) { return SidesLayout(spec).bytes; }
-
 // Byte offsets into one group's shared memory.
 struct Layout {
   int matrix = 0, pivots = 0, tau = 0, rhs = 0, order = 0, multipliers = 0, tickets = 0;

@@ -19,9 +19,9 @@ enum FactorPass {
   kPivotsOut,     // kX = kPivots - 1; no exchanges with kNoPivoting.
   kKeepOrder,     // kX = 0, 1, 2 and so on.
   kRestoreOrder,  // As kUnstage, but row i goes to the row that kPivots names, counted from 1.
-  kDiagnose,      // Where kInfo is 0, it becomes kPrior, or else the staged kA's first zero pivot.
-  kReport,        // kInfo = kPrior, or 0 if that is not given.
-  kPoint,         // kX = the address of kA.
+  kDiagnose,  // Where kInfo is 0, it becomes kPrior, or else the staged kA's first failed pivot.
+  kReport,    // kInfo = kPrior, or 0 if that is not given.
+  kPoint,     // kX = the address of kA.
   kMultiplyPivots,  // kDet, kSlogdet or kLogdet from factors.
   kSplitFactors,    // kUnpack.
   kRefactor         // Only on a GPU: see gpu/refactor.cuh.
@@ -121,17 +121,25 @@ struct FactorPasses {
 
   BATCHLA_INLINE void diagnose() const {
     const auto a = p.at(kA);
-    int first = 0;
-    FiniteProbe<RealOf<T>> probe;
-    for (int k = p.steps() - 1; k >= 0; --k) {
-      first = is_zero(a(k, k)) ? k + 1 : first;
-      probe.show(a(k, k));
+    const int prior = p.call.prior(p.index);
+    const bool factoring = p.call.flags & kPositive && !(p.call.flags & kFactored);
+    for (int64 k = p.cols.first; k < p.steps(); k += p.cols.step) {
+      const T pivot = a(k, k);
+      if (!is_zero(pivot - pivot)) a(k, k) = nan_if_infinite(pivot);
+      if (prior ? k == 0 : factoring ? !(real_part(pivot) > 0) : is_zero(pivot)) {
+        keep_first_failure(prior ? prior : k + 1);
+      }
     }
-    if (!probe.all_finite()) {
-      for (int k = 0; k < p.steps(); ++k) a(k, k) = nan_if_infinite(a(k, k));
-    }
+  }
+
+  BATCHLA_INLINE void keep_first_failure(int step) const {
     int& info = p.template at<int>(kInfo)();
-    if (info == 0) info = p.call.prior(p.index) ? p.call.prior(p.index) : first;
+#ifdef __CUDACC__
+    atomicCAS(&info, 0, step);
+    atomicMin(&info, step);
+#else
+    if (info == 0) info = step;
+#endif
   }
 
   BATCHLA_INLINE void multiply_pivots() const {

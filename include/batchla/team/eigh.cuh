@@ -154,7 +154,7 @@ BATCHLA_INLINE void eigh(const Call& call) {
   const auto entry = [&](int i, int j) {
     return entry_of<T>(S.flags, i, j, [&] { return a(i, j); });
   };
-  const Survey<T, S> survey(reduction.crews, entry);
+  const Survey<T, S> survey(reduction.crews, kN, entry);
   const Scaling<Real> scaling(survey.largest);
   deal<S>(kN, [&](int i) {
 #pragma unroll 2

@@ -5,7 +5,7 @@
 // row at one odd place in its registers, and only those at even places pass through shared memory.
 #pragma once
 
-#include "../reflector.hpp"
+#include "row.cuh"
 #include "survey.cuh"
 
 namespace batchla::team {
@@ -15,23 +15,23 @@ class Jacobi {
   using G = Group<S>;
   using Real = RealOf<T>;
   static constexpr int kN = S.cols, kPairs = ceil_div(kN, 2);  // An odd n gets a row of zeros.
-  static constexpr int kOwn = ceil_div(kN, S.splits), kAll = kOwn + ceil_div(S.width, S.splits);
-  static constexpr int kPieceSize = gpu::kAlignment / sizeof(T),
-                       kPieces = ceil_div(kAll, kPieceSize);
+  using Row = team::Row<T, S>;
   static_assert(kPairs * S.splits <= G::kMembers);
 
  public:
+  static constexpr int n = kN, sides = S.width;
   gpu::Tile<T, S, kN, kN> matrix{G::kLayout.matrix};
-  // Further elements of each row, which are rotated but not measured.
   gpu::Tile<T, S, kN, larger(S.width, 1)> riders{G::kLayout.rhs};
   gpu::Tile<Real, S, kN + 1, 1> lengths{G::kLayout.values};
   gpu::Crews<S> crews;
 
-  BATCHLA_INLINE Survey<T, S> fetch(const Call& call) {
-    gpu::Tile<T, S, kN, kN, kTriangular | kUpper, kN>(G::kLayout.matrix).fetch(call, kA);
-    if constexpr (S.width > 0) riders.fetch(call, kB);
+  BATCHLA_INLINE explicit Jacobi(const Call& call) : call_(call) {}
+
+  BATCHLA_INLINE Survey<T, S> fetch() {
+    gpu::Tile<T, S, kN, kN, kTriangular | kUpper, kN>(G::kLayout.matrix).fetch(call_, kA);
+    if constexpr (S.width > 0) riders.fetch(call_, kB);
     gpu::finish_copies<S>();
-    return {crews, [&](int i, int j) { return matrix(j, i); }};
+    return {crews, kN, [&](int i, int j) { return matrix(j, i); }};
   }
 
   // Leaves in the tiles the scaled, orthogonal rows, longest first, or NaN. Returns info. The whole
@@ -41,7 +41,7 @@ class Jacobi {
     const Row even = read_row(2 * crew_, scaling);
     kept_ = read_row(2 * crew_ + 1, scaling);
     G::sync();
-    post(G::thread(), even);
+    even.post(slot(G::thread()));
     G::sync();
 
     bool active = wanted && survey.finite, reversed = false;
@@ -62,51 +62,18 @@ class Jacobi {
   }
 
  private:
-  struct alignas(gpu::kAlignment) Piece {
-    T values[kPieceSize];
-  };
-
-  // A thread's part of a row.
-  struct Row {
-    Piece pieces[kPieces];
-    BATCHLA_INLINE T& operator[](int r) { return pieces[r / kPieceSize].values[r % kPieceSize]; }
-  };
-
-  // Calls `visit(element of the row, its place in a tile, its column or -1 for a rider)`.
-  template <class Visit>
-  BATCHLA_INLINE void pair_up(Row& row, int i, Visit visit) const {
-    BATCHLA_UNROLL
-    for (int r = 0; r < kAll; ++r) {
-      const int j = (r < kOwn ? r : r - kOwn) * S.splits + crews.member();
-      if (i < kN && j < (r < kOwn ? kN : S.width)) {
-        visit(row[r], r < kOwn ? matrix(i, j) : riders(i, j), r < kOwn ? j : -1);
-      }
-    }
-  }
-
   BATCHLA_INLINE Row read_row(int i, const Scaling<Real>& scaling) const {
     Row row{};
-    pair_up(row, i, [&](T& x, const T& stored, int j) {
-      x = j < 0 ? stored : j >= i ? scaling.apply(stored) : T(0);
+    if (i >= kN) return row;
+    row.each(kN, S.width, [&](T& x, int j, bool rides) {
+      x = rides ? riders(i, j) : j >= i ? scaling.apply(matrix(i, j)) : T(0);
     });
     return row;
   }
 
   // The rows at even places take the memory of the matrix's tile.
-  static BATCHLA_INLINE Piece& slot(int thread, int piece) {
-    return G::template shared<Piece>(G::kLayout.matrix)[piece * S.group_threads() + thread];
-  }
-
-  static BATCHLA_INLINE void post(int thread, const Row& row) {
-    BATCHLA_UNROLL
-    for (int piece = 0; piece < kPieces; ++piece) slot(thread, piece) = row.pieces[piece];
-  }
-
-  static BATCHLA_INLINE Row collect(int thread) {
-    Row row;
-    BATCHLA_UNROLL
-    for (int piece = 0; piece < kPieces; ++piece) row.pieces[piece] = slot(thread, piece);
-    return row;
+  static BATCHLA_INLINE auto* slot(int thread) {
+    return G::template shared<typename Row::Piece>(G::kLayout.matrix) + thread;
   }
 
   // Returns whether the rotation was significant.
@@ -115,41 +82,24 @@ class Jacobi {
     const bool meets = crew_ + to_the_right < kPairs;
     const int step = meets ? 1 : crew_ < kPairs ? 1 - kPairs : 0;
     const int thread = G::thread() + to_the_right * step * S.splits;
-    Row other = collect(thread);
-
-    Real xx = 0, yy = 0;
-    T xy = T(0);
-    BATCHLA_UNROLL
-    for (int r = 0; r < kOwn; ++r) {
-      xx = plus_square(xx, other[r]);
-      yy = plus_square(yy, kept_[r]);
-      xy = plus_inner(xy, other[r], kept_[r]);
-    }
-    const auto rotation =
-        Rotation<T>::of_vectors(crews.total(xx), crews.total(yy), crews.total(xy), kN, true);
+    Row other = Row::collect(slot(thread));
+    const Rotation<T> rotation = other.rotation_with(kept_, crews);
     if (!(meets && active)) return false;
-    BATCHLA_UNROLL
-    for (int r = 0; r < kAll; ++r) {
-      rotation.apply(other[r], kept_[r]);
-      swap_if(true, other[r], kept_[r]);
-    }
-    post(thread, other);
+    other.rotate_with(kept_, rotation);
+    kept_.post(slot(thread));
+    kept_ = other;
     return rotation.significant;
   }
 
   // Each sweep reverses the line, and so takes the row of zeros to its other end.
   BATCHLA_INLINE void sort(bool reversed, bool good) {
-    Row rows[] = {collect(G::thread()), kept_};
+    Row rows[] = {Row::collect(slot(G::thread())), kept_};
     Real sizes[2];
     int places[2];
     const bool speaks = crew_ < kPairs && crews.member() == 0;
     BATCHLA_UNROLL
     for (int side = 0; side < 2; ++side) {
-      const auto each = [&](auto visit) {
-        BATCHLA_UNROLL
-        for (int r = 0; r < kOwn; ++r) visit(rows[side][r]);
-      };
-      sizes[side] = length_of<T>(each, crews);
+      sizes[side] = rows[side].length(crews);
       const bool filler = kN % 2 && 2 * crew_ + side == (reversed ? 0 : kN);
       if (speaks) lengths(2 * crew_ + side) = filler ? -1 : good ? sizes[side] : 0;
     }
@@ -163,35 +113,40 @@ class Jacobi {
     BATCHLA_UNROLL
     for (int side = 0; side < 2; ++side) {
       if (speaks) lengths(places[side]) = good ? sizes[side] : not_a_number<Real>();
-      if (S.routine == kOrthogonalize && !(S.flags & kVectors)) continue;
-      pair_up(rows[side], places[side],
-              [&](T x, T& stored, int) { stored = good ? x : not_a_number<T>(); });
+      if (places[side] >= kN || (S.routine == kOrthogonalize && !(S.flags & kVectors))) continue;
+      rows[side].each(kN, S.width, [&](T x, int j, bool rides) {
+        (rides ? riders(places[side], j) : matrix(places[side], j)) = good ? x : not_a_number<T>();
+      });
     }
     G::sync();
   }
 
+  const Call& call_;
   Row kept_;
   const int crew_ = G::member() / S.splits;
   const bool warp_has_rows_ = (S.warps - 1) * S.lanes < kPairs * S.splits ||
                               gpu::uniform(G::warp()) * S.lanes < kPairs * S.splits;
 };
 
-template <class T, Spec S>
-BATCHLA_INLINE void store_lengths(const Jacobi<T, S>& jacobi, const Survey<T, S>& survey,
+// These two work for the block tier too.
+
+template <class T, Spec S, class Iteration>
+BATCHLA_INLINE void store_lengths(const Iteration& jacobi, const Survey<T, S>& survey,
                                   const gpu::Position<S>& position) {
   const Scaling<RealOf<T>> scaling(survey.largest);
   const auto values = position.template at<RealOf<T>>(kValues);
-  if (position.live) deal<S>(S.cols, [&](int k) { values(k) = scaling.undo(jacobi.lengths(k)); });
+  deal<S>(position.live ? jacobi.n : 0,
+          [&](int k) { values(k) = scaling.undo(jacobi.lengths(k)); });
 }
 
-template <class T, Spec S>
+template <class T, Spec S, class Iteration>
 BATCHLA_INLINE void orthogonalize(const Call& call) {
   const gpu::Position<S> position(call);
-  Jacobi<T, S> jacobi;
-  const Survey<T, S> survey = jacobi.fetch(call);
+  Iteration jacobi(call);
+  const Survey<T, S> survey = jacobi.fetch();
   position.report(jacobi.run(survey, position.live));
   store_lengths(jacobi, survey, position);
-  if constexpr (S.flags & kVectors) jacobi.matrix.store(call, kX);
+  if constexpr (S.rows > 0 && S.flags & kVectors) jacobi.matrix.store(call, kX);
 }
 
 }  // namespace batchla::team

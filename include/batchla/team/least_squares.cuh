@@ -1,40 +1,44 @@
-// The minimum-norm solution from R and Q^H b, with one matrix to a team. The method is that of
-// lane/least_squares.hpp.
+// The minimum-norm solution from R and Q^H b, with one matrix to a team or a block. The method is
+// that of lane/least_squares.hpp.
+//
+// With kFactored, kX holds the result of back substitution already, and kTau holds R's inverse.
 #pragma once
 
 #include "jacobi.cuh"
 
 namespace batchla::team {
 
-template <class T, Spec S>
+template <class T, Spec S, class Iteration>
 class LeastSquares {
   using G = Group<S>;
   using Real = RealOf<T>;
   static constexpr int kN = S.cols;
+  static constexpr bool kGiven = S.flags & kFactored;
   static constexpr int kBand = 4;  // Rows that share each load of the solution.
 
  public:
-  BATCHLA_INLINE explicit LeastSquares(const Call& call) : call_(call), position_(call) {}
+  BATCHLA_INLINE explicit LeastSquares(const Call& call)
+      : call_(call), position_(call), jacobi_(call) {}
 
   BATCHLA_INLINE void run() {
-    const Survey<T, S> survey = jacobi_.fetch(call_);
-    const bool proven = substitute_and_prove(survey.largest);
+    const Survey<T, S> survey = jacobi_.fetch();
+    const bool proven = prove(survey.largest);
     const bool wanted = position_.live && (S.flags & kSpectrum || !proven);
 
-    int rank = kN, info = survey.info(true);
+    int rank = n_, info = survey.info(true);
     if (__any_sync(gpu::kAllLanes, wanted)) {
       info = jacobi_.run(survey, wanted);
       if constexpr (S.flags & kSpectrum) store_lengths(jacobi_, survey, position_);
       const Real least = jacobi_.lengths(0) * Real(call_.cutoff);
       while (!proven && rank > 0 && !(jacobi_.lengths(rank - 1) > least)) --rank;
-      truncate(rank, Scaling<Real>(survey.largest), !proven && !(invertible_ && rank == kN));
+      truncate(rank, Scaling<Real>(survey.largest), !proven && !(invertible_ && rank == n_));
     }
     position_.report(info);
     position_.set_rank(info ? -1 : rank);
     store_residuals(rank, info == 0);
-    if (info) deal<S>(kN * S.width, [&](int e) { x_(e % kN, e / kN) = not_a_number<T>(); });
+    deal<S>(info ? n_ * sides_ : 0, [&](int e) { x_(e % n_, e / n_) = not_a_number<T>(); });
     G::sync();
-    x_.store(call_, kX);
+    if constexpr (!kGiven) x_.store(call_, kX);
   }
 
  private:
@@ -43,12 +47,43 @@ class LeastSquares {
     return jacobi_.crews.template total<G::kMembers>(x);
   }
 
+  // In the caller's result, or in a tile.
+  static BATCHLA_INLINE auto solutions(const gpu::Position<S>& position) {
+    if constexpr (kGiven) {
+      return position.template at<T>(kX);
+    } else {
+      return gpu::Tile<T, S, kN, S.width>(G::kLayout.second);
+    }
+  }
+
+  BATCHLA_INLINE bool prove(Real largest) {
+    Real squares = 0, inverse_squares = 0;
+    if constexpr (kGiven) {
+      measure(binade(largest), squares, inverse_squares);
+    } else {
+      substitute(binade(largest), squares, inverse_squares);
+    }
+    squares = total(squares), inverse_squares = total(inverse_squares);
+    invertible_ = is_zero(inverse_squares - inverse_squares);
+    G::sync();
+    return proves_full_rank(squares, inverse_squares, n_, call_.cutoff);
+  }
+
+  BATCHLA_INLINE void measure(Binade<Real> size, Real& squares, Real& inverse_squares) const {
+    const auto r = position_.template at<T>(kA), inverse = position_.template at<T>(kTau);
+    deal<S>(n_, [&](int j) {
+#pragma unroll 8
+      for (int i = 0; i <= j; ++i) {
+        squares = plus_square(squares, r(i, j) * size.scale);
+        inverse_squares = plus_square(inverse_squares, inverse(i, j) * size.unit);
+      }
+    });
+  }
+
   // A thread solves for one right-hand side, or for one column of the inverse, which it keeps in
   // the tile's unused triangle. The longest go first.
-  BATCHLA_INLINE bool substitute_and_prove(Real largest) {
+  BATCHLA_INLINE void substitute(Binade<Real> size, Real& squares, Real& inverse_squares) const {
     const auto& r = jacobi_.matrix;
-    const Binade<Real> size = binade(largest);
-    Real squares = 0, inverse_squares = 0;
     deal<S>(S.width + kN, [&](int job) {
       const bool side = job < S.width;
       const int end = side ? kN : S.width + kN - 1 - job;
@@ -86,21 +121,17 @@ class LeastSquares {
         }
       }
     });
-    squares = total(squares), inverse_squares = total(inverse_squares);
-    invertible_ = is_zero(inverse_squares - inverse_squares);
-    G::sync();
-    return proves_full_rank(squares, inverse_squares, kN, call_.cutoff);
   }
 
   // From the first `rank` of the orthogonal rows.
   BATCHLA_INLINE void truncate(int rank, const Scaling<Real>& scaling, bool wanted) const {
-    deal<S>(wanted ? rank * S.width : 0, [&](int e) {
-      T& c = jacobi_.riders(e / S.width, e % S.width);
-      c = -quotient(c, scaling.undo(jacobi_.lengths(e / S.width)));
+    deal<S>(wanted ? rank * sides_ : 0, [&](int e) {
+      T& c = jacobi_.riders(e / sides_, e % sides_);
+      c = -quotient(c, scaling.undo(jacobi_.lengths(e / sides_)));
     });
     G::sync();
-    deal<S>(wanted ? kN * S.width : 0, [&](int e) {
-      const int i = e % kN, j = e / kN;
+    deal<S>(wanted ? n_ * sides_ : 0, [&](int e) {
+      const int i = e % n_, j = e / n_;
       T sum = T(0);
       for (int l = 0; l < rank; ++l) {
         const T v = conjugate(jacobi_.matrix(l, i)) * reciprocal(jacobi_.lengths(l));
@@ -118,7 +149,7 @@ class LeastSquares {
       Real sum = 0;
       deal<S>(call_.operands[kB].rows - rank, [&](int below) {
         const int i = rank + below;
-        sum = plus_square(sum, i < kN ? jacobi_.riders(i, j) : c(i, j));
+        sum = plus_square(sum, i < n_ ? jacobi_.riders(i, j) : c(i, j));
       });
       sum = total(sum);
       if (position_.leads()) residuals(j) = good ? sum : not_a_number<Real>();
@@ -127,8 +158,9 @@ class LeastSquares {
 
   const Call& call_;
   const gpu::Position<S> position_;
-  Jacobi<T, S> jacobi_;
-  gpu::Tile<T, S, kN, S.width> x_{G::kLayout.second};
+  Iteration jacobi_;
+  const int n_ = jacobi_.n, sides_ = jacobi_.sides;
+  const decltype(solutions(position_)) x_ = solutions(position_);
   bool invertible_;
 };
 

@@ -25,9 +25,9 @@ struct Survey {
 
   // `entry(i, j)` is called for j <= i. This is a barrier too.
   template <class Entry>
-  BATCHLA_INLINE Survey(gpu::Crews<S>& crews, Entry entry) {
+  BATCHLA_INLINE Survey(gpu::Crews<S>& crews, int n, Entry entry) {
     FiniteProbe<RealOf<T>> probe;
-    deal<S>(S.cols, [&](int i) {
+    deal<S>(n, [&](int i) {
 #pragma unroll 4
       for (int j = 0; j <= i; ++j) {
         const T x = entry(i, j);

@@ -1,0 +1,205 @@
+// Solves from a triangle or from stored factors of any size, for at most `S.width` right-hand
+// sides. A block reads each triangle once, a band of rows at a time, and checks it on the way.
+#pragma once
+
+#include "../divisor.hpp"
+#include "../gpu/crews.cuh"
+#include "../gpu/tile.cuh"
+#include "layouts.hpp"
+
+namespace batchla::block {
+
+template <class T, gpu::Spec S>
+class FewSides {
+  using G = gpu::Group<S>;
+  static constexpr int kBand = gpu::kWarp, kWidth = S.width, kOwnRows = kBand / S.warps;
+  static constexpr int kDepth = sizeof(T) * kWidth > 16 ? 2 : 4;  // Times kOwnRows loads in flight.
+  static constexpr gpu::FewSidesLayout kLayout{S};
+
+ public:
+  BATCHLA_INLINE explicit FewSides(const Call& call) : call_(call) {}
+
+  BATCHLA_INLINE void run() {
+    const bool transposed = call_.flags & kTranspose, unit = call_.flags & kUnitDiagonal;
+    const auto b = call_.matrix<T>(kB, blockIdx.x), x = call_.matrix<T>(kX, blockIdx.x);
+    const int cols = call_.operands[kX].cols;
+    each_row([&](int i) {
+      for (int c = 0; c < kWidth; ++c) side(i, c) = c < cols ? b(i, c) : T(0);
+    });
+    const bool valid = !S.lu() || fetch_pivots();
+    if (S.lu() && valid && !transposed) exchange(false);
+#pragma unroll 1
+    for (int pass = 0; pass < (S.flags & kTriangular ? 1 : 2); ++pass) {
+      const bool adjoint = S.flags & kPositive && pass;
+      substitute(pass || call_.flags & kUpper, transposed || adjoint,
+                 adjoint != bool(call_.flags & kConjugate), S.lu() ? transposed == pass : unit);
+    }
+    if (S.lu() && valid && transposed) exchange(true);
+
+    const bool finite = __syncthreads_and(probe_.all_finite());
+    const int zero = -crews_.template largest<S.threads()>(-first_zero_);
+    const int found = !finite ? kNotFinite : zero < n_ ? zero + 1 : 0;
+    const int info = !valid ? kBadPivots : call_.has(kPrior) ? call_.prior(blockIdx.x) : found;
+    if (threadIdx.x == 0) call_.report(blockIdx.x, info);
+    const bool good = info == 0 || call_.flags & kPanel;
+    each_row([&](int i) {
+      for (int c = 0; c < cols; ++c) x(i, c) = good ? side(i, c) : not_a_number<T>();
+    });
+  }
+
+ private:
+  // An upper triangle is a lower one when both of its indices run backwards.
+  struct Triangle {
+    Strided<T> a;
+    int start, direction;
+    bool conjugated;
+
+    BATCHLA_INLINE int row(int i) const { return start + direction * i; }
+    BATCHLA_INLINE T mend(T x) const { return conjugated ? conjugate(x) : x; }
+  };
+
+  template <class Visit>
+  BATCHLA_INLINE void each_row(Visit visit) const {
+    for (int i = threadIdx.x; i < n_; i += S.threads()) visit(i);
+    __syncthreads();
+  }
+
+  BATCHLA_INLINE T& side(int i, int c) const {
+    return G::template shared<T>(kLayout.sides)[c * n_ + i];
+  }
+
+  BATCHLA_INLINE int& pivot(int k) const { return reinterpret_cast<int*>(&side(0, kWidth))[k]; }
+
+  static BATCHLA_INLINE T& corner(int i, int j) {
+    return G::template shared<T>(kLayout.corner)[i * (kBand + 1) + j];
+  }
+
+  static BATCHLA_INLINE T& partial(int warp, int c, int i) {
+    return G::template shared<T>(kLayout.partial)[(warp * kWidth + c) * kBand + i];
+  }
+
+  BATCHLA_INLINE bool fetch_pivots() const {
+    const auto pivots = call_.matrix<int>(kPivots, blockIdx.x);
+    bool valid = true;
+    each_row([&](int k) { valid &= unsigned(pivot(k) = pivots(k)) < n_; });
+    return __syncthreads_and(valid);
+  }
+
+  BATCHLA_INLINE void exchange(bool backwards) const {
+    for (int step = 0; step < n_ && threadIdx.x < kWidth; ++step) {
+      const int k = backwards ? n_ - 1 - step : step;
+      swap_if(true, side(k, threadIdx.x), side(pivot(k), threadIdx.x));
+    }
+    __syncthreads();
+  }
+
+  BATCHLA_INLINE void substitute(bool upper, bool transposed, bool conjugated, bool unit) {
+    Triangle t{call_.matrix<T>(kA, blockIdx.x), upper ? n_ - 1 : 0, upper ? -1 : 1, conjugated};
+    swap_if(transposed, t.a.row_stride, t.a.col_stride);
+    t.a = {reinterpret_cast<char*>(&t.a(t.start, t.start)), t.direction * t.a.row_stride,
+           t.direction * t.a.col_stride};
+    const bool by_column = llabs(t.a.row_stride) < llabs(t.a.col_stride);
+#pragma unroll 1
+    for (int top = 0; top < n_; top += kBand) {
+      BATCHLA_UNROLL
+      for (int r = 0; r < kOwnRows; ++r) {
+        int i = G::warp() * kOwnRows + r, j = G::lane();
+        swap_if(by_column, i, j);
+        if (top + i < n_ && j + unit <= i) gpu::start_copy(corner(i, j), t.a(top + i, top + j));
+      }
+      by_column ? gather_by_columns(t, top) : gather_by_rows(t, top);
+      gpu::finish_copies<S>();
+      if (gpu::uniform(G::warp()) == 0) solve_corner(t, top, by_column ? S.warps : 1, unit);
+      __syncthreads();
+    }
+  }
+
+  BATCHLA_INLINE void subtract(const Triangle& t, T entry, int j, T (&sums)[kWidth]) {
+    probe_.show(entry);
+    BATCHLA_UNROLL
+    for (int c = 0; c < kWidth; ++c) {
+      sums[c] = minus_product(sums[c], t.mend(entry), side(t.row(j), c));
+    }
+  }
+
+  // These two take what is known from the band's rows. Rows past the last repeat it.
+  BATCHLA_INLINE void gather_by_rows(const Triangle& t, int top) {
+    T sums[kOwnRows][kWidth] = {};
+    const int first = G::warp() * kOwnRows;
+#pragma unroll 1
+    for (int left = G::lane(); left < top; left += kDepth * kBand) {
+      T entries[kDepth][kOwnRows];
+      each_load(top - left, [&](int d, int r) {
+        entries[d][r] = t.a(smaller(top + first + r, n_ - 1), left + d * kBand);
+      });
+      each_load(top - left,
+                [&](int d, int r) { subtract(t, entries[d][r], left + d * kBand, sums[r]); });
+    }
+    BATCHLA_UNROLL
+    for (int e = 0; e < kOwnRows * kWidth; ++e) {
+      const T sum = G::template sum<kBand>(sums[e / kWidth][e % kWidth]);
+      if (G::lane() == 0) partial(0, e % kWidth, first + e / kWidth) = sum;
+    }
+  }
+
+  BATCHLA_INLINE void gather_by_columns(const Triangle& t, int top) {
+    T sums[kWidth] = {};
+    const int i = smaller(top + G::lane(), n_ - 1);
+#pragma unroll 1
+    for (int left = G::warp() * kOwnRows; left < top; left += kDepth * kBand) {
+      T entries[kDepth][kOwnRows];
+      each_load(top - left, [&](int d, int r) { entries[d][r] = t.a(i, left + d * kBand + r); });
+      each_load(top - left,
+                [&](int d, int r) { subtract(t, entries[d][r], left + d * kBand + r, sums); });
+    }
+    BATCHLA_UNROLL
+    for (int c = 0; c < kWidth; ++c) partial(G::warp(), c, G::lane()) = sums[c];
+  }
+
+  template <class Visit>
+  static BATCHLA_INLINE void each_load(int remaining, Visit visit) {
+    BATCHLA_UNROLL
+    for (int e = 0; e < kDepth * kOwnRows; ++e) {
+      if (e / kOwnRows * kBand < remaining) visit(e / kOwnRows, e % kOwnRows);
+    }
+  }
+
+  // A lane to a row, as in team/substitution.cuh.
+  BATCHLA_INLINE void solve_corner(const Triangle& t, int top, int parts, bool unit) {
+    const int i = G::lane(), count = smaller(kBand, n_ - top);
+    const bool live = i < count;
+    T y[kWidth];
+    BATCHLA_UNROLL
+    for (int c = 0; c < kWidth; ++c) {
+      y[c] = live ? side(t.row(top + i), c) : T(0);
+      for (int part = 0; part < parts; ++part) y[c] = y[c] + partial(part, c, i);
+    }
+    const T own = live && !unit ? t.mend(corner(i, i)) : T(1);
+    const Divisor<T> diagonal = pivot_divisor(own);
+    probe_.show(own);
+    if (is_zero(own)) first_zero_ = smaller(first_zero_, t.row(top + i));
+#pragma unroll 8
+    for (int j = 0; j < count; ++j) {
+      const bool pending = live && i > j;
+      const T entry = pending ? t.mend(corner(i, j)) : T(0);
+      probe_.show(entry);
+      BATCHLA_UNROLL
+      for (int c = 0; c < kWidth; ++c) {
+        const T known = G::broadcast(diagonal.estimate(y[c]), j);
+        if (pending) y[c] = minus_product(y[c], entry, known);
+      }
+    }
+    BATCHLA_UNROLL
+    for (int c = 0; c < kWidth; ++c) {
+      if (live) side(t.row(top + i), c) = diagonal(y[c]);
+    }
+  }
+
+  const Call& call_;
+  const int n_ = call_.operands[kA].rows;
+  gpu::Crews<S> crews_;
+  FiniteProbe<RealOf<T>> probe_;
+  int first_zero_ = n_;
+};
+
+}  // namespace batchla::block

@@ -1,0 +1,73 @@
+"""Launches include/batchla/block/jacobi.cuh."""
+
+from batchla._cuda.driver cimport device_at
+from batchla._cuda.kernels cimport Dim, Spec, carried_bytes, jacobi_bytes, kWarp, launch
+from batchla._cuda.memory cimport give_scratch, take_scratch
+from batchla._record cimport (
+    Arena, Operand, ceil_div, itemsize, kA, kB, kFactored, kOrthogonalize, kTruncatedSolve, kUint8,
+    kZ, packed, power_of_two_from,
+)
+
+cdef enum:
+    MOST_WARPS = 8
+    FEWEST_SPLITS = 8
+    # A thread's part of a row: what a crew grows to stay under, the most, and the step between two
+    # kernels.
+    USUAL_BYTES = 128
+    MOST_BYTES = 512
+    STEP_BYTES = 32
+
+
+cdef Spec spec_for(const Call* call, int shared_limit) noexcept nogil:
+    """It has no warps if a row is too long."""
+    cdef int64 item = itemsize(call.dtype), row_bytes = call.operands[kA].rows * item
+    cdef int64 splits = power_of_two_from(ceil_div(row_bytes, USUAL_BYTES))
+    splits = max(<int64>FEWEST_SPLITS, min(splits, <int64>kWarp))
+    cdef int64 own_bytes = ceil_div(row_bytes, splits * STEP_BYTES) * STEP_BYTES
+    cdef int riders = call.operands[kB].cols if call.routine == kTruncatedSolve else 0
+    cdef Spec spec = Spec(
+        call.dtype, call.routine, call.flags, rows=0, cols=own_bytes * splits // item,
+        width=ceil_div(riders, splits) * splits, lanes=kWarp,
+        warps=MOST_WARPS if own_bytes <= MOST_BYTES else 0, turns=0, splits=splits, groups=1,
+    )
+    while spec.warps and jacobi_bytes(spec) > shared_limit:
+        spec.warps //= 2
+    return spec
+
+
+def kernel_for(int dtype, int routine, int flags, int n, int shared):
+    cdef Call call
+    call.dtype, call.routine, call.flags = dtype, routine, flags
+    call.operands[kA].rows, call.operands[kB].cols = n, 1
+    return spec_for(&call, shared)
+
+
+cdef bint takes(const Call* call) except -1 nogil:
+    if call.routine == kOrthogonalize or call.routine == kTruncatedSolve and call.flags & kFactored:
+        return spec_for(call, device_at(call.device).shared_limit).warps > 1
+    return False
+
+
+cdef Operand bands(const Call* call, Arena* arena) except * nogil:
+    cdef Spec spec = spec_for(call, device_at(call.device).shared_limit)
+    cdef int threads = spec.warps * kWarp
+    cdef int count = ceil_div(call.operands[kA].rows, threads // spec.splits)
+    return packed(arena, call, count, threads * carried_bytes(spec), kUint8)
+
+
+cdef int64 scratch(const Call* call) except -1 nogil:
+    cdef Arena arena = Arena(NULL, 0)
+    bands(call, &arena)
+    return arena.used
+
+
+cdef int run(const Call* call) except -1 nogil:
+    cdef Spec spec = spec_for(call, device_at(call.device).shared_limit)
+    cdef Call step = call[0]
+    cdef Arena arena = Arena(take_scratch(call, scratch(call)), 0)
+    cdef Dim grid = Dim(call.count, 1, 1), block = Dim(spec.warps * kWarp, 1, 1)
+    try:
+        step.operands[kZ] = bands(call, &arena)
+        return launch(&spec, &step, grid, block, jacobi_bytes(spec), 0)
+    finally:
+        give_scratch(call, arena.start)
