@@ -2,6 +2,7 @@
 
 import argparse
 import platform
+import sys
 import time
 from collections.abc import Callable
 from importlib.metadata import version
@@ -12,8 +13,11 @@ import numpy as np
 import batchla
 from batchla._cuda.compiler import cache_folder
 from batchla._cuda.driver import describe_devices
+from batchla._tuning.measure import measure
+from batchla._tuning.table import path_for, table_of
 
 DEMO_COUNT, DEMO_SIZE = 500_000, 6
+BAR_WIDTH = 40
 
 
 def info() -> None:
@@ -22,6 +26,7 @@ def info() -> None:
     try:
         for ordinal, (name, arch) in enumerate(describe_devices()):
             print(f"  GPU {ordinal:<5} {name}, compute capability {arch / 10}")
+            print(f"            routes from {table_of(ordinal)[1]}")
     except RuntimeError as error:
         print(f"  no GPU    {error}")
     print("\nBack ends")
@@ -63,10 +68,27 @@ def demo() -> None:
     print(f"batchla is {theirs / ours:.1f} times as fast. A residual is |b - a x| / (|a| |x|).")
 
 
+def _show_progress(done: float) -> None:
+    bar = "#" * round(done * BAR_WIDTH)
+    print(f"\r[{bar:<{BAR_WIDTH}}] {done:4.0%}", end="\n" if done == 1 else "", flush=True)
+
+
+def tune() -> None:
+    """Time the back ends on each kind of GPU here, and save tables that later programs use."""
+    try:
+        cards = {name: ordinal for ordinal, (name, _) in enumerate(describe_devices())}
+    except RuntimeError as error:
+        sys.exit(f"There is nothing to tune. {error}")
+    for name, ordinal in cards.items():
+        print(f"Timing the {name}, which should be otherwise idle. This takes a few minutes.")
+        measure(ordinal, _show_progress).save(path_for(name))
+        print(f"Saved {path_for(name)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="batchla", description=batchla.__doc__)
     commands = parser.add_subparsers(required=True, metavar="command")
-    for command in (info, demo):
+    for command in (info, demo, tune):
         commands.add_parser(command.__name__, help=command.__doc__).set_defaults(run=command)
     parser.parse_args().run()
 

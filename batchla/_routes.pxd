@@ -8,6 +8,6 @@ cdef enum:
 
 
 cdef int backend_index(name) except -2
-cdef int choose(const Call* call, int forced) except -1 nogil
+cdef int choose(const Call* call, int forced, bint may_wait) except -1 nogil
 cdef PyObject* backend_at(int index) except? NULL nogil
-cdef tuple explain(const Call* call, int forced)
+cdef tuple explain(const Call* call, int forced, bint may_wait)

@@ -149,11 +149,11 @@ cdef class Invocation:
             epsilon = FLT_EPSILON if real_dtype(call.dtype) == kFloat32 else DBL_EPSILON
             call.cutoff = self.cutoff(epsilon, size_of(call))
 
-    cdef tuple route(self, int flags, backend):
+    cdef tuple route(self, int flags, backend, bint checking):
         cdef Batch batch
         self.describe(&batch, flags)
         batch.call.operands[kX].cols = 1  # More columns never change a route.
-        return explain(&batch.call, backend_index(backend))
+        return explain(&batch.call, backend_index(backend), checking)
 
     cdef bint run_on_host(self, Batch* batch, int backend) except -1:
         cdef int alarm = 0
@@ -196,7 +196,7 @@ cdef class Invocation:
         """Return whether a matrix is known to have failed."""
         cdef Batch batch
         self.describe(&batch, flags)
-        cdef int backend = choose(&batch.call, forced)
+        cdef int backend = choose(&batch.call, forced, checking)
         if self.device < 0:
             return self.run_on_host(&batch, backend)
         return self.run_on_gpu(&batch, backend, checking)
@@ -234,12 +234,12 @@ def run(
     call.operation, call.cutoff = operation, cutoff
     call.asked_stream = None if stream is None else stream_handle(stream)
     call.take_inputs(operands)
+    cdef bint checking = check and operation.raises and not return_info
     if backend is not None and isinstance(backend, Explained):
-        backend.route = call.route(flags, backend.backend)
+        backend.route = call.route(flags, backend.backend, checking)
         raise backend
 
     cdef int forced = backend_index(backend)
-    cdef bint checking = check and operation.raises and not return_info
     if checking and call.capturing():
         raise RuntimeError(
             f"{operation.name}: check=True waits for the GPU, which a CUDA graph cannot capture. "

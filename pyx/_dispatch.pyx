@@ -167,7 +167,9 @@ cdef int dim_to_split(const Call* call) noexcept nogil:
 
 
 cdef int run_in_chunks(const Call* call, Backend backend, const Plan* plan) except -1 nogil:
-    if call.count == 1 or need(call, backend, plan) <= plan.budget:
+    cdef int64 most = backend.most_matrices()
+    cdef bint few_enough = most == 0 or distinct(call).count <= most
+    if call.count == 1 or few_enough and need(call, backend, plan) <= plan.budget:
         if plan.factor_once:
             return factor_once(call[0], backend, plan.limit)
         return run_chunk(call[0], backend)

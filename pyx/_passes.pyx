@@ -40,9 +40,9 @@ cdef int run(const Call* call, int which, int rows, int cols) except -1 nogil:
     block.x = min(power_of_two_from(cols), <int64>WIDEST_BLOCK)
     block.y = min(power_of_two_from(rows), <int64>(THREADS // block.x))
     block.z = min(THREADS // (block.x * block.y), <unsigned>DEEPEST_BLOCK)
-    grid.x = ceil_div(call.count, block.z)
+    grid.x = ceil_div(cols, block.x * ELEMENTS_EACH_WAY)
     grid.y = min(ceil_div(rows, block.y * ELEMENTS_EACH_WAY), <int64>LONGEST_GRID)
-    grid.z = min(ceil_div(cols, block.x * ELEMENTS_EACH_WAY), <int64>LONGEST_GRID)
+    grid.z = min(ceil_div(call.count, block.z), <int64>LONGEST_GRID)
     return launch(&spec, call, grid, block, 0, 0)
 
 

@@ -1,26 +1,17 @@
 """Which back ends there are, and which one takes a call."""
 
-from libc.math cimport cbrt
 from libcpp.vector cimport vector
 
+from batchla cimport _order
 from batchla._backends.base cimport Backend
 from batchla._recipes cimport recipe
 from batchla._recipes.spectral cimport plan_spectral
-from batchla._record cimport (
-    distinct, int64, is_spectral, kHouseholder, needs_no_backend, size_of, steps_of,
-)
+from batchla._record cimport is_spectral, needs_no_backend
 
 import importlib
 
 from batchla._cuda.driver import describe_devices
-from batchla._tuning.routes import QR_ROUTES, ROUTES, SPECTRAL_ROUTES
-
-ON_GPU = {"native": True, "cublas": True, "cusolver": True, "simd": False, "lapack": False}
-NAMES = tuple(ON_GPU)
-
-
-cdef enum:
-    GENERAL, QR, SPECTRAL
+from batchla._order import NAMES, ON_GPU
 
 
 cdef struct Entry:
@@ -28,14 +19,7 @@ cdef struct Entry:
     bint on_gpu, missing
 
 
-cdef struct Rule:
-    int backend
-    int64 largest, fewest
-    int table
-
-
 cdef vector[Entry] entries
-cdef vector[Rule] rules
 cdef dict why_missing = {}
 
 
@@ -83,18 +67,6 @@ cdef const char* refusal(int index, const Call* call) except? NULL nogil:
     return (<Backend>backend).refusal(call)
 
 
-cdef bint prefers(const Rule* rule, const Call* call) noexcept nogil:
-    cdef int table = QR if call.flags & kHouseholder else GENERAL
-    if is_spectral(call.flags):
-        table = SPECTRAL
-    cdef double size = size_of(call)
-    if table != GENERAL:
-        size = cbrt(size * steps_of(call) * steps_of(call))
-    return rule.table == table and size <= rule.largest and (
-        rule.fewest == 0 or call.count == 0 or distinct(call).count >= rule.fewest
-    )
-
-
 cdef str describe_refusal(int index, const Call* call):
     reason = f"{NAMES[index]}: {refusal(index, call).decode()}."
     if entries[index].missing and entries[index].on_gpu == (call.device >= 0):
@@ -102,37 +74,41 @@ cdef str describe_refusal(int index, const Call* call):
     return reason
 
 
-cdef list refusals(const Call* call):
-    return [
-        describe_refusal(index, call)
-        for index in range(entries.size())
-        if entries[index].on_gpu == (call.device >= 0) and refusal(index, call)
-    ]
-
-
-cdef int choose(const Call* call, int forced) except -1 nogil:
+cdef int choose(const Call* call, int forced, bint may_wait) except -1 nogil:
     """Return the index of the back end that takes the call."""
-    cdef size_t i
     if forced != BY_DEFAULT:
         if refusal(forced, call) == NULL:
             return forced
         with gil:
             error = RuntimeError if entries[forced].missing else ValueError
             raise error(f"This call cannot use the back end {describe_refusal(forced, call)}")
-    for i in range(rules.size()):
-        if prefers(&rules[i], call) and refusal(rules[i].backend, call) == NULL:
-            return rules[i].backend
+    cdef _order.Order order = _order.order_for(call)
+    cdef int index, waiting = BY_DEFAULT
+    for index in order.backends[:order.count]:
+        if refusal(index, call) == NULL:
+            if may_wait or not (<Backend>backend_at(index)).waits(call):
+                return index
+            waiting = index
+    if waiting != BY_DEFAULT:
+        return waiting
     with gil:
-        raise RuntimeError(" ".join(["No back end can run this call.", *refusals(call)]))
+        reasons = [describe_refusal(index, call) for index in order.backends[:order.count]]
+        raise RuntimeError(" ".join(["No back end can run this call.", *reasons]))
 
 
-cdef tuple explain(const Call* call, int forced):
+cdef tuple explain(const Call* call, int forced, bint may_wait):
     """Return the name of the back end that takes the call, and the reason."""
-    cdef int chosen = choose(call, forced)
+    cdef int index, chosen = choose(call, forced, may_wait)
     if forced != BY_DEFAULT:
         return NAMES[chosen], "It was asked for."
-    reason = "It is the first in the route table that takes this size and batch count."
-    return NAMES[chosen], " ".join([reason, *refusals(call)])
+    cdef _order.Order order = _order.order_for(call)
+    reasons = [_order.describe(call)]
+    for index in order.backends[:order.count]:
+        if index == chosen:
+            break
+        waits = f"{NAMES[index]}: it waits for the GPU, which an unchecked call avoids."
+        reasons.append(describe_refusal(index, call) if refusal(index, call) else waits)
+    return NAMES[chosen], " ".join(reasons)
 
 
 def why_unavailable(name):
@@ -148,6 +124,3 @@ def why_unavailable(name):
 
 for _name in NAMES:
     entries.push_back(Entry(NULL, ON_GPU[_name], False))
-for _table, _rows in (GENERAL, ROUTES), (QR, QR_ROUTES), (SPECTRAL, SPECTRAL_ROUTES):
-    for _name, _largest, _fewest in _rows:
-        rules.push_back(Rule(backend_index(_name), _largest, _fewest, _table))

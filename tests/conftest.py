@@ -3,6 +3,8 @@ import os
 # Read when JAX and OpenBLAS start. Several test processes share the GPU and the cores.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Routes come from the shipped table, even where `batchla tune` has run.
+os.environ["BATCHLA_TUNING_DIR"] = "/nonexistent"
 
 import functools
 import gc
@@ -37,6 +39,8 @@ def why_no_gpu():
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and why_no_gpu():
         pytest.skip(why_no_gpu())
+    if item.get_closest_marker("magma") and (reason := batchla.backends()["magma"].reason):
+        pytest.skip(reason)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+FIRST_GAUSSIAN = 22  # In the batch that `families` returns.
+
 
 def gaussian(shape, dtype="float64", seed=0):
     rng = np.random.default_rng(seed)

@@ -11,10 +11,12 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.testing import assert_array_equal
 
 import batchla
-from batchla._tuning.teams import LU_TEAMS
+from batchla._tuning.teams import EIGH_TEAMS, LU_TEAMS
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
 GUARD = 77
+# Too large for any team, and a multiple of no panel's width.
+OFF_CHIP = 201
 
 
 class Mirror:
@@ -89,6 +91,17 @@ def assert_same(result, expected):
         assert_array_equal(ours, theirs, strict=True)
 
 
+def team_sizes(teams, dtype):
+    """The smallest and the largest for each shape of team."""
+    edges = [largest for largest, *_ in teams[dtype]]
+    return sorted({1, 2, 3, *edges, *(edge + 1 for edge in edges[:-1])})
+
+
+def positions(n):
+    """Flat indices of all of a small matrix's elements, or of some from all over a large one."""
+    return np.arange(n * n) if n < OFF_CHIP else np.linspace(0, n * n - 1, 38).astype(int)
+
+
 @dataclass(frozen=True)
 class Place:
     gpu: bool
@@ -96,7 +109,8 @@ class Place:
 
     def param(self, *more):
         label = "-".join(map(str, (self.name or ("gpu" if self.gpu else "host"), *more)))
-        return pytest.param(self, *more, id=label, marks=[pytest.mark.gpu] if self.gpu else [])
+        marks = [pytest.mark.gpu] * self.gpu + [pytest.mark.magma] * (self.name == "magma")
+        return pytest.param(self, *more, id=label, marks=marks)
 
     def put(self, x):
         if is_dataclass(x):
@@ -130,15 +144,16 @@ class Place:
     def sizes(self, dtype, teams=LU_TEAMS, vendor_sizes=None):
         """Sizes on both sides of each boundary that the back end has."""
         if self.name == "native":
-            edges = [largest for largest, *_ in teams[dtype]]
-            return sorted({1, 2, 3, *edges, *(edge + 1 for edge in edges[:-1])})
+            sizes = team_sizes(teams, dtype)
+            return sizes if teams is EIGH_TEAMS else [*sizes, sizes[-1] + 1, 260]
         if self.name == "simd":
             return [1, 2, 3, 4, 5, 8, 17, 32]
         return vendor_sizes or [1, 2, 3, 8, 16, 17, 32, 33, 65, 129, 260]
 
-    def tiers(self):
+    def tiers(self, off_chip=False):
         """One size for each kind of kernel."""
-        return {"native": [3, 14, 40], "simd": [3, 14]}.get(self.name, [3, 40])
+        native = [3, 14, 40, OFF_CHIP] if off_chip else [3, 14, 40]
+        return {"native": native, "simd": [3, 14]}.get(self.name, [3, 40])
 
 
 HOST, GPU = DEFAULT_PLACES = Place(False), Place(True)
@@ -146,9 +161,12 @@ BACKENDS = (
     Place(True, "native"),
     Place(True, "cublas"),
     Place(True, "cusolver"),
+    Place(True, "magma"),
     Place(False, "simd"),
     Place(False, "lapack"),
 )
+
+NATIVE, CUBLAS, CUSOLVER, MAGMA = BACKENDS[:4]
 
 
 def among(*names):
@@ -177,14 +195,14 @@ def each_shape(backends, shapes):
     return pytest.mark.parametrize(("backend", "dtype", "m", "n"), cases)
 
 
-def each_tier(backends):
-    cases = [each.param(n) for each in backends for n in each.tiers()]
+def each_tier(backends, off_chip=True):
+    cases = [each.param(n) for each in backends for n in each.tiers(off_chip)]
     return pytest.mark.parametrize(("backend", "n"), cases)
 
 
 every_size, every_tier = each_size(BACKENDS, LU_TEAMS), each_tier(BACKENDS)
 SPECTRAL = among("native", "cusolver", "simd", "lapack")
-spectral_tiers = each_tier(SPECTRAL)
+spectral_tiers = each_tier(SPECTRAL, off_chip=False)
 own_kernels = each_tier(among("native", "simd"))
 
 

@@ -8,13 +8,11 @@ import sys
 
 import numpy as np
 from matrices import families, gaussian, positive_families
-from places import BACKENDS, DTYPES
+from places import CUBLAS, CUSOLVER, DTYPES, NATIVE, OFF_CHIP, team_sizes
 
 import batchla
 from batchla import LUResult, QRResult
-from batchla._tuning.teams import EIGH_TEAMS, QR_TEAMS, SVD_TEAMS, TRIANGLE_TEAMS
-
-NATIVE, CUBLAS, CUSOLVER = BACKENDS[:3]
+from batchla._tuning.teams import EIGH_TEAMS, LU_TEAMS, QR_TEAMS, SVD_TEAMS, TRIANGLE_TEAMS
 
 
 def factor(place, a):
@@ -68,14 +66,21 @@ def run_qr_routines(a):
         NATIVE(QRResult.solve, factors, b, check=False)
 
 
+def fewest(a):
+    """A sanitizer takes long over a large matrix. Of each team's two sizes, only one is odd."""
+    return a[: 1 + a.shape[-1] % 2]
+
+
 def hard_batch(n, dtype, m=None):
     a = families(m or n, n, dtype)[0]
     a[-1, 0, 0] = np.nan
-    return a if a[0].size <= 256 else a[[-1, 7, 11, 18, 21]]
+    if a[0].size <= 100:
+        return a
+    return a[[-1, 7, 11, 18, 21]] if a[0].size <= 40 * 40 else fewest(a[[7, -1]])
 
 
 def run_lu(dtype):
-    for n in NATIVE.sizes(dtype):
+    for n in team_sizes(LU_TEAMS, dtype):
         run_main_routines(NATIVE, hard_batch(n, dtype))
     for n in NATIVE.tiers():
         run_other_routines(NATIVE, hard_batch(n, dtype))
@@ -83,7 +88,7 @@ def run_lu(dtype):
 
 
 def run_triangle(dtype):
-    for n in NATIVE.sizes(dtype, TRIANGLE_TEAMS):
+    for n in team_sizes(TRIANGLE_TEAMS, dtype):
         run_triangle_routines(positive_families(n, dtype)[0][8:15])
     for n in NATIVE.tiers():
         factors = NATIVE(batchla.cholesky_factor, positive_families(n, dtype)[0])
@@ -92,34 +97,39 @@ def run_triangle(dtype):
 
 
 def run_qr(dtype):
-    for n in NATIVE.sizes(dtype, QR_TEAMS):
-        NATIVE(batchla.qr, hard_batch(n, dtype)[-3:])
+    for n in team_sizes(QR_TEAMS, dtype):
+        NATIVE(batchla.qr, hard_batch(n, dtype)[:3])
     for m, n in (5, 3), (3, 5), (20, 13), (13, 20), (70, 33):
         run_qr_routines(hard_batch(n, dtype, m))
     NATIVE(batchla.qr, hard_batch(6, dtype, 500), mode="r")
     tall = gaussian((1, 9000, 7), dtype)
     NATIVE(batchla.qr, tall)
     NATIVE(QRResult.solve, NATIVE(batchla.qr_factor, tall, pivot=True), tall)
-    NATIVE(batchla.qr, hard_batch(100, dtype, 340)[:2])
+    NATIVE(batchla.qr, hard_batch(70, dtype, 340))
     CUBLAS(batchla.qr_factor, hard_batch(40, dtype))
 
 
-def few_hard(n, dtype, m=None):
-    """A sanitizer takes long over each iteration on a large matrix."""
-    return hard_batch(n, dtype, m)[: None if n <= 16 else 3 if n <= 64 else 2]
+def few_hard(n, dtype, m=None, coupled=2):
+    """A large one is singular, and diagonal but for some rows, so that it takes few iterations."""
+    if n <= 16:
+        return hard_batch(n, dtype, m)
+    a = np.tile(np.eye(m or n, n, dtype=dtype) * np.arange(n, dtype="int16"), (2, 1, 1))
+    a[:, 1 : 1 + coupled, 1 : 1 + coupled] += gaussian((coupled, coupled), dtype)
+    a[1, 0, 0] = np.nan
+    return fewest(a)
 
 
 def run_eigh(dtype):
-    for n in NATIVE.sizes(dtype, EIGH_TEAMS):
-        NATIVE(batchla.eigh, few_hard(n, dtype), check=False)
+    for n in team_sizes(EIGH_TEAMS, dtype):
+        NATIVE(batchla.eigh, few_hard(n, dtype, coupled=12), check=False)
     for n in NATIVE.tiers():
-        NATIVE(batchla.eigvalsh, few_hard(n, dtype), UPLO="U", check=False)
+        NATIVE(batchla.eigvalsh, few_hard(n, dtype, coupled=12), UPLO="U", check=False)
     NATIVE(batchla.svd, hard_batch(5, dtype), hermitian=True, check=False)
     CUSOLVER(batchla.eigh, few_hard(33, dtype), check=False)
 
 
 def run_svd(dtype):
-    for n in NATIVE.sizes(dtype, SVD_TEAMS):
+    for n in team_sizes(SVD_TEAMS, dtype):
         NATIVE(batchla.svd, few_hard(n, dtype), check=False)
     for m, n in (5, 3), (13, 20):
         a = hard_batch(n, dtype, m)
@@ -129,11 +139,21 @@ def run_svd(dtype):
 
 
 def run_lstsq(dtype):
-    for n in NATIVE.sizes(dtype, SVD_TEAMS):
+    for n in team_sizes(SVD_TEAMS, dtype):
         a = few_hard(n, dtype, 2 * n)
         NATIVE(batchla.lstsq, a, gaussian(2 * n, dtype), compute_s=False, check=False)
     for m, n, sides in (5, 3, 2), (3, 5, 2), (20, 13, 7):
         NATIVE(batchla.lstsq, hard_batch(n, dtype, m), gaussian((m, sides), dtype), check=False)
+
+
+def run_blocked(dtype):
+    a, b = hard_batch(OFF_CHIP, dtype), gaussian((OFF_CHIP, 1), dtype)
+    factors = NATIVE(batchla.lu_factor, a)
+    NATIVE(batchla.lu_solve, factors, b, trans="C", check=False)
+    NATIVE(batchla.lu_solve, factors, np.tile(b, 5), check=False)
+    run_triangle_routines(positive_families(OFF_CHIP, dtype)[0][9:10])
+    NATIVE(batchla.svdvals, few_hard(130, dtype), check=False)
+    NATIVE(batchla.lstsq, few_hard(130, dtype), b[:130], compute_s=False, check=False)
 
 
 FAMILIES = {
@@ -143,6 +163,7 @@ FAMILIES = {
     "eigh": run_eigh,
     "svd": run_svd,
     "lstsq": run_lstsq,
+    "blocked": run_blocked,
 }
 
 

@@ -11,7 +11,7 @@ from matrices import (
     right_hand_sides,
 )
 from numpy.testing import assert_allclose, assert_array_equal
-from places import BACKENDS, among, assert_same, each_size, each_tier, to_host
+from places import BACKENDS, CUSOLVER, among, assert_same, each_size, each_tier, positions, to_host
 from ratios import (
     assert_cholesky,
     assert_info,
@@ -25,7 +25,7 @@ import batchla
 from batchla import CholeskyResult
 from batchla._tuning.teams import TRIANGLE_TEAMS
 
-FACTORING = among("native", "cusolver", "simd", "lapack")
+FACTORING = among("native", "cusolver", "magma", "simd", "lapack")
 every_size, every_tier = each_size(FACTORING, TRIANGLE_TEAMS), each_tier(FACTORING)
 
 
@@ -86,11 +86,12 @@ def test_methods_of_stored_factors(backend, n, dtype, upper):
 
 @every_tier
 def test_a_nan_in_each_position_counts_only_in_the_triangle(backend, n):
-    clean = positive((n * n, n, n), "complex128")
+    places = positions(n)
+    clean = positive((len(places), n, n), "complex128")
     a = clean.copy()
-    a.reshape(n * n, -1)[np.diag_indices(n * n)] = np.nan
+    a.reshape(len(a), -1)[range(len(a)), places] = np.nan
     a.imag[:, range(n), range(n)] = np.inf
-    read = np.tri(n, dtype=bool).ravel()
+    read = np.tri(n, dtype=bool).ravel()[places]
     factor, info = backend(batchla.cholesky, a, return_info=True)
     assert_array_equal(info, -read.astype(int))
     assert_nan_where_failed(factor, info)
@@ -124,6 +125,16 @@ def test_a_repeated_large_matrix(place, n, lower):
     assert_solves(
         a, place(batchla.solve, only_triangle(a, lower), b, assume_a="pos", lower=lower), b
     )
+
+
+@pytest.mark.gpu
+def test_few_large_matrices_on_cusolver(dtype):
+    a = positive((2, 1030, 1030), dtype)
+    a[0, 700, 700] = -1
+    factor, info = CUSOLVER(batchla.cholesky, only_triangle(a, True), return_info=True)
+    assert_array_equal(info, [701, 0])
+    assert_nan_where_failed(factor, info)
+    assert_cholesky(a[1:], factor[1:], upper=False)
 
 
 @pytest.mark.parametrize("shape", [(0, 3, 3), (4, 0, 0)])

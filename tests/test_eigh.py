@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from matrices import gaussian, hermitian, hermitian_families, only_triangle
 from numpy.testing import assert_allclose
-from places import SPECTRAL, assert_same, each_size, spectral_tiers
+from places import NATIVE, SPECTRAL, assert_same, each_size, spectral_tiers
 from ratios import assert_eigenvalues, assert_eigh
 
 import batchla
@@ -17,6 +17,13 @@ def test_eigh(backend, dtype, n):
     result, info = backend.guarded(batchla.eigh, only_triangle(a, lower=True))
     assert not info.any()
     assert_eigh(a, result.eigenvalues, result.eigenvectors)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("n", [65, 96])
+def test_enough_matrices_to_fill_a_gpu(dtype, n):
+    a = np.tile(hermitian_families(n, dtype), (4, 1, 1))
+    assert_eigh(a, *NATIVE(batchla.eigh, a))
 
 
 @spectral_tiers

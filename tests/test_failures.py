@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from matrices import dominant, gaussian
 from numpy.testing import assert_allclose, assert_array_equal
-from places import arrays_of, every_tier, own_kernels, to_host
+from places import among, arrays_of, each_tier, every_tier, own_kernels, positions, to_host
 from ratios import assert_factors, assert_solves
 
 import batchla
@@ -21,7 +21,7 @@ def operations(n, dtype):
 
 @every_tier
 def test_a_value_that_is_not_finite_in_each_position(backend, dtype, n):
-    places = np.arange(n * n)[:: 7 if backend.name == "cusolver" and n > 3 else 1]
+    places = positions(n)[:: 7 if backend.name == "cusolver" and n > 3 else 1]
     clean = gaussian((2 * len(places), n, n), dtype)
     a = clean.copy()
     bad = [np.nan, np.inf, -np.inf] + [complex(1, np.nan)] * (a.dtype.kind == "c")
@@ -151,7 +151,7 @@ def test_all_ones_among_regular_matrices(backend, dtype, n):
     assert_array_equal(backend(batchla.det, a)[::2], 0)
 
 
-@own_kernels
+@each_tier(among("native", "simd"), off_chip=False)
 def test_equal_rows_are_exactly_singular(backend, dtype, n):
     a = gaussian((200, n, n), dtype)
     a[:, -1] = a[:, 0]

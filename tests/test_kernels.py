@@ -5,8 +5,8 @@ import os
 import pytest
 from places import run_python
 
-from batchla._blocked import triangle
-from batchla._cuda import compiler
+from batchla._blocked import lu, triangle
+from batchla._cuda import compiler, few_sides, jacobi
 from batchla._cuda.kernels import pass_kernel
 from batchla._cuda.team_tier import kernel_for
 from batchla._passes import KERNEL_PASSES
@@ -75,10 +75,20 @@ def test_the_block_tier_compiles(dtype, arch, routine):
 
 @TARGETS
 def test_the_blocked_tier_compiles(dtype, arch):
-    code, flags = DTYPES[dtype], HOUSEHOLDER | PANEL
-    panel = kernel_for(code, ROUTINES["factor"], flags, 200, 7, 0, SHARED_BYTES[arch])
-    assert (panel["rows"], panel["cols"]) == (256, 8)
-    for spec in panel, triangle.kernel_for(code, 30, True):
+    code, shared = DTYPES[dtype], SHARED_BYTES[arch]
+    panels = [
+        kernel_for(code, ROUTINES["factor"], flags | PANEL, 200, 7, 0, shared)
+        for flags in (HOUSEHOLDER, 0)
+    ]
+    assert [(panel["rows"], panel["cols"]) for panel in panels] == [(256, 8)] * 2
+    for spec in [
+        *panels,
+        triangle.kernel_for(code, 30, True),
+        lu.exchange_kernel(code),
+        few_sides.kernel_for(code, FACTORED, 3),
+        jacobi.kernel_for(code, ROUTINES["orthogonalize"], SINGULAR | VECTORS, 200, shared),
+        jacobi.kernel_for(code, ROUTINES["truncated"], SINGULAR | FACTORED, 200, shared),
+    ]:
         assert compiler.cubin(spec, arch).startswith(ELF)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.linalg
-from matrices import dominant, families, gaussian, right_hand_sides
+from matrices import FIRST_GAUSSIAN, dominant, families, gaussian, right_hand_sides
 from numpy.testing import assert_allclose, assert_array_equal
 from places import BACKENDS, every_size, every_tier, own_kernels
 from ratios import (
@@ -21,7 +21,7 @@ from batchla import LUResult
 
 OWN = ("native", "simd")
 SHAPES = [(1, 4), (4, 1), (3, 5), (7, 2), (13, 30), (32, 9), (70, 33), (20, 90), (200, 6)]
-LARGEST = {"native": 96, "simd": 32, "cusolver": 200, "lapack": 200}
+SHAPES += [(260, 70), (70, 260), (1000, 21)]
 
 
 def check_lu(backend, m, n, dtype):
@@ -93,7 +93,7 @@ def test_lu_solve(backend, dtype, n):
         each.param(*shape)
         for each in BACKENDS
         for shape in SHAPES
-        if max(shape) <= LARGEST.get(each.name, 0)
+        if each.name != "cublas" and (each.name != "simd" or max(shape) <= 32)
     ],
 )
 def test_tall_and_wide(backend, dtype, m, n):
@@ -102,7 +102,9 @@ def test_tall_and_wide(backend, dtype, m, n):
     r = min(m, n)
     assert_array_equal(l, np.tril(factors.lu[..., :r], -1) + np.eye(m, r))
     assert_array_equal(u, np.triu(factors.lu[..., :r, :]))
-    assert_allclose((p @ l @ u)[-5:], a[-5:], atol=100 * r * np.finfo(dtype).eps)
+    assert_allclose(
+        (p @ l @ u)[FIRST_GAUSSIAN:], a[FIRST_GAUSSIAN:], atol=100 * r * np.finfo(dtype).eps
+    )
 
 
 @every_tier

@@ -5,7 +5,16 @@ import pytest
 from layouts import LAYOUTS
 from matrices import families, gaussian
 from numpy.testing import assert_allclose, assert_array_equal
-from places import BACKENDS, among, assert_same, each_shape, each_size, each_tier, to_host
+from places import (
+    BACKENDS,
+    among,
+    assert_same,
+    each_shape,
+    each_size,
+    each_tier,
+    positions,
+    to_host,
+)
 from ratios import assert_nan_where_failed, assert_qr, assert_reflectors
 
 import batchla
@@ -72,15 +81,13 @@ def test_the_ends_of_the_range(backend, dtype, n):
 
 @each_tier(BACKENDS)
 def test_a_nan_or_an_infinity_in_each_position(backend, n):
-    positions = np.arange(0, n * n, 1 if backend.name != "cusolver" else 13)
-    clean = gaussian((2 * len(positions), n, n))
+    places = positions(n)[:: 13 if backend.name == "cusolver" else 1]
+    clean = gaussian((2 * len(places), n, n))
     a = clean.copy()
-    a.reshape(len(a), -1)[np.arange(0, len(a), 2), positions] = np.resize(
-        [np.nan, np.inf], len(positions)
-    )
-    for mode in ["raw"] if backend.name == "cublas" else ["raw", "reduced"]:
+    a.reshape(len(a), -1)[range(0, len(a), 2), places] = np.resize([np.nan, np.inf], len(places))
+    for mode in ["raw", "reduced"] if backend in FORMING else ["raw"]:
         result, info = backend(batchla.qr, a, mode=mode, return_info=True)
-        assert_array_equal(info, [-1, 0] * len(positions))
+        assert_array_equal(info, [-1, 0] * len(places))
         for part, expected in zip(result, backend(batchla.qr, clean, mode=mode), strict=True):
             assert_nan_where_failed(part, info)
             assert_same(part[1::2], expected[1::2])

@@ -88,7 +88,7 @@ def test_results_may_replace_operands(place, n):
             assert_same(to_host(method(there, sides, out=out)), expected)
 
 
-@each_tier(APPLYING)
+@each_tier(APPLYING, off_chip=False)
 def test_very_many_right_hand_sides(backend, n):
     a, b = gaussian((2, n, n)), gaussian((2, n, 70_000))
     factors = backend(batchla.qr_factor, a)

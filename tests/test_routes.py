@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 from conftest import why_no_gpu
-from places import BACKENDS, GPU
+from places import BACKENDS, GPU, MAGMA, run_python
 
 import batchla
 
@@ -21,7 +21,23 @@ def test_backends_lists_each_with_its_reason():
     assert list(statuses) == [each.name for each in BACKENDS]
     for each in BACKENDS:
         reason = why_no_gpu() if each.gpu else None
-        assert statuses[each.name] == (reason is None, reason)
+        if each is not MAGMA or reason:
+            assert statuses[each.name] == (reason is None, reason)
+
+
+@pytest.mark.gpu
+def test_asking_for_a_missing_magma_says_how_to_install_it(monkeypatch):
+    monkeypatch.setenv("BATCHLA_MAGMA", "/nonexistent/libmagma.so")
+    printed = run_python("""
+        import batchla
+        a = batchla.to_device([[2.0]])
+        try:
+            batchla.inv(a, backend="magma")
+        except RuntimeError as error:
+            print(error, batchla.inv(a).to_host())
+    """)
+    assert "conda install -c conda-forge libmagma" in printed
+    assert printed.endswith("[[0.5]]\n")
 
 
 def test_explain_on_the_host():
@@ -39,34 +55,12 @@ def test_explain_does_no_work():
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(
-    ("a", "expected"),
-    [
-        (stack(1, 64, "complex128"), "native"),
-        (stack(99, 128, "float64"), "native"),
-        (stack(99, 128, "complex128"), "cublas"),
-        (stack(99, 129), "cublas"),
-        (stack(1, 300), "cusolver"),
-        (stack(99, 129)[:, :5], "cusolver"),
-    ],
-)
-def test_explain_on_a_gpu(a, expected):
-    assert batchla.explain("lu_factor", GPU.put(a)).backend == expected
-
-
-@pytest.mark.gpu
-@pytest.mark.parametrize(
-    ("shape", "pivot", "expected"),
-    [
-        ((1, 2000, 16), False, "native"),
-        ((99, 300, 300), False, "native"),
-        ((1, 300, 300), False, "cusolver"),
-        ((1, 300, 300), True, "native"),
-    ],
-)
-def test_explain_qr_on_a_gpu(shape, pivot, expected):
-    a = GPU.put(np.zeros(shape, "float32"))
-    assert batchla.explain("qr_factor", a, pivot=pivot).backend == expected
+@pytest.mark.parametrize("count", [1, 2, 1000])
+def test_small_matrices_keep_one_route_on_a_gpu(dtype, count):
+    for name in "lu_factor", "inv", "cholesky", "qr_factor", "svd", "eigh":
+        route = batchla.explain(name, GPU.put(stack(count, 64, dtype)))
+        assert route.backend == "native"
+        assert "the order is fixed" in route.reason
 
 
 def command(*arguments):

@@ -7,7 +7,7 @@ import pytest
 from layouts import LAYOUTS
 from matrices import families, gaussian
 from numpy.testing import assert_allclose, assert_array_equal
-from places import arrays_of, assert_same, spectral_tiers
+from places import NATIVE, OFF_CHIP, arrays_of, assert_same, spectral_tiers
 
 import batchla
 
@@ -49,6 +49,20 @@ def test_a_value_that_is_not_finite_in_each_position(backend, n, function):
     ) as caught:
         call(backend, function, a)
     assert caught.value.indices.ravel().tolist() == list(range(0, len(a), 2))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["svd", "pinv", "matrix_rank", "lstsq"])
+def test_a_large_matrix_that_is_not_finite(name):
+    clean = gaussian((3, OFF_CHIP, OFF_CHIP), "float32")
+    a = clean.copy()
+    a[0, 150, 7], a[2, 0, -1] = np.nan, np.inf
+    result, info = call(NATIVE, FUNCTIONS[name], a, return_info=True)
+    assert info.tolist() == [-1, 0, -1]
+    expected = call(NATIVE, FUNCTIONS[name], clean)
+    for x, right in zip(arrays_of(result), arrays_of(expected), strict=True):
+        assert_array_equal(x[::2], -1 if x.dtype.kind == "i" else np.nan)
+        assert_array_equal(x[1], right[1])
 
 
 @every_function
@@ -109,8 +123,10 @@ def test_results_have_numpys_types():
 
 def test_routes(place):
     small, large = (place.put(np.ones((20, n, n))) for n in (4, 140))
-    names = [batchla.explain(name, a).backend for name in ("svd", "eigh") for a in (small, large)]
-    assert names == (["native", "cusolver"] if place.gpu else ["simd", "lapack"]) * 2
-    assert batchla.explain("lstsq", small, small).backend == names[0]
-    with pytest.raises(ValueError, match="does not fit on chip" if place.gpu else "at most 32"):
-        batchla.svd(large, backend=names[0])
+    own, vendor = ("native", "cusolver") if place.gpu else ("simd", "lapack")
+    assert {batchla.explain(name, small).backend for name in ("svd", "eigh")} == {own}
+    assert batchla.explain("lstsq", small, small).backend == own
+    assert batchla.explain("eigh", large).backend == vendor
+    assert batchla.explain("svd", large, check=False).backend == (own if place.gpu else vendor)
+    with pytest.raises(ValueError, match="so large a matrix" if place.gpu else "at most 32"):
+        batchla.eigh(large, backend=own)

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 from matrices import dominant, gaussian
 from places import GPU, OnlyDLPack, arrays_of, assert_same
-from ratios import assert_qr, assert_solves
+from ratios import assert_qr, assert_solves, assert_svd
 
 import batchla
 
 pytestmark = pytest.mark.gpu
 
 SLOW = 100_000_000  # Clock cycles: tens of milliseconds.
-ROUTES = [("native", 4), ("native", 40), ("cublas", 40), ("cusolver", 40), (None, 140)]
+ROUTES = [("native", 4), ("native", 40), ("cublas", 40), ("cusolver", 40), ("native", 201)]
+ROUTES += [pytest.param("magma", n, marks=pytest.mark.magma) for n in (4, 40, 201)]
 
 
 def system(torch, n, count=64, seed=0):
@@ -109,7 +110,7 @@ def test_the_same_call_100_000_times(torch, pool):
     assert (pool.used(), torch.cuda.memory_allocated()) <= before
 
 
-@pytest.mark.parametrize(("n", "count"), [(4, 64), (40, 64), (140, 64), (140, 2), (600, 2)])
+@pytest.mark.parametrize(("n", "count"), [(4, 64), (40, 64), (201, 64), (201, 2), (600, 2)])
 def test_a_graph_replays_on_new_data(torch, n, count):
     a, b = system(torch, n, count)
     b = b.half()  # Its conversion takes scratch memory.
@@ -126,7 +127,7 @@ def test_a_graph_replays_on_new_data(torch, n, count):
         assert_solves(*(t[1:].float().cpu().numpy() for t in (a, x, b)))
 
 
-@pytest.mark.parametrize(("n", "count"), [(4, 64), (40, 64), (140, 64), (140, 2)])
+@pytest.mark.parametrize(("n", "count"), [(4, 64), (40, 64), (201, 64), (201, 2), (600, 1)])
 def test_a_graph_of_cholesky_and_triangular_solves(torch, n, count):
     a, b = system(torch, n, count)
     a = a + a.mT
@@ -187,13 +188,31 @@ def test_a_graph_of_everything_that_iterates(torch, n):
     assert all(map(torch.equal, replayed, work()))
 
 
-@pytest.mark.parametrize("function", [batchla.svd, batchla.eigh])
-def test_a_vendors_iteration_is_refused_under_capture(torch, function):
+def test_a_graph_of_a_large_svd(torch):
+    a, _ = system(torch, 201, 2)
+    batchla.svd(a, check=False)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = batchla.svd(a, check=False)
+    a.copy_(system(torch, 201, 2, seed=1)[0])
+    graph.replay()
+    assert_svd(*(t.cpu().numpy() for t in (a, *result)))
+
+
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [
+        (batchla.svd, "cusolver"),
+        (batchla.eigh, None),
+        pytest.param(batchla.inv, "magma", marks=pytest.mark.magma),
+    ],
+)
+def test_a_routine_that_waits_is_refused_under_capture(torch, function, name):
     a, _ = system(torch, 140, 2)
     with torch.cuda.graph(torch.cuda.CUDAGraph()):
         a += 1
         with pytest.raises(RuntimeError, match="a CUDA graph cannot capture"):
-            function(a, check=False)
+            function(a, check=False, backend=name)
 
 
 def test_a_cupy_graph():

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from matrices import dominant, gaussian, only_triangle, right_hand_sides, triangular_families
 from numpy.testing import assert_array_equal
-from places import among, each_size, each_tier
+from places import among, each_size, each_tier, positions
 from ratios import assert_info, assert_nan_where_failed, assert_solves, transposed
 
 import batchla
 from batchla._tuning.teams import TRIANGLE_TEAMS
 
-SOLVING = among("native", "cublas", "simd", "lapack")
+SOLVING = among("native", "cublas", "magma", "simd", "lapack")
 every_tier = each_tier(SOLVING)
 
 
@@ -45,10 +45,11 @@ def test_every_combination_of_options(backend, n, lower, unit):
 
 @every_tier
 def test_a_nan_in_each_position_counts_only_in_the_triangle(backend, n):
-    a = dominant((n * n, n, n))
-    a.reshape(n * n, -1)[np.diag_indices(n * n)] = np.nan
+    places = positions(n)
+    a = dominant((len(places), n, n))
+    a.reshape(len(a), -1)[range(len(a)), places] = np.nan
     x, info = backend(batchla.solve_triangular, a, np.ones(n), lower=True, return_info=True)
-    assert_array_equal(info, -np.tri(n).ravel())
+    assert_array_equal(info, -np.tri(n).ravel()[places])
     assert_array_equal(np.isnan(x).any(axis=1), info != 0)
 
 

@@ -12,6 +12,9 @@ ctypedef int (*Getrs)(
     void* handle, int trans, int n, int nrhs, void* a, int lda, int* pivots, void* b, int ldb,
     int* info,
 ) noexcept nogil
+ctypedef int (*Potrf)(
+    void* handle, int uplo, int n, void* a, int lda, void* workspace, int elements, int* info
+) noexcept nogil
 ctypedef int (*PotrfBatched)(
     void* handle, int uplo, int n, void** a, int lda, int* info, int count
 ) noexcept nogil
@@ -91,6 +94,8 @@ cdef extern from "batchla/vendor/cusolver.hpp" namespace "batchla" nogil:
         FactorBufferSize getrf_bufferSize[4]
         Getrf getrf[4]
         Getrs getrs[4]
+        FactorBufferSize potrf_bufferSize[4]
+        Potrf potrf[4]
         PotrfBatched potrfBatched[4]
         PotrsBatched potrsBatched[4]
         Potrs potrs[4]

@@ -27,6 +27,8 @@ cdef class Staged(Backend):
     cdef void end(self, Job* job) noexcept nogil
     cdef int getrf(self, Job* job, bint pivoting) except -1 nogil
     cdef bint spoils_factors(self, const Call* call) noexcept nogil
+    cdef bint has_gesv(self, const Job* job) noexcept nogil
+    cdef int gesv(self, Job* job) except -1 nogil
     cdef int getrs(self, Job* job, int trans) except -1 nogil
     cdef int getri(self, Job* job) except -1 nogil
     cdef int potrf(self, Job* job) except -1 nogil
@@ -40,6 +42,8 @@ cdef class Staged(Backend):
 
 
 cdef int stage_identity(Job* job) except -1 nogil
+cdef int point_at_part(Job* job, int64 part) except -1 nogil
+cdef int point_at_vectors(Job* job, void** pointers) except -1 nogil
 
 
 cdef inline char* matrix_at(const Operand* x, int64 index) noexcept nogil:

@@ -49,7 +49,8 @@ def _compile(fields: str, arch: int) -> bytes:
     return bytes(program.compile("cubin").code)
 
 
-def _save(path: Path, content: bytes) -> None:
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace a file in one step, so that no other process reads part of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder, path.name)
@@ -75,5 +76,5 @@ def cubin(spec: dict[str, int], arch: int, *, reuse: bool = True) -> bytes:
             return stored[DIGEST_BYTES:]
     image = _compile(fields, arch)
     with contextlib.suppress(OSError):
-        _save(path, checksum(image) + image)
+        write_whole(path, checksum(image) + image)
     return image

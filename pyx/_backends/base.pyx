@@ -15,6 +15,14 @@ cdef class Backend:
         """Return why this back end cannot run the call, or null if it can."""
         return NULL
 
+    cdef bint waits(self, const Call* call) noexcept nogil:
+        """Whether it may block the host until the GPU has done part of the call."""
+        return False
+
+    cdef int64 most_matrices(self) noexcept nogil:
+        """Dispatch cuts a batch with more distinct matrices than this. 0 is no limit."""
+        return 0
+
     cdef bint needs_staging(self) noexcept nogil:
         """Whether kEigh and kSvd must come in the form that `plan_staged` gives them."""
         return False

@@ -1,7 +1,9 @@
 """cuBLAS's batched LU, QR and triangular routines, and its products for the blocked tier."""
 
 from batchla cimport _passes as passes
-from batchla._backends.staged cimport MOST_COLUMNS, Job, Scalar, Staged, part_of_b, scalar, tau_at
+from batchla._backends.staged cimport (
+    MOST_COLUMNS, Job, Scalar, Staged, point_at_part, point_at_vectors, scalar,
+)
 from batchla._cuda.handles cimport Handles, handles_for
 from batchla._record cimport (
     Call, ceil_div, is_spectral, itemsize, kA, kColumnPivoting, kComplex64, kFactor, kFactored,
@@ -55,13 +57,6 @@ cdef int multiply(
             &second, c.data, c.row_stride // item, c.batch_stride[0] // item, job.call.count,
         )
     )
-
-
-cdef int point_at_part(Job* job, int64 part) except -1 nogil:
-    """Aim `b_pointers` at one part of the right-hand sides, and return its number of columns."""
-    cdef Operand b = part_of_b(job, part)
-    passes.point(&job.call, b, job.b_pointers)
-    return b.cols
 
 
 cdef class Cublas(Staged):
@@ -143,9 +138,7 @@ cdef class Cublas(Staged):
 
     cdef int geqrf(self, Job* job, bint pivoting) except -1 nogil:
         cdef int m = job.a.rows, info = 0
-        cdef Operand tau = job.a
-        tau.data, tau.batch_stride[0] = job.tau, tau_at(job, 1) - job.tau
-        passes.point(&job.call, tau, job.b_pointers)
+        point_at_vectors(job, job.b_pointers)
         return handles.check(
             api.geqrfBatched[job.call.dtype](
                 job.handle, m, job.a.cols, job.a_pointers, m, job.b_pointers, &info, job.call.count

@@ -15,6 +15,9 @@ from batchla._record cimport (
 
 from batchla._cuda.libraries import load_library
 
+cdef enum:
+    ROWS_FOR_A_LOOP = 512  # With this many for each matrix, Cholesky takes them one at a time.
+
 cdef CusolverApi api
 api.open(<void*><size_t>load_library("cusolver"))
 if not api.missing.empty():
@@ -28,7 +31,10 @@ cdef Handles handles = handles_for(
 cdef int elements_needed(const Job* job, void* handle) except -1 nogil:
     cdef int m = job.a.rows, n = job.a.cols, k = reflectors(job), dtype = job.call.dtype
     cdef int to_factor = 0, to_use = 0, to_finish = 0, flags = job.call.flags
-    if not flags & kFactored:
+    if flags & kPositive:
+        ask = api.potrf_bufferSize[dtype]
+        handles.check(ask(handle, CUBLAS_FILL_MODE_LOWER, n, NULL, n, &to_factor))
+    elif not flags & kFactored:
         ask = api.geqrf_bufferSize[dtype] if flags & kHouseholder else api.getrf_bufferSize[dtype]
         handles.check(ask(handle, m, n, NULL, m, &to_factor))
     if job.call.routine == kFormQ:
@@ -68,9 +74,10 @@ cdef class Cusolver(Staged):
                     return "its iterations wait for the GPU, which a CUDA graph cannot capture"
         return NULL
 
+    cdef bint waits(self, const Call* call) noexcept nogil:
+        return is_spectral(call.flags)
+
     cdef int64 workspace(self, const Job* job) except -1 nogil:
-        if job.call.flags & kPositive:
-            return 0
         cdef Job asking = job[0]
         asking.handle, asking.workspace = handles.take(&job.call), <char*>NULL
         try:
@@ -113,6 +120,16 @@ cdef class Cusolver(Staged):
 
     cdef int potrf(self, Job* job) except -1 nogil:
         cdef int n = job.a.rows
+        cdef int64 i
+        if job.call.count * ROWS_FOR_A_LOOP <= n:
+            for i in range(job.call.count):
+                handles.check(
+                    api.potrf[job.call.dtype](
+                        job.handle, CUBLAS_FILL_MODE_LOWER, n, matrix_at(&job.a, i), n,
+                        job.workspace, elements_given(job), job.info + i,
+                    )
+                )
+            return 0
         passes.point(&job.call, job.a, job.a_pointers)
         return handles.check(
             api.potrfBatched[job.call.dtype](

@@ -105,6 +105,11 @@ cdef int get_reflectors(Staged backend, Staging* s) except -1 nogil:
     return block_tier.mend(&s.own, s.a, s.tau) if backend.spoils_factors(&s.own) else 0
 
 
+cdef bint solves_at_once(Staged backend, const Job* job) noexcept nogil:
+    cdef bint plain = job.call.routine == kSolve and job.call.flags == 0
+    return plain and job.b.cols and backend.has_gesv(job)
+
+
 cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
     cdef const Call* own = &s.own
     passes.report(own, own.operands[kPrior], s.info, NULL)
@@ -120,6 +125,8 @@ cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
     elif own.flags & kPositive and not own.flags & kFactored:
         backend.potrf(&s.job)
         return passes.diagnose(own, s.a, s.vendor_info, s.info)
+    elif solves_at_once(backend, &s.job):
+        backend.gesv(&s.job)
     elif not own.flags & kFactored:
         backend.getrf(&s.job, not own.flags & kNoPivoting)
         if backend.spoils_factors(own):
@@ -129,6 +136,22 @@ cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
 
 cdef int stage_identity(Job* job) except -1 nogil:
     return passes.stage(&job.call, passes.absent(), job.b, passes.absent())
+
+
+cdef int point_at_part(Job* job, int64 part) except -1 nogil:
+    """Aim `b_pointers` at one part of the right-hand sides, and return its number of columns."""
+    cdef Operand b = part_of_b(job, part)
+    passes.point(&job.call, b, job.b_pointers)
+    return b.cols
+
+
+cdef int point_at_vectors(Job* job, void** pointers) except -1 nogil:
+    """Fill an array with the addresses of each matrix's tau, or else of its pivots."""
+    cdef Arena arena = Arena(<char*>job.pivots, 0)
+    cdef int dtype = kInt32
+    if job.call.flags & kHouseholder:
+        arena.start, dtype = job.tau, job.call.dtype
+    return passes.point(&job.call, packed(&arena, &job.call, reflectors(job), 1, dtype), pointers)
 
 
 cdef int substitute(Staged backend, Job* job) except -1 nogil:
@@ -143,6 +166,11 @@ cdef int substitute(Staged backend, Job* job) except -1 nogil:
     return backend.getrs(job, 2 if flags & kConjugate else 1 if flags & kTranspose else 0)
 
 
+cdef int stage_sides(Call call, const Staging* s) except -1 nogil:
+    call.flags = 0  # They speak of the matrix, and all of a right-hand side is read.
+    return passes.stage(&call, call.operands[kB], s.b, passes.absent())
+
+
 cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nogil:
     cdef Call step = call[0]
     if call.flags & kHouseholder:
@@ -153,7 +181,7 @@ cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nog
         if has_pivots(call.flags):
             passes.pivots_out(call, s.pivots, call.operands[kPivots])
     elif solves(call):
-        step.flags = 0  # They speak of the matrix, and all of a right-hand side is read.
+        step.flags = 0
         if call.routine == kFormQ:
             backend.form_q(&s.job)
         elif call.routine == kInv and not reads_triangle(call.flags):
@@ -161,8 +189,8 @@ cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nog
         elif call.routine == kInv:
             stage_identity(&s.job)
             substitute(backend, &s.job)
-        elif s.b.cols:
-            passes.stage(&step, call.operands[kB], s.b, passes.absent())
+        elif s.b.cols and not solves_at_once(backend, &s.job):
+            stage_sides(call[0], s)
             substitute(backend, &s.job)
         if call.flags & kColumnPivoting:
             passes.restore_order(&step, s.b, s.pivots, s.info)
@@ -196,6 +224,8 @@ cdef class Staged(Backend):
             self.begin(&staging.job)
             if is_spectral(call.flags):
                 return self.decompose(&staging.job)
+            if solves_at_once(self, &staging.job):
+                stage_sides(call[0], &staging)
             get_factors(self, &staging)
             use_factors(self, call, &staging)
         finally:
@@ -227,6 +257,14 @@ cdef class Staged(Backend):
         """Whether `getrf` or `geqrf` can go wrong in a way that batchla's kernels then mend."""
         # No vendor on a GPU promises to scale its norms, as LAPACK does.
         return call.flags & kHouseholder and call.device >= 0
+
+    cdef bint has_gesv(self, const Job* job) noexcept nogil:
+        return False
+
+    cdef int gesv(self, Job* job) except -1 nogil:
+        """`getrf` and `getrs` in one."""
+        with gil:
+            raise NotImplementedError
 
     cdef int getrs(self, Job* job, int trans) except -1 nogil:
         """Overwrite `b` with the solutions. `trans` is 0, 1 or 2, for N, T or C."""

@@ -15,13 +15,7 @@ from batchla._record cimport (
 cdef enum:
     EXCHANGE_WARPS = 8
     EXCHANGE_BYTES = 512  # Of each row, for one block.
-
-cdef int AT_ONCE = 128
-
-
-def tune(a):
-    global AT_ONCE
-    AT_ONCE = a
+    AT_ONCE = 256  # Columns in one update. Fewer are slower on an H100.
 
 
 cdef Spec exchange_spec(int dtype) noexcept nogil:
@@ -79,15 +73,19 @@ cdef int factor(const Job* job, bint pivoting) except -1 nogil:
     return panels.factor(job, method, 0, job.a.cols)
 
 
+cdef int exchange_sides(const Job* job, bint backwards) except -1 nogil:
+    cdef Call call = job.call
+    call.flags = kTranspose if backwards else 0
+    call.operands[kX], call.operands[kPivots] = job.b, pivots_at(job, <char*>job.pivots)
+    return exchange(&call, 0)
+
+
 cdef int solve(const Job* job, int trans) except -1 nogil:
-    cdef Call moving = job.call
     cdef Operand a = job.a, none = passes.absent()
-    moving.flags = kTranspose if trans else 0
-    moving.operands[kX], moving.operands[kPivots] = job.b, pivots_at(job, <char*>job.pivots)
     if trans:
         a = adjoint(a) if trans == 2 else transposed(a)
     else:
-        exchange(&moving, 0)
+        exchange_sides(job, False)
     triangle.solve(job, a, job.b, 0 if trans else <int>kUnitDiagonal, none)
     triangle.solve(job, a, job.b, kUpper | (<int>kUnitDiagonal if trans else 0), none)
-    return exchange(&moving, 0) if trans else 0
+    return exchange_sides(job, True) if trans else 0

@@ -6,9 +6,10 @@ from batchla._cuda cimport block_tier
 from batchla._cuda.driver cimport device_at
 from batchla._cuda.kernels cimport Dim, Spec, group_bytes, kWarp, launch
 from batchla._record cimport (
-    MOST_SIDES, ceil_div, int64, is_spectral, itemsize, kA, kColumnPivoting, kComplete, kEigh,
-    kFactored, kFormQ, kHouseholder, kInv, kOrthogonalize, kPanel, kPositive, kSvd, kTruncatedSolve,
-    kVectors, kX, kY, power_of_two_from, reads_b, reads_triangle, solves, steps_of,
+    FIXED_ROUTE_SIZE, MOST_SIDES, ceil_div, int64, is_spectral, itemsize, kA, kColumnPivoting,
+    kComplete, kEigh, kFactored, kFormQ, kHouseholder, kInv, kOrthogonalize, kPanel, kPositive,
+    kSvd, kTruncatedSolve, kVectors, kX, kY, power_of_two_from, reads_b, reads_triangle, solves,
+    steps_of,
 )
 
 from batchla._tuning.teams import TEAMS
@@ -16,12 +17,13 @@ from batchla._view import DTYPES
 
 cdef enum:
     LU, TRIANGLE, QR, EIGH, SVD  # In the order of TEAMS.
-    LARGEST = 182
+    LARGEST = 192
     # Groups are added to a block until it has about this much shared memory, or this many.
     BLOCK_BYTES = 16384
     MOST_GROUPS = 4
     # A batch that gives each processor fewer blocks than this also shares out its columns.
     BUSY_BLOCKS = 4
+    FEW_MATRICES = 128
     # Up to this many right-hand sides get a kernel for their exact count.
     FEW_COLUMNS = 4
     # What a QR or SVD kernel's thread may hold in registers: of one column, and in all.
@@ -99,6 +101,9 @@ cdef Team spectral_team(const Call* call) noexcept nogil:
     if call.flags & kFactored:
         team.lanes = 0
     elif call.routine == kEigh:
+        # With processors to spare, a row for each thread takes the least time.
+        if team.lanes and n > FIXED_ROUTE_SIZE and call.count <= FEW_MATRICES:
+            team.warps = power_of_two_from(ceil_div(n, kWarp))
         team.splits = team.lanes * team.warps
     elif call.routine == kSvd:
         held = (<int64>m + n) * (n + 1) + (m * <int64>m // 4 if call.flags & kComplete else 0)
@@ -152,7 +157,7 @@ cdef Spec spec_for(const Call* call, int shared_limit) noexcept nogil:
 def kernel_for(int dtype, int routine, int flags, int rows, int cols, int columns, int shared):
     """Return the spec that a call would launch on a GPU with `shared` bytes for a block."""
     cdef Call call
-    call.dtype, call.routine, call.flags = dtype, routine, flags
+    call.dtype, call.routine, call.flags, call.count = dtype, routine, flags, 1
     call.operands[kA].rows, call.operands[kA].cols, call.operands[kX].cols = rows, cols, columns
     cdef Spec spec = spec_for(&call, shared)
     return block_tier.spec_for(&call) if spec.lanes == 0 and flags & kHouseholder else spec

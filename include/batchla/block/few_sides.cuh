@@ -74,8 +74,8 @@ class FewSides {
     return G::template shared<T>(kLayout.corner)[i * (kBand + 1) + j];
   }
 
-  static BATCHLA_INLINE T& partial(int warp, int c, int i) {
-    return G::template shared<T>(kLayout.partial)[(warp * kWidth + c) * kBand + i];
+  static BATCHLA_INLINE T& partial(int part, int c, int i) {
+    return G::template shared<T>(kLayout.partial)[(part * kWidth + c) * kBand + i];
   }
 
   BATCHLA_INLINE bool fetch_pivots() const {
@@ -107,10 +107,23 @@ class FewSides {
         swap_if(by_column, i, j);
         if (top + i < n_ && j + unit <= i) gpu::start_copy(corner(i, j), t.a(top + i, top + j));
       }
-      by_column ? gather_by_columns(t, top) : gather_by_rows(t, top);
+      by_column ? gather<true>(t, top) : gather<false>(t, top);
+      prefetch_band(t, top + kBand, by_column);
       gpu::finish_copies<S>();
-      if (gpu::uniform(G::warp()) == 0) solve_corner(t, top, by_column ? S.warps : 1, unit);
+      if (gpu::uniform(G::warp()) == 0) solve_corner(t, top, unit);
       __syncthreads();
+    }
+  }
+
+  // Memory would otherwise be idle while one warp solves the corner.
+  BATCHLA_INLINE void prefetch_band(const Triangle& t, int top, bool by_column) const {
+    constexpr int kLine = 128 / sizeof(T);
+    const int lines = top < n_ ? (top + kBand) * (kBand / kLine) : 0;
+#pragma unroll 1
+    for (unsigned e = threadIdx.x; e < lines; e += S.threads()) {
+      const int i = by_column ? e * kLine % kBand : e % kBand;
+      const int j = by_column ? e * kLine / kBand : e / kBand * kLine;
+      if (top + i < n_ && j <= top + i) gpu::prefetch(&t.a(top + i, j));
     }
   }
 
@@ -122,38 +135,36 @@ class FewSides {
     }
   }
 
-  // These two take what is known from the band's rows. Rows past the last repeat it.
-  BATCHLA_INLINE void gather_by_rows(const Triangle& t, int top) {
+  // Takes what is known from the band's rows. Rows past the last repeat it. Both ways of reading
+  // add the same terms in the same order, so strides change no bit.
+  template <bool ByColumn>
+  BATCHLA_INLINE void gather(const Triangle& t, int top) {
+    static_assert(kOwnRows == 4);
+    const auto row = [](int r) { return ByColumn ? G::lane() : G::warp() * kOwnRows + r; };
+    const auto col = [](int d, int r) { return d * kBand + (ByColumn ? r * S.warps : 0); };
     T sums[kOwnRows][kWidth] = {};
-    const int first = G::warp() * kOwnRows;
 #pragma unroll 1
-    for (int left = G::lane(); left < top; left += kDepth * kBand) {
+    for (int left = ByColumn ? G::warp() : G::lane(); left < top; left += kDepth * kBand) {
       T entries[kDepth][kOwnRows];
       each_load(top - left, [&](int d, int r) {
-        entries[d][r] = t.a(smaller(top + first + r, n_ - 1), left + d * kBand);
+        entries[d][r] = t.a(smaller(top + row(r), n_ - 1), left + col(d, r));
       });
       each_load(top - left,
-                [&](int d, int r) { subtract(t, entries[d][r], left + d * kBand, sums[r]); });
+                [&](int d, int r) { subtract(t, entries[d][r], left + col(d, r), sums[r]); });
     }
     BATCHLA_UNROLL
-    for (int e = 0; e < kOwnRows * kWidth; ++e) {
-      const T sum = G::template sum<kBand>(sums[e / kWidth][e % kWidth]);
-      if (G::lane() == 0) partial(0, e % kWidth, first + e / kWidth) = sum;
+    for (int c = 0; c < kWidth; ++c) {
+      if constexpr (ByColumn) {
+        partial(G::warp(), c, row(0)) = (sums[0][c] + sums[2][c]) + (sums[1][c] + sums[3][c]);
+      } else {
+        BATCHLA_UNROLL
+        for (int r = 0; r < kOwnRows; ++r) {
+          T sum = sums[r][c] + G::from_partner(sums[r][c], 2 * S.warps);
+          sum = sum + G::from_partner(sum, S.warps);
+          if (G::lane() < S.warps) partial(G::lane(), c, row(r)) = sum;
+        }
+      }
     }
-  }
-
-  BATCHLA_INLINE void gather_by_columns(const Triangle& t, int top) {
-    T sums[kWidth] = {};
-    const int i = smaller(top + G::lane(), n_ - 1);
-#pragma unroll 1
-    for (int left = G::warp() * kOwnRows; left < top; left += kDepth * kBand) {
-      T entries[kDepth][kOwnRows];
-      each_load(top - left, [&](int d, int r) { entries[d][r] = t.a(i, left + d * kBand + r); });
-      each_load(top - left,
-                [&](int d, int r) { subtract(t, entries[d][r], left + d * kBand + r, sums); });
-    }
-    BATCHLA_UNROLL
-    for (int c = 0; c < kWidth; ++c) partial(G::warp(), c, G::lane()) = sums[c];
   }
 
   template <class Visit>
@@ -165,14 +176,15 @@ class FewSides {
   }
 
   // A lane to a row, as in team/substitution.cuh.
-  BATCHLA_INLINE void solve_corner(const Triangle& t, int top, int parts, bool unit) {
+  BATCHLA_INLINE void solve_corner(const Triangle& t, int top, bool unit) {
     const int i = G::lane(), count = smaller(kBand, n_ - top);
     const bool live = i < count;
     T y[kWidth];
     BATCHLA_UNROLL
     for (int c = 0; c < kWidth; ++c) {
       y[c] = live ? side(t.row(top + i), c) : T(0);
-      for (int part = 0; part < parts; ++part) y[c] = y[c] + partial(part, c, i);
+      BATCHLA_UNROLL
+      for (int part = 0; part < S.warps; ++part) y[c] = y[c] + partial(part, c, i);
     }
     const T own = live && !unit ? t.mend(corner(i, i)) : T(1);
     const Divisor<T> diagonal = pivot_divisor(own);
@@ -185,13 +197,13 @@ class FewSides {
       probe_.show(entry);
       BATCHLA_UNROLL
       for (int c = 0; c < kWidth; ++c) {
-        const T known = G::broadcast(diagonal.estimate(y[c]), j);
+        const T known = G::broadcast(unit ? y[c] : diagonal.estimate(y[c]), j);
         if (pending) y[c] = minus_product(y[c], entry, known);
       }
     }
     BATCHLA_UNROLL
     for (int c = 0; c < kWidth; ++c) {
-      if (live) side(t.row(top + i), c) = diagonal(y[c]);
+      if (live) side(t.row(top + i), c) = unit ? y[c] : diagonal(y[c]);
     }
   }
 

@@ -55,10 +55,10 @@ template <Spec S>
 BATCHLA_INLINE void run(const Call& call, int argument) {
   using T = TypeOf<S.dtype>;
   if constexpr (S.lanes == 0) {
-    // The grid's longest dimension goes to matrices, and the block's fastest to columns.
-    const Share matrices = share(blockIdx.x, gridDim.x, threadIdx.z, blockDim.z),
+    // Blocks that run together are neighbours in memory.
+    const Share matrices = share(blockIdx.z, gridDim.z, threadIdx.z, blockDim.z),
                 rows = share(blockIdx.y, gridDim.y, threadIdx.y, blockDim.y),
-                cols = share(blockIdx.z, gridDim.z, threadIdx.x, blockDim.x);
+                cols = share(blockIdx.x, gridDim.x, threadIdx.x, blockDim.x);
     if constexpr (S.routine == kRefactor) {
       refactor<T, S.threads()>(call);
     } else if constexpr (S.routine >= kMeasure) {
@@ -96,6 +96,9 @@ BATCHLA_INLINE void run(const Call& call, int argument) {
 // and fewer teams fit on a processor.
 BATCHLA_INLINE constexpr int fewest_blocks(Spec s) {
   constexpr int kRegisterFile = 65536, kSchedulers = 4, kGranule = 8;
+  if (s.rows == 0 && s.routine == kSolve && !s.qr() && s.width == 1 && s.dtype < kComplex64) {
+    return s.dtype == kFloat32 ? 4 : 3;  // `FewSides` needs that many to keep memory busy.
+  }
   if (s.lanes <= 1 || s.rows == 0 || !s.lu()) return 0;  // No demand.
   const int columns = ceil_div(s.cols, s.warps);
   const int held = (s.rows_per_lane() + 1) * (columns + 2) * itemsize(s.dtype) / 4;

@@ -19,6 +19,22 @@ BATCHLA_INLINE void start_copy(T& to, const T& from) {
 #endif
 }
 
+// Starts to bring x's line to the L2 cache.
+BATCHLA_INLINE void prefetch(const void* x) { asm volatile("prefetch.global.L2 [%0];" ::"l"(x)); }
+
+// The compiler may widen a plain load over neighbours that other threads are writing. That changes
+// no result, but compute-sanitizer reports it as a race.
+template <class T>
+BATCHLA_INLINE T read_alone(const T& x) {
+  if constexpr (sizeof(T) == 4) {
+    return bit_cast<T, int>(reinterpret_cast<const volatile int&>(x));
+  } else if constexpr (sizeof(T) == 8) {
+    return bit_cast<T, int64>(reinterpret_cast<const volatile int64&>(x));
+  } else {
+    return x;
+  }
+}
+
 template <Spec S>
 BATCHLA_INLINE void finish_copies() {
 #if __CUDA_ARCH__ >= 800

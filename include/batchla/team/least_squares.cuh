@@ -108,7 +108,9 @@ class LeastSquares {
         }
         const auto subtract = [&](int rows, int l, T known) {
           BATCHLA_UNROLL
-          for (int d = 0; d < rows; ++d) sums[d] = minus_product(sums[d], r(i + d, l), known);
+          for (int d = 0; d < rows; ++d) {
+            sums[d] = minus_product(sums[d], gpu::read_alone(r(i + d, l)), known);
+          }
         };
 #pragma unroll 4
         for (int l = i + kBand; l < end; ++l) subtract(kBand, l, y[l * stride]);

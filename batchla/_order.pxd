@@ -1,0 +1,10 @@
+from batchla._record cimport Call
+
+
+cdef struct Order:
+    int count
+    int backends[3]
+
+
+cdef Order order_for(const Call* call) except * nogil
+cdef str describe(const Call* call)

@@ -1,0 +1,2 @@
+NAMES: tuple[str, ...]
+ON_GPU: dict[str, bool]
