@@ -209,9 +209,10 @@ def test_a_graph_of_a_large_svd(torch):
 )
 def test_a_routine_that_waits_is_refused_under_capture(torch, function, name):
     a, _ = system(torch, 140, 2)
+    error = ValueError if name else RuntimeError
     with torch.cuda.graph(torch.cuda.CUDAGraph()):
         a += 1
-        with pytest.raises(RuntimeError, match="a CUDA graph cannot capture"):
+        with pytest.raises(error, match="a CUDA graph cannot capture"):
             function(a, check=False, backend=name)
 
 

@@ -5,8 +5,8 @@ from batchla._backends.staged cimport MOST_COLUMNS, Job, Staged, point_at_part, 
 from batchla._blocked cimport lu
 from batchla._cuda.streams cimport is_capturing, join
 from batchla._record cimport (
-    Arena, Call, Operand, ceil_div, int64, is_spectral, kA, kColumnPivoting, kFactor, kHouseholder,
-    kInt32, packed, size_of, solves,
+    Arena, Call, Operand, ceil_div, int64, is_spectral, kA, kColumnPivoting, kFactor, kFactored,
+    kHouseholder, kInt32, packed, size_of, solves,
 )
 
 from collections import defaultdict
@@ -150,6 +150,10 @@ cdef class Magma(Staged):
             substitute(job, MagmaUpper, trans, MagmaNonUnit)
             substitute(job, MagmaLower, trans, MagmaUnit)
             return lu.exchange_sides(job, True)
+        if job.call.flags & kFactored:  # It skips the last exchange, which a caller may ask for.
+            lu.exchange_sides(job, False)
+            substitute(job, MagmaLower, MagmaNoTrans, MagmaUnit)
+            return substitute(job, MagmaUpper, MagmaNoTrans, MagmaNonUnit)
         for part in range(ceil_div(job.b.cols, MOST_COLUMNS)):
             check(api.getrs_batched[job.call.dtype](
                 MagmaNoTrans, n, point_at_part(job, part), job.a_pointers, n, vectors(job),
@@ -158,6 +162,8 @@ cdef class Magma(Staged):
         return 0
 
     cdef int getri(self, Job* job) except -1 nogil:
+        if job.call.flags & kFactored:
+            return Staged.getri(self, job)
         cdef int n = point_at_part(job, 0)
         return check(api.getri_outofplace_batched[job.call.dtype](
             n, job.a_pointers, n, vectors(job), job.b_pointers, n, job.info, job.call.count,
