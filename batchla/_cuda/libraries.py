@@ -26,7 +26,7 @@ def load_magma() -> int:
     in_conda = Path(os.environ.get("CONDA_PREFIX", sys.prefix), "lib", "libmagma.so")
     path = os.environ.get("BATCHLA_MAGMA") or (in_conda if in_conda.exists() else in_conda.name)
     try:
-        return ctypes.CDLL(path, ctypes.RTLD_LOCAL)._handle
+        return ctypes.CDLL(str(path), ctypes.RTLD_LOCAL)._handle
     except OSError as error:
         raise RuntimeError(
             f"MAGMA was not loaded ({error}). Install it with `conda install -c conda-forge "
