@@ -1,5 +1,7 @@
 from batchla._backends.base cimport Backend
-from batchla._record cimport Call, Operand, int64, itemsize, kComplex64, kFloat32
+from batchla._record cimport (
+    Arena, Call, Operand, int64, itemsize, kComplex64, kFloat32, kInt32, packed,
+)
 
 
 # A flat batch in the vendors' form: packed, column-major, finite, with pivots counted from 1. A
@@ -52,6 +54,20 @@ cdef inline char* matrix_at(const Operand* x, int64 index) noexcept nogil:
 
 cdef inline int reflectors(const Job* job) noexcept nogil:
     return min(job.a.rows, job.a.cols)
+
+
+cdef inline Operand vectors_at(const Job* job, void* memory, int length, int dtype) noexcept nogil:
+    """View packed memory as a column for each of the job's matrices."""
+    cdef Arena arena = Arena(<char*>memory, 0)
+    return packed(&arena, &job.call, length, 1, dtype)
+
+
+cdef inline Operand tau_of(const Job* job) noexcept nogil:
+    return vectors_at(job, job.tau, reflectors(job), job.call.dtype)
+
+
+cdef inline Operand pivots_at(const Job* job, void* memory) noexcept nogil:
+    return vectors_at(job, memory, reflectors(job), kInt32)
 
 
 cdef inline char* tau_at(const Job* job, int64 index) noexcept nogil:

@@ -10,7 +10,7 @@ import numpy as np
 
 import batchla
 from batchla._cuda.driver import describe_devices
-from batchla._cuda.memory import copy_and_wait
+from batchla._cuda.streams import synchronize
 from batchla._tuning.routes import GPU_ORDER
 from batchla._tuning.table import DTYPES, OPERATIONS, Table
 
@@ -53,10 +53,10 @@ class Bench:
         """The first run may compile a kernel, so only a later one counts."""
         times: list[float] = []
         while len(times) < 2 or (len(times) <= MOST_RUNS and sum(times[1:]) < RUN_SECONDS):
-            copy_and_wait(0, 0, 0, self.device, 0)
+            synchronize(self.device, 0)
             start = timeit.default_timer()
             call(backend=backend)
-            copy_and_wait(0, 0, 0, self.device, 0)
+            synchronize(self.device, 0)
             times.append(timeit.default_timer() - start)
         return min(times[1:])
 

@@ -1,12 +1,14 @@
 """MAGMA's batched routines. Most of them allocate and wait, so no default route comes here."""
 
 from batchla cimport _passes as passes
-from batchla._backends.staged cimport MOST_COLUMNS, Job, Staged, point_at_part, point_at_vectors
+from batchla._backends.staged cimport (
+    MOST_COLUMNS, Job, Staged, point_at_part, point_at_vectors, vectors_at,
+)
 from batchla._blocked cimport lu
 from batchla._cuda.streams cimport is_capturing, join
 from batchla._record cimport (
-    Arena, Call, Operand, ceil_div, int64, is_spectral, kA, kColumnPivoting, kFactor, kFactored,
-    kHouseholder, kInt32, packed, size_of, solves,
+    Call, Operand, ceil_div, int64, is_spectral, kA, kColumnPivoting, kFactor, kFactored,
+    kHouseholder, kInt32, size_of, solves,
 )
 
 from collections import defaultdict
@@ -67,8 +69,7 @@ cdef int substitute(Job* job, int uplo, int trans, int diag) except -1 nogil:
 
 cdef int spoil_overflows(const Job* job) except -1 nogil:
     """A pivot that overflowed divides to zero, which leaves a solution finite and wrong."""
-    cdef Arena arena = Arena(<char*>job.info, 0)
-    cdef Operand info = packed(&arena, &job.call, 1, 1, kInt32), diagonal = job.a
+    cdef Operand info = vectors_at(job, job.info, 1, kInt32), diagonal = job.a
     diagonal.rows, diagonal.col_stride = 1, job.a.row_stride + job.a.col_stride
     passes.scan(&job.call, diagonal, diagonal, info)
     return passes.unstage(&job.call, job.b, job.b, info)

@@ -147,11 +147,9 @@ cdef int point_at_part(Job* job, int64 part) except -1 nogil:
 
 cdef int point_at_vectors(Job* job, void** pointers) except -1 nogil:
     """Fill an array with the addresses of each matrix's tau, or else of its pivots."""
-    cdef Arena arena = Arena(<char*>job.pivots, 0)
-    cdef int dtype = kInt32
     if job.call.flags & kHouseholder:
-        arena.start, dtype = job.tau, job.call.dtype
-    return passes.point(&job.call, packed(&arena, &job.call, reflectors(job), 1, dtype), pointers)
+        return passes.point(&job.call, tau_of(job), pointers)
+    return passes.point(&job.call, pivots_at(job, job.pivots), pointers)
 
 
 cdef int substitute(Staged backend, Job* job) except -1 nogil:

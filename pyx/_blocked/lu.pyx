@@ -2,14 +2,13 @@
 
 from batchla cimport _passes as passes
 from batchla._backends.cublas cimport CUBLAS_BYTES, multiply
-from batchla._backends.staged cimport reflectors
+from batchla._backends.staged cimport pivots_at, reflectors
 from batchla._blocked cimport panels, triangle
 from batchla._cuda cimport team_tier
 from batchla._cuda.kernels cimport LONGEST_GRID, Dim, Spec, kWarp, launch
 from batchla._record cimport (
-    Arena, Call, Operand, adjoint, ceil_div, columns_of, itemsize, kA, kExchange, kInt32,
-    kNoPivoting, kPivots, kTranspose, kUnitDiagonal, kUpper, kX, kY, kZ, packed, rows_of,
-    transposed,
+    Call, Operand, adjoint, ceil_div, columns_of, itemsize, kA, kExchange, kNoPivoting, kPivots,
+    kTranspose, kUnitDiagonal, kUpper, kX, kY, kZ, rows_of, transposed,
 )
 
 cdef enum:
@@ -36,11 +35,6 @@ cdef int exchange(const Call* call, int offset) except -1 nogil:
     return launch(&spec, call, grid, Dim(EXCHANGE_WARPS * kWarp, 1, 1), 0, offset)
 
 
-cdef Operand pivots_at(const Job* job, char* memory) noexcept nogil:
-    cdef Arena arena = Arena(memory, 0)
-    return packed(&arena, &job.call, reflectors(job), 1, kInt32)
-
-
 cdef int64 workspace(const Job* job) noexcept nogil:
     """The panels' own pivots."""
     return CUBLAS_BYTES + job.call.count * reflectors(job) * sizeof(int)
@@ -55,7 +49,7 @@ cdef int factor_panel(const Job* job, Call panel, int first) except -1 nogil:
         return 0
     rows = rows_of(job.a, first, job.a.rows)
     x[kX], x[kZ] = columns_of(rows, 0, first), columns_of(rows, end, rows.cols)
-    x[kY] = rows_of(pivots_at(job, <char*>job.pivots), first, last)
+    x[kY] = rows_of(pivots_at(job, job.pivots), first, last)
     return exchange(&panel, first)
 
 
@@ -76,7 +70,7 @@ cdef int factor(const Job* job, bint pivoting) except -1 nogil:
 cdef int exchange_sides(const Job* job, bint backwards) except -1 nogil:
     cdef Call call = job.call
     call.flags = kTranspose if backwards else 0
-    call.operands[kX], call.operands[kPivots] = job.b, pivots_at(job, <char*>job.pivots)
+    call.operands[kX], call.operands[kPivots] = job.b, pivots_at(job, job.pivots)
     return exchange(&call, 0)
 
 

@@ -2,7 +2,7 @@
 
 from batchla cimport _passes as passes
 from batchla._backends.cublas cimport CUBLAS_BYTES, multiply
-from batchla._backends.staged cimport reflectors, stage_identity
+from batchla._backends.staged cimport reflectors, stage_identity, tau_of
 from batchla._blocked cimport panels, triangle
 from batchla._cuda cimport block_tier, team_tier
 from batchla._record cimport (
@@ -25,11 +25,6 @@ cdef Products products(const Job* job, Arena* arena, int rows, int count, int co
     p.gram = packed(arena, &job.call, count, count, job.call.dtype)
     p.y = packed(arena, &job.call, count, cols, job.call.dtype)
     return p
-
-
-cdef Operand tau_of(const Job* job) noexcept nogil:
-    cdef Arena arena = Arena(job.tau, 0)
-    return packed(&arena, &job.call, reflectors(job), 1, job.call.dtype)
 
 
 cdef int64 workspace(const Job* job) except -1 nogil:

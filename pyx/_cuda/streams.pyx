@@ -49,7 +49,7 @@ cpdef bint is_capturing(int device, size_t stream) except -1:
     return capturing != 0
 
 
-cdef int synchronize(int device, size_t stream) except -1:
+cpdef int synchronize(int device, size_t stream) except -1:
     with nogil:
         enter(device)
         status = cu.cuStreamSynchronize(<void*>stream)
