@@ -98,7 +98,7 @@ def run_triangle(dtype):
 
 def run_qr(dtype):
     for n in team_sizes(QR_TEAMS, dtype):
-        NATIVE(batchla.qr, hard_batch(n, dtype)[:3])
+        NATIVE(batchla.qr, hard_batch(n, dtype)[-3:])
     for m, n in (5, 3), (3, 5), (20, 13), (13, 20), (70, 33):
         run_qr_routines(hard_batch(n, dtype, m))
     NATIVE(batchla.qr, hard_batch(6, dtype, 500), mode="r")

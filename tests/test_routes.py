@@ -63,6 +63,20 @@ def test_small_matrices_keep_one_route_on_a_gpu(dtype, count):
         assert "the order is fixed" in route.reason
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("name", "a", "options"),
+    [
+        ("lu_factor", stack(99, 128, "float64"), {}),
+        ("qr_factor", np.zeros((1, 2000, 16), "float32"), {}),
+        ("qr_factor", stack(99, 300), {}),
+        ("qr_factor", stack(1, 300), {"pivot": True}),
+    ],
+)
+def test_larger_matrices_that_stay_on_native(name, a, options):
+    assert batchla.explain(name, GPU.put(a), **options).backend == "native"
+
+
 def command(*arguments):
     line = [sys.executable, "-m", "batchla", *arguments]
     return subprocess.run(line, capture_output=True, text=True, check=True).stdout
