@@ -7,7 +7,7 @@ cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
         kReport, kPoint, kKeepOrder, kRestoreOrder, kMultiplyPivots, kSplitFactors, kRefactor
         kMeasure, kScaleDown, kScaleUp, kMultiply, kApplySigns, kSortBySize, kCountValues
         kShake, kSettle, kDivideRows, kResiduals, kValueRatio, kNormProduct
-        kProductRows
+        kProductRows, kLargestVerified
 
 
 cdef int apply(const Call* call, int which) except -1 nogil
@@ -27,5 +27,7 @@ cdef int diagnose(const Call* call, Operand factors, Operand prior, Operand info
 cdef int report(const Call* call, Operand source, Operand to, int* alarm) except -1 nogil
 cdef int point(const Call* call, Operand matrices, void** pointers) except -1 nogil
 cdef int read_off(const Call* call) except -1 nogil
-cdef int refactor(const Call* call, Operand factors, Operand pivots, Operand info) except -1 nogil
+cdef int refactor(
+    const Call* call, Operand factors, Operand pivots, Operand info, bint verify
+) except -1 nogil
 cdef Operand absent() noexcept nogil

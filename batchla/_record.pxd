@@ -15,7 +15,7 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
         kCond, kFrobeniusCond, kNuclearCond, kSumCond
         kFactored, kNoPivoting, kTranspose, kConjugate
         kPositive, kTriangular, kUpper, kUnitDiagonal, kHouseholder, kColumnPivoting, kComplete
-        kHermitian, kSingular, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel
+        kHermitian, kSingular, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel, kGang
         kA, kB, kTau, kCutoff, kPivots, kPrior, kInfo, kX, kY, kZ, kValues, kRank, kSlots
         kConjugated, kNegated, kByteSwapped, kMisaligned
         kNotFinite, kBadPivots
@@ -36,6 +36,8 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
         int* alarm
         int device
         void* stream
+        char* mail
+        int64 mail_bytes
 
     int itemsize(int dtype)
     int real_dtype(int dtype)

@@ -22,6 +22,7 @@ SPECTRUM: int
 ABSOLUTE: int
 SMALLEST: int
 PANEL: int
+GANG: int
 
 class Argument:
     name: str

@@ -7,7 +7,7 @@ from batchla._cuda.streams cimport (
     give_alarm, hold_until_done, is_capturing, join, synchronize, take_alarm,
 )
 from batchla._record cimport kFloat32, kInfo, kX, real_dtype, size_of
-from batchla._routes cimport backend_index, choose, explain
+from batchla._routes cimport backend_index, explain, route
 from batchla._signature cimport INDEX, VALUE, Argument, Binding, Operation, bind
 from batchla._view cimport View
 
@@ -149,7 +149,7 @@ cdef class Invocation:
             epsilon = FLT_EPSILON if real_dtype(call.dtype) == kFloat32 else DBL_EPSILON
             call.cutoff = self.cutoff(epsilon, size_of(call))
 
-    cdef tuple route(self, int flags, backend, bint checking):
+    cdef tuple explanation(self, int flags, backend, bint checking):
         cdef Batch batch
         self.describe(&batch, flags)
         batch.call.operands[kX].cols = 1  # More columns never change a route.
@@ -196,7 +196,7 @@ cdef class Invocation:
         """Return whether a matrix is known to have failed."""
         cdef Batch batch
         self.describe(&batch, flags)
-        cdef int backend = choose(&batch.call, forced, checking)
+        cdef int backend = route(&batch.call, forced, checking)
         if self.device < 0:
             return self.run_on_host(&batch, backend)
         return self.run_on_gpu(&batch, backend, checking)
@@ -236,7 +236,7 @@ def run(
     call.take_inputs(operands)
     cdef bint checking = check and operation.raises and not return_info
     if backend is not None and isinstance(backend, Explained):
-        backend.route = call.route(flags, backend.backend, checking)
+        backend.route = call.explanation(flags, backend.backend, checking)
         raise backend
 
     cdef int forced = backend_index(backend)

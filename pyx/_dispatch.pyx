@@ -13,7 +13,7 @@ from batchla._record cimport (
     needs_no_backend, packed, reads_triangle, real_dtype, size_of, solves, steps_of, transposed,
     varies, without_operands,
 )
-from batchla._routes cimport backend_at
+from batchla._routes cimport STEPWISE, backend_at
 
 import operator
 
@@ -99,13 +99,15 @@ cdef int run_chunk(Call call, Backend backend) except -1 nogil:
             give_scratch(&call, arena.start)
 
 
-cdef bint repeats_large_matrix(const Call* call) noexcept nogil:
-    return (
-        size_of(call) > FIXED_ROUTE_SIZE
-        and call.routine != kFactor
-        and not call.flags & (kFactored | kHouseholder | kHermitian | kSingular)
-        and distinct(call).count < call.count
-    )
+cdef bint factors_first(const Call* call, Backend backend) except -1 nogil:
+    """So that a large matrix is factored once, or on another back end than its solve."""
+    if call.routine == kFactor or call.flags & (kFactored | kHouseholder | kHermitian | kSingular):
+        return False
+    if size_of(call) <= FIXED_ROUTE_SIZE:
+        return False
+    if distinct(call).count < call.count:
+        return True
+    return call.device >= 0 and <Backend>backend_at(STEPWISE) is backend
 
 
 cdef Call factoring(const Call* call, Arena* arena) noexcept nogil:
@@ -183,7 +185,7 @@ cdef int run_in_chunks(const Call* call, Backend backend, const Plan* plan) exce
 
 
 cdef int run_within(const Call* call, Backend backend, int64 limit) except -1 nogil:
-    cdef Plan plan = Plan(repeats_large_matrix(call), limit, min(limit, LARGEST_CHUNK))
+    cdef Plan plan = Plan(factors_first(call, backend), limit, min(limit, LARGEST_CHUNK))
     cdef Call single = call[0]
     cdef int dim
     for dim in range(call.ndim):
@@ -221,7 +223,7 @@ cdef Call simplest_form(Call call) noexcept nogil:
 
 
 cdef int dispatch(const Call* call, int backend) except -1 nogil:
-    """Run the call on the back end that `choose` gave for it. On a GPU this does not wait."""
+    """Run the call on the back end that `route` gave for it. On a GPU this does not wait."""
     if call.count == 0:
         return 0
     chosen = backend_at(backend)

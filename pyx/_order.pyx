@@ -19,7 +19,7 @@ NAMES = tuple(ON_GPU)
 cdef enum:
     # In the order of the tables' OPERATIONS.
     LU_FACTOR, LU_SOLVE, INV, CHOLESKY, SOLVE_TRIANGULAR, QR_FACTOR, QR, SVD, UNMEASURED
-    # No table goes past this size or count, so the orders that are remembered are few.
+    # No table goes past this size or count, so larger ones share an entry of `measured`.
     LARGEST_KEY = 4095
 
 
@@ -55,7 +55,7 @@ cdef int operation_of(const Call* call) noexcept nogil:
         return QR if solves(call) else QR_FACTOR
     if reads_triangle(call.flags):
         return SOLVE_TRIANGULAR if call.flags & kFactored else CHOLESKY
-    return INV if call.routine == kInv else LU_SOLVE if call.flags & kFactored else LU_FACTOR
+    return LU_SOLVE if call.flags & kFactored else INV if call.routine == kInv else LU_FACTOR
 
 
 cdef object ask_table(str question, const Call* call):

@@ -163,12 +163,14 @@ cdef int read_off(const Call* call) except -1 nogil:
     return run(call, kMultiplyPivots, 1, 1)
 
 
-cdef int refactor(const Call* call, Operand factors, Operand pivots, Operand info) except -1 nogil:
+cdef int refactor(
+    const Call* call, Operand factors, Operand pivots, Operand info, bint verify
+) except -1 nogil:
     """On a GPU, factor the call's matrices afresh wherever a vendor's factors may be wrong."""
     cdef Spec spec = pass_spec(call.dtype, kRefactor)
     cdef Call step = call[0]
     step.operands[kX], step.operands[kPivots], step.operands[kPrior] = factors, pivots, info
-    return launch(&spec, &step, Dim(call.count, 1, 1), Dim(THREADS, 1, 1), 0, 0)
+    return launch(&spec, &step, Dim(call.count, 1, 1), Dim(THREADS, 1, 1), 0, verify)
 
 
 KERNEL_PASSES = (*range(<int>kRefactor + 1), *range(<int>kMeasure, <int>kNormProduct + 1))

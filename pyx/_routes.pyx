@@ -6,7 +6,10 @@ from batchla cimport _order
 from batchla._backends.base cimport Backend
 from batchla._recipes cimport recipe
 from batchla._recipes.spectral cimport plan_spectral
-from batchla._record cimport is_spectral, needs_no_backend
+from batchla._record cimport (
+    FIXED_ROUTE_SIZE, is_spectral, kFactored, kHermitian, kHouseholder, needs_no_backend, size_of,
+    solves,
+)
 
 import importlib
 
@@ -24,7 +27,7 @@ cdef dict why_missing = {}
 
 
 cdef int load(int index) except -1:
-    name = NAMES[index]
+    name = "stepwise" if index == STEPWISE else NAMES[index]
     try:
         if entries[index].on_gpu:
             describe_devices()
@@ -96,6 +99,17 @@ cdef int choose(const Call* call, int forced, bint may_wait) except -1 nogil:
         raise RuntimeError(" ".join(["No back end can run this call.", *reasons]))
 
 
+cdef int route(const Call* call, int forced, bint may_wait) except -1 nogil:
+    """As `choose`, but STEPWISE where some of the call's steps may be faster elsewhere."""
+    cdef int chosen = choose(call, forced, may_wait)
+    if forced != BY_DEFAULT or call.device < 0 or size_of(call) <= FIXED_ROUTE_SIZE:
+        return chosen
+    if is_spectral(call.flags):
+        return STEPWISE if chosen == NATIVE and not call.flags & kHermitian else chosen
+    cdef bint two_steps = solves(call) and not call.flags & (kFactored | kHouseholder)
+    return STEPWISE if two_steps and chosen != NATIVE else chosen
+
+
 cdef tuple explain(const Call* call, int forced, bint may_wait):
     """Return the name of the back end that takes the call, and the reason."""
     cdef int index, chosen = choose(call, forced, may_wait)
@@ -108,6 +122,8 @@ cdef tuple explain(const Call* call, int forced, bint may_wait):
             break
         waits = f"{NAMES[index]}: it waits for the GPU, which an unchecked call avoids."
         reasons.append(describe_refusal(index, call) if refusal(index, call) else waits)
+    if route(call, forced, may_wait) == STEPWISE:
+        reasons.append("Each factorization and solve within it takes its own route.")
     return NAMES[chosen], " ".join(reasons)
 
 
@@ -124,3 +140,4 @@ def why_unavailable(name):
 
 for _name in NAMES:
     entries.push_back(Entry(NULL, ON_GPU[_name], False))
+entries.push_back(Entry(NULL, True, False))

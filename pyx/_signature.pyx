@@ -3,8 +3,8 @@
 from batchla._record cimport (
     kA, kAbsolute, kApplyQ, kB, kBfloat16, kColumnPivoting, kComplete, kComplex128, kComplex64,
     kCond, kConjugate, kCutoff, kDet, kEigh, kFactor, kFactored, kFloat16, kFloat32, kFloat64,
-    kFormQ, kFormR, kFrobeniusCond, kHermitian, kHouseholder, kInfo, kInt32, kInt64, kInv, kLogdet,
-    kLstsq, kMatrixRank, kNoPivoting, kNuclearCond, kOrthogonalize, kPanel, kPinv, kPivots,
+    kFormQ, kFormR, kFrobeniusCond, kGang, kHermitian, kHouseholder, kInfo, kInt32, kInt64, kInv,
+    kLogdet, kLstsq, kMatrixRank, kNoPivoting, kNuclearCond, kOrthogonalize, kPanel, kPinv, kPivots,
     kPositive, kPrior, kRank, kSingular, kSlogdet, kSmallest, kSolve, kSpectrum, kSumCond, kSvd,
     kTau, kTranspose, kTriangular, kTruncatedSolve, kUnitDiagonal, kUnpack, kUpper, kValues,
     kVectors, kX, kY, kZ, reads_b,
@@ -29,7 +29,7 @@ FACTORED, NO_PIVOTING, TRANSPOSE, CONJUGATE = kFactored, kNoPivoting, kTranspose
 POSITIVE, TRIANGULAR, UPPER, UNIT_DIAGONAL = kPositive, kTriangular, kUpper, kUnitDiagonal
 HOUSEHOLDER, COLUMN_PIVOTING = kHouseholder, kColumnPivoting
 COMPLETE, HERMITIAN, SINGULAR, VECTORS = kComplete, kHermitian, kSingular, kVectors
-SPECTRUM, ABSOLUTE, SMALLEST, PANEL = kSpectrum, kAbsolute, kSmallest, kPanel
+SPECTRUM, ABSOLUTE, SMALLEST, PANEL, GANG = kSpectrum, kAbsolute, kSmallest, kPanel, kGang
 KINDS = {"value": VALUE, "real": REAL, "index": INDEX, "rank": RANK, "long rank": LONG_RANK}
 LETTERS = "mnrk"
 TOO_LARGE = "one matrix must hold fewer than 2**31 elements."

@@ -14,6 +14,7 @@ from batchla._signature import (
     COLUMN_PIVOTING,
     CONJUGATE,
     FACTORED,
+    GANG,
     HERMITIAN,
     HOUSEHOLDER,
     NO_PIVOTING,
@@ -86,6 +87,7 @@ def test_the_blocked_tier_compiles(dtype, arch):
         triangle.kernel_for(code, 30, True),
         lu.exchange_kernel(code),
         few_sides.kernel_for(code, FACTORED, 3),
+        few_sides.kernel_for(code, FACTORED | POSITIVE | GANG, 1),
         jacobi.kernel_for(code, ROUTINES["orthogonalize"], SINGULAR | VECTORS, 200, shared),
         jacobi.kernel_for(code, ROUTINES["truncated"], SINGULAR | FACTORED, 200, shared),
     ]:

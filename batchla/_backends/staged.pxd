@@ -29,6 +29,7 @@ cdef class Staged(Backend):
     cdef void end(self, Job* job) noexcept nogil
     cdef int getrf(self, Job* job, bint pivoting) except -1 nogil
     cdef bint spoils_factors(self, const Call* call) noexcept nogil
+    cdef bint errs_silently(self) noexcept nogil
     cdef bint has_gesv(self, const Job* job) noexcept nogil
     cdef int gesv(self, Job* job) except -1 nogil
     cdef int getrs(self, Job* job, int trans) except -1 nogil

@@ -35,6 +35,10 @@ cdef extern from "batchla/vendor/driver.hpp" namespace "batchla" nogil:
             unsigned block_y, unsigned block_z, unsigned shared, void* stream, void** arguments,
             void** extra,
         )
+        int cuLaunchCooperativeKernel(
+            void* function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+            unsigned block_y, unsigned block_z, unsigned shared, void* stream, void** arguments,
+        )
         int cuMemPoolCreate(void** pool, const PoolProperties* properties)
         int cuMemPoolSetAttribute(void* pool, int attribute, void* value)
         int cuMemAllocFromPoolAsync(size_t* address, size_t nbytes, void* pool, void* stream)

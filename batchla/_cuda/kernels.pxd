@@ -3,7 +3,10 @@ from batchla._record cimport Call, int64
 
 cdef extern from "batchla/block/layouts.hpp" namespace "batchla::gpu" nogil:
     enum:
-        kWarp, kReductionBytes, kBandDepth
+        kWarp, kReductionBytes, kBandDepth, kLargestGang
+
+    struct Mailbox:
+        pass
 
     struct Spec:
         int dtype, routine, flags, rows, cols, width, lanes, warps, turns, splits, groups
@@ -26,5 +29,9 @@ cdef struct Dim:
 
 cdef int launch(
     const Spec* spec, const Call* call, Dim grid, Dim block, int shared_bytes, int argument
+) except -1 nogil
+cdef int gang_size(const Call* call, int64 useful) except -1 nogil
+cdef int launch_gangs(
+    const Spec* spec, Call call, int size, int shared_bytes, int64 hole_bytes
 ) except -1 nogil
 cdef Spec pass_spec(int dtype, int routine) noexcept nogil

@@ -83,7 +83,8 @@ enum Flag {
   kAbsolute = 32768,  // The cutoff is not relative to the largest singular value.
   kSmallest = 65536,  // A norm takes the smallest value or sum, not the largest.
   // Part of a larger matrix. A team pads it with zeros, and stores its factors even if they failed.
-  kPanel = 131072
+  kPanel = 131072,
+  kGang = 262144  // Only in a kernel's `Spec`: see gpu/gang.cuh.
 };
 
 BATCHLA_INLINE constexpr bool is_spectral(int flags) { return flags & (kHermitian | kSingular); }
@@ -149,6 +150,8 @@ struct Call {
   int* alarm;     // If given, set when a matrix fails in a way that `check=True` raises for.
   int device;     // Negative for the host.
   void* stream;
+  char* mail;  // For the gangs of one launch, each of which has `mail_bytes`.
+  int64 mail_bytes;
 
   template <class T>
   BATCHLA_INLINE Strided<T> matrix(int slot, int64 index) const {

@@ -88,7 +88,7 @@ class Rotation {
   T sine_, shear_;
 };
 
-// Whether ||R|| ||inv(R)||, from the squares of those Frobenius norms, proves that no singular
+// Whether ||R|| ||inv(R)||, from bounds on the squares of those norms, proves that no singular
 // value is below the cutoff. The inverse is good to a factor of 2 if this holds. NaN proves
 // nothing.
 template <class Real>

@@ -7,8 +7,8 @@ from batchla._backends.staged cimport (
 from batchla._blocked cimport lu
 from batchla._cuda.streams cimport is_capturing, join
 from batchla._record cimport (
-    Call, Operand, ceil_div, int64, is_spectral, kA, kColumnPivoting, kFactor, kFactored,
-    kHouseholder, kInt32, size_of, solves,
+    Call, Operand, ceil_div, int64, is_spectral, kColumnPivoting, kFactored, kHouseholder,
+    kInt32, size_of, solves,
 )
 
 from collections import defaultdict
@@ -17,7 +17,7 @@ from batchla._cuda.libraries import load_magma
 
 cdef enum:
     MOST_MATRICES = 65534  # Releases before 2.9 fail above this.
-    LARGEST = 2048  # Above this it prints to stdout.
+    LARGEST_FUSED = 32  # Above this, gesv is getrf and getrs.
 
 cdef MagmaApi api
 api.open(<void*><size_t>load_magma())
@@ -83,7 +83,7 @@ cdef class Magma(Staged):
             return "it cannot form or apply Q"
         if call.flags & kColumnPivoting:
             return "it cannot pivot columns"
-        if size_of(call) > LARGEST:
+        if size_of(call) > passes.kLargestVerified:  # Past that it prints to stdout, too.
             return "its matrices have at most 2048 rows and columns"
         with gil:
             if is_capturing(call.device, <size_t>call.stream):
@@ -128,12 +128,13 @@ cdef class Magma(Staged):
         )
 
     cdef bint spoils_factors(self, const Call* call) noexcept nogil:
-        # Some releases give NaN for small singular matrices.
-        cdef bint square = call.operands[kA].rows == call.operands[kA].cols
-        return call.flags & kHouseholder or call.routine == kFactor and square
+        return True  # Some releases give NaN for small singular matrices.
+
+    cdef bint errs_silently(self) noexcept nogil:
+        return True  # MAGMA 2.9 now and then exchanges the wrong rows of a tall panel.
 
     cdef bint has_gesv(self, const Job* job) noexcept nogil:
-        return job.b.cols <= MOST_COLUMNS
+        return job.a.rows <= LARGEST_FUSED and job.b.cols <= MOST_COLUMNS
 
     cdef int gesv(self, Job* job) except -1 nogil:
         cdef int n = job.a.rows

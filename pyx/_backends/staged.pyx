@@ -130,7 +130,7 @@ cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
     elif not own.flags & kFactored:
         backend.getrf(&s.job, not own.flags & kNoPivoting)
         if backend.spoils_factors(own):
-            passes.refactor(own, s.a, s.pivots, s.vendor_info)
+            passes.refactor(own, s.a, s.pivots, s.vendor_info, backend.errs_silently())
     return passes.diagnose(own, s.a, passes.absent(), s.info)
 
 
@@ -255,6 +255,10 @@ cdef class Staged(Backend):
         """Whether `getrf` or `geqrf` can go wrong in a way that batchla's kernels then mend."""
         # No vendor on a GPU promises to scale its norms, as LAPACK does.
         return call.flags & kHouseholder and call.device >= 0
+
+    cdef bint errs_silently(self) noexcept nogil:
+        """Whether only a product of the factors shows that `getrf` went wrong."""
+        return False
 
     cdef bint has_gesv(self, const Job* job) noexcept nogil:
         return False

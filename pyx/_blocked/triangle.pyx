@@ -42,12 +42,12 @@ cdef int substitute(const Job* job, Operand a, Operand x, int flags, Operand tau
     return launch(&spec, &call, grid, Dim(threads, 1, 1), many_sides_bytes(spec), 0)
 
 
-cdef int stream(const Job* job, Operand a, Operand x, int flags) except -1 nogil:
+cdef Call streaming(const Job* job, Operand a, Operand x, int flags) noexcept nogil:
     cdef Call call = job.call
     call.routine = kSolve
     call.flags = flags | kTriangular | kFactored | kPanel | (kConjugate if a.quirks else 0)
     call.operands[kA], call.operands[kB], call.operands[kX] = a, x, x
-    return few_sides.run(&call)
+    return call
 
 
 cdef int largest_order(int dtype) noexcept nogil:
@@ -57,13 +57,13 @@ cdef int largest_order(int dtype) noexcept nogil:
 cdef int solve(const Job* job, Operand a, Operand x, int flags, Operand tau) except -1 nogil:
     """Overwrite x. If `tau` is given, its reciprocals stand for the diagonal."""
     cdef int n = a.rows, unit = largest_order(job.call.dtype)
-    cdef bint few = x.cols <= few_sides.FEW_SIDES and n > unit and tau.data == NULL
     if x.cols == 0:
         return 0
-    if few:
-        unit = few_sides.LONGEST_ALONE * (1 if job.call.count < few_sides.ENOUGH_BLOCKS else 2)
     if n <= unit:
-        return stream(job, a, x, flags) if few else substitute(job, a, x, flags, tau)
+        return substitute(job, a, x, flags, tau)
+    cdef Call whole = streaming(job, a, x, flags)
+    if tau.data == NULL and few_sides.takes(&whole):
+        return few_sides.run(&whole)
     cdef int half = split(n, unit), first = 0, end = half, next_first = half, next_end = n
     if flags & kUpper:
         first, end, next_first, next_end = half, n, 0, half

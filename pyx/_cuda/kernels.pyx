@@ -7,6 +7,8 @@ from libcpp.unordered_map cimport unordered_map
 from batchla._cuda.driver cimport (
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, check, cu, device_at,
 )
+from batchla._cuda.memory cimport give_scratch, take_scratch
+from batchla._record cimport ceil_div
 
 from batchla._cuda import compiler
 
@@ -66,3 +68,33 @@ cdef int launch(
             call.stream, arguments, NULL,
         )
     )
+
+
+cdef int gang_size(const Call* call, int64 useful) except -1 nogil:
+    """Share out the processors, since each is sure to hold one block."""
+    cdef int64 share = device_at(call.device).processors // call.count
+    return max(1, min(share, useful, <int64>kLargestGang))
+
+
+cdef int launch_gangs(
+    const Spec* spec, Call call, int size, int shared_bytes, int64 hole_bytes
+) except -1 nogil:
+    """Launch a gang for each matrix. See include/batchla/gpu/gang.cuh."""
+    cdef Dim block = Dim(spec.warps * kWarp, 1, 1)
+    if size == 1:
+        return launch(spec, &call, Dim(call.count, 1, 1), block, shared_bytes, 0)
+    cdef int argument = 0
+    cdef void* arguments[2]
+    arguments[0], arguments[1] = &call, &argument
+    call.mail_bytes = sizeof(Mailbox) * (1 + ceil_div(hole_bytes, sizeof(Mailbox)))
+    call.mail = take_scratch(&call, call.count * call.mail_bytes)
+    try:
+        check(cu.cuMemsetD8Async(<size_t>call.mail, 255, call.count * call.mail_bytes, call.stream))
+        return check(
+            cu.cuLaunchCooperativeKernel(
+                function_for(spec, call.device), call.count, size, 1, block.x, 1, 1, shared_bytes,
+                call.stream, arguments,
+            )
+        )
+    finally:
+        give_scratch(&call, call.mail)

@@ -17,7 +17,7 @@ from batchla._view import DTYPES
 
 cdef enum:
     LU, TRIANGLE, QR, EIGH, SVD  # In the order of TEAMS.
-    LARGEST = 192
+    LARGEST = 256
     # Groups are added to a block until it has about this much shared memory, or this many.
     BLOCK_BYTES = 16384
     MOST_GROUPS = 4

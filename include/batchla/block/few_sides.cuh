@@ -1,9 +1,12 @@
 // Solves from a triangle or from stored factors of any size, for at most `S.width` right-hand
 // sides. A block reads each triangle once, a band of rows at a time, and checks it on the way.
+//
+// A gang's blocks take the bands in turn. Each learns the whole solution, as it is found.
 #pragma once
 
 #include "../divisor.hpp"
 #include "../gpu/crews.cuh"
+#include "../gpu/gang.cuh"
 #include "../gpu/tile.cuh"
 #include "layouts.hpp"
 
@@ -14,6 +17,7 @@ class FewSides {
   using G = gpu::Group<S>;
   static constexpr int kBand = gpu::kWarp, kWidth = S.width, kOwnRows = kBand / S.warps;
   static constexpr int kDepth = sizeof(T) * kWidth > 16 ? 2 : 4;  // Times kOwnRows loads in flight.
+  static constexpr bool kInGang = S.flags & kGang;
   static constexpr gpu::FewSidesLayout kLayout{S};
 
  public:
@@ -31,14 +35,17 @@ class FewSides {
 #pragma unroll 1
     for (int pass = 0; pass < (S.flags & kTriangular ? 1 : 2); ++pass) {
       const bool adjoint = S.flags & kPositive && pass;
+      first_hole_ = pass * kWidth * n_;
       substitute(pass || call_.flags & kUpper, transposed || adjoint,
                  adjoint != bool(call_.flags & kConjugate), S.lu() ? transposed == pass : unit);
     }
     if (S.lu() && valid && transposed) exchange(true);
 
-    const bool finite = __syncthreads_and(probe_.all_finite());
-    const int zero = -crews_.template largest<S.threads()>(-first_zero_);
-    const int found = !finite ? kNotFinite : zero < n_ ? zero + 1 : 0;
+    // The worst finding has the highest mark.
+    const int own = probe_.all_finite() ? n_ - first_zero_ : n_ + 1;
+    const int mark = gang_.largest(crews_.template largest<S.threads()>(own));
+    if (gang_.rank() > 0) return;
+    const int found = mark > n_ ? kNotFinite : mark > 0 ? n_ - mark + 1 : 0;
     const int info = !valid ? kBadPivots : call_.has(kPrior) ? call_.prior(blockIdx.x) : found;
     if (threadIdx.x == 0) call_.report(blockIdx.x, info);
     const bool good = info == 0 || call_.flags & kPanel;
@@ -99,8 +106,10 @@ class FewSides {
     t.a = {reinterpret_cast<char*>(&t.a(t.start, t.start)), t.direction * t.a.row_stride,
            t.direction * t.a.col_stride};
     const bool by_column = llabs(t.a.row_stride) < llabs(t.a.col_stride);
+    const int step = gang_.size() * kBand;
+    known_ = 0;
 #pragma unroll 1
-    for (int top = 0; top < n_; top += kBand) {
+    for (int top = gang_.rank() * kBand; top < n_; top += step) {
       BATCHLA_UNROLL
       for (int r = 0; r < kOwnRows; ++r) {
         int i = G::warp() * kOwnRows + r, j = G::lane();
@@ -108,11 +117,25 @@ class FewSides {
         if (top + i < n_ && j + unit <= i) gpu::start_copy(corner(i, j), t.a(top + i, top + j));
       }
       by_column ? gather<true>(t, top) : gather<false>(t, top);
-      prefetch_band(t, top + kBand, by_column);
+      if constexpr (!kInGang) prefetch_band(t, top + step, by_column);
       gpu::finish_copies<S>();
       if (gpu::uniform(G::warp()) == 0) solve_corner(t, top, unit);
+      known_ = top + kBand;
       __syncthreads();
     }
+    learn(t, n_, false);
+  }
+
+  // Gets the solution's rows up to `end` from the other blocks.
+  BATCHLA_INLINE void learn(const Triangle& t, int end, bool urgent) {
+    if (!kInGang || end <= known_) return;
+    for (int i = known_ + threadIdx.x; i < end; i += S.threads()) {
+      for (int c = 0; c < kWidth; ++c) {
+        side(t.row(i), c) = gang_.template receive<T>(first_hole_ + c * n_ + i, urgent);
+      }
+    }
+    known_ = end;
+    __syncthreads();
   }
 
   // Memory would otherwise be idle while one warp solves the corner.
@@ -149,6 +172,8 @@ class FewSides {
       each_load(top - left, [&](int d, int r) {
         entries[d][r] = t.a(smaller(top + row(r), n_ - 1), left + col(d, r));
       });
+      const int end = left / kBand * kBand + kDepth * kBand;
+      learn(t, smaller(end, top), end >= top);
       each_load(top - left,
                 [&](int d, int r) { subtract(t, entries[d][r], left + col(d, r), sums[r]); });
     }
@@ -203,15 +228,18 @@ class FewSides {
     }
     BATCHLA_UNROLL
     for (int c = 0; c < kWidth; ++c) {
-      if (live) side(t.row(top + i), c) = unit ? y[c] : diagonal(y[c]);
+      const T x = unit ? y[c] : diagonal(y[c]);
+      if (live && kInGang) gang_.send(first_hole_ + c * n_ + top + i, x);
+      if (live) side(t.row(top + i), c) = x;
     }
   }
 
   const Call& call_;
   const int n_ = call_.operands[kA].rows;
   gpu::Crews<S> crews_;
+  const gpu::Gang<S> gang_{call_};
   FiniteProbe<RealOf<T>> probe_;
-  int first_zero_ = n_;
+  int first_zero_ = n_, first_hole_, known_;
 };
 
 }  // namespace batchla::block

@@ -1,8 +1,9 @@
 // One-sided Jacobi on the rows of a triangular R of at most `S.cols` rows, with one matrix to a
-// block.
+// gang.
 //
 // The rows lie in the scratch operand kZ, in bands of one for each crew. The crews keep one band in
-// their registers, while each later band visits shared memory and meets it.
+// their registers, while each later band visits shared memory and meets it. A gang's blocks take
+// the kept bands in turn, each a step behind the one before, so its size changes no bit.
 #pragma once
 
 #include "../team/row.cuh"
@@ -36,13 +37,17 @@ class Jacobi {
   }
 
   BATCHLA_INLINE team::Survey<T, S> fetch() {
-    return {crews, n, [&](int i, int j) { return r_(j, i); }};
+    team::Survey<T, S> survey(crews, n, [&](int i, int j) { return r_(j, i); });
+    survey.largest = gang_.largest(survey.largest);
+    survey.finite = !gang_.any(!survey.finite);
+    return survey;
   }
 
+  // Only the gang's first block gets the results.
   BATCHLA_INLINE int run(const team::Survey<T, S>& survey, bool) {
     const Scaling<Real> scaling(survey.largest);
 #pragma unroll 1
-    for (int band = 0; band < bands_; ++band) {
+    for (int band = gang_.rank(); band < bands_; band += gang_.size()) {
       const int i = band * kBand + crews.index();
       Row row{};
       row.each(i < n ? n : 0, i < n ? sides : 0, [&](T& x, int j, bool rides) {
@@ -50,18 +55,18 @@ class Jacobi {
       });
       row.post(stored(band));
     }
-    bool active = survey.finite;
+    bool active = gang_.any(survey.finite);  // As a barrier.
 #pragma unroll 1
     for (int sweeps = 0; sweeps < kMostSweeps && active; ++sweeps) {
-      active = __syncthreads_or(sweep());
+      active = gang_.any(__syncthreads_or(sweep(sweeps * bands_)));
     }
     const int info = survey.info(!active);
-    sort(info == 0);
+    if (gang_.rank() == 0) sort(info == 0);
     return info;
   }
 
  private:
-  // Each thread reads only what it wrote itself.
+  // Each thread reads only what it, or its like in another block, wrote.
   BATCHLA_INLINE Piece* stored(int band) const {
     return &scratch_() + int64(band) * Row::kPieces * S.threads() + threadIdx.x;
   }
@@ -71,12 +76,16 @@ class Jacobi {
   }
 
   // Returns whether a rotation was significant.
-  BATCHLA_INLINE bool sweep() {
+  BATCHLA_INLINE bool sweep(int first_token) {
     const int own = crews.index();
     bool significant = false;
 #pragma unroll 1
-    for (int band = 0; band < bands_; ++band) {
-      Row kept = Row::collect(stored(band));
+    for (int band = gang_.rank(); band < bands_; band += gang_.size()) {
+      const auto take = [&](int which) {
+        if (band > 0) gang_.await_token(which, first_token + band - 1);
+        return Row::collect(stored(which));
+      };
+      Row kept = take(band);
       // Within a band, the two crews of a pair make the same rotation, and each keeps its own row.
 #pragma unroll 1
       for (int round = 1; round < kBand; ++round) {
@@ -90,7 +99,7 @@ class Jacobi {
       }
 #pragma unroll 1
       for (int later = band + 1; later < bands_; ++later) {
-        Row::collect(stored(later)).post(visitor(own));
+        take(later).post(visitor(own));
 #pragma unroll 1
         for (int round = 0; round < kBand; ++round) {
           Row other = Row::collect(visitor(own ^ round));
@@ -99,6 +108,7 @@ class Jacobi {
           __syncthreads();
         }
         Row::collect(visitor(own)).post(stored(later));
+        gang_.pass_token(later, first_token + band);
       }
       kept.post(stored(band));
     }
@@ -134,6 +144,7 @@ class Jacobi {
 
   const Strided<T> r_ = call_.matrix<T>(kA, blockIdx.x);
   const Strided<Piece> scratch_ = call_.matrix<Piece>(kZ, blockIdx.x);
+  const gpu::Gang<S> gang_{call_};
   const int bands_ = ceil_div(n, kBand);
 };
 

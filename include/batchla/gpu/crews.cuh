@@ -1,4 +1,4 @@
-// Combines values across a *crew*: `splits` threads, which are part of a warp or the whole block.
+// Combines values across a *crew*: `splits` threads, which are part of a warp or several warps.
 // The latter takes the first `kReductionBytes` of shared memory.
 #pragma once
 
@@ -21,8 +21,7 @@ class Crews {
   template <int Width, class T, int N, class Combine>
   BATCHLA_INLINE void reduce(T (&x)[N], Combine combine) {
     if constexpr (Width > kWarp) {
-      static_assert(Width == kThreads);
-      reduce_over_block(x, combine);
+      reduce_over_warps<Width / kWarp>(x, combine);
     } else {
       BATCHLA_UNROLL
       for (T& y : x) y = G::template reduce<Width>(y, combine);
@@ -51,8 +50,8 @@ class Crews {
  private:
   // Each value ends up in its own part of every warp, so that one shuffle serves all N of them.
   // With two buffers, one barrier is enough.
-  template <class T, int N, class Combine>
-  BATCHLA_INLINE void reduce_over_block(T (&x)[N], Combine combine) {
+  template <int Warps, class T, int N, class Combine>
+  BATCHLA_INLINE void reduce_over_warps(T (&x)[N], Combine combine) {
     constexpr int kPart = kWarp / N;
     static_assert(S.warps <= kPart && 2 * N * S.warps * sizeof(T) <= kReductionBytes);
     BATCHLA_UNROLL
@@ -68,7 +67,8 @@ class Crews {
     const T own = G::template reduce<kPart>(x[0], combine);
     if (G::lane() % kPart == 0) partial[G::warp()] = own;
     __syncthreads();
-    const T all = G::template reduce<S.warps>(partial[G::lane() % S.warps], combine);
+    const int first = Warps == S.warps ? 0 : G::warp() / Warps * Warps;
+    const T all = G::template reduce<Warps>(partial[first + G::lane() % Warps], combine);
     BATCHLA_UNROLL
     for (int c = 0; c < N; ++c) x[c] = N == 1 ? all : G::broadcast(all, c * kPart);
   }

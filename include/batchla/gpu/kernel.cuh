@@ -60,7 +60,7 @@ BATCHLA_INLINE void run(const Call& call, int argument) {
                 rows = share(blockIdx.y, gridDim.y, threadIdx.y, blockDim.y),
                 cols = share(blockIdx.x, gridDim.x, threadIdx.x, blockDim.x);
     if constexpr (S.routine == kRefactor) {
-      refactor<T, S.threads()>(call);
+      refactor<T, S.threads()>(call, argument);
     } else if constexpr (S.routine >= kMeasure) {
       run_pass<T, SpectralPasses>(call, S.routine, matrices, rows, cols);
     } else {
@@ -96,6 +96,7 @@ BATCHLA_INLINE void run(const Call& call, int argument) {
 // and fewer teams fit on a processor.
 BATCHLA_INLINE constexpr int fewest_blocks(Spec s) {
   constexpr int kRegisterFile = 65536, kSchedulers = 4, kGranule = 8;
+  if (s.flags & kGang) return is_spectral(s.flags) && s.carried_bytes() < 160 ? 2 : 1;
   if (s.rows == 0 && s.routine == kSolve && !s.qr() && s.width == 1 && s.dtype < kComplex64) {
     return s.dtype == kFloat32 ? 4 : 3;  // `FewSides` needs that many to keep memory busy.
   }

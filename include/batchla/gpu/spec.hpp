@@ -60,6 +60,14 @@ struct Spec {
   }
 };
 
+constexpr int kLargestGang = 256;
+
+// What a gang's barrier needs. Its pigeonholes follow. Every byte starts with all its bits set.
+struct alignas(128) Mailbox {
+  double values[2][kLargestGang];
+  int last_arrival;
+};
+
 // Of the block tier's columns in shared memory, so that a warp reads several with no bank conflict.
 BATCHLA_INLINE constexpr int64 column_stride(Spec s, int64 rows) {
   const int64 unit = s.splits < kWarp ? s.splits : 1;

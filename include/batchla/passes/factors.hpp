@@ -27,6 +27,9 @@ enum FactorPass {
   kRefactor         // Only on a GPU: see gpu/refactor.cuh.
 };
 
+// The most steps of an LU that kRefactor can verify.
+constexpr int kLargestVerified = 2048;
+
 template <class T>
 struct FactorPasses {
   MatrixPart<T> p;

@@ -144,7 +144,9 @@ BATCHLA_INLINE void orthogonalize(const Call& call) {
   const gpu::Position<S> position(call);
   Iteration jacobi(call);
   const Survey<T, S> survey = jacobi.fetch();
-  position.report(jacobi.run(survey, position.live));
+  const int info = jacobi.run(survey, position.live);
+  if (gpu::Gang<S>::rank() > 0) return;
+  position.report(info);
   store_lengths(jacobi, survey, position);
   if constexpr (S.rows > 0 && S.flags & kVectors) jacobi.matrix.store(call, kX);
 }

@@ -1,9 +1,10 @@
-// The minimum-norm solution from R and Q^H b, with one matrix to a team or a block. The method is
+// The minimum-norm solution from R and Q^H b, with one matrix to a team or a gang. The method is
 // that of lane/least_squares.hpp.
 //
 // With kFactored, kX holds the result of back substitution already, and kTau holds R's inverse.
 #pragma once
 
+#include "../block/gram.cuh"
 #include "jacobi.cuh"
 
 namespace batchla::team {
@@ -26,8 +27,10 @@ class LeastSquares {
     const bool wanted = position_.live && (S.flags & kSpectrum || !proven);
 
     int rank = n_, info = survey.info(true);
-    if (__any_sync(gpu::kAllLanes, wanted)) {
-      info = jacobi_.run(survey, wanted);
+    const bool rotates = __any_sync(gpu::kAllLanes, wanted);
+    if (rotates) info = jacobi_.run(survey, wanted);
+    if (gpu::Gang<S>::rank() > 0) return;
+    if (rotates) {
       if constexpr (S.flags & kSpectrum) store_lengths(jacobi_, survey, position_);
       const Real least = jacobi_.lengths(0) * Real(call_.cutoff);
       while (!proven && rank > 0 && !(jacobi_.lengths(rank - 1) > least)) --rank;
@@ -47,6 +50,8 @@ class LeastSquares {
     return jacobi_.crews.template total<G::kMembers>(x);
   }
 
+  BATCHLA_INLINE Real gang_total(Real x) { return gpu::Gang<S>(call_).total(total(x)); }
+
   // In the caller's result, or in a tile.
   static BATCHLA_INLINE auto solutions(const gpu::Position<S>& position) {
     if constexpr (kGiven) {
@@ -63,15 +68,29 @@ class LeastSquares {
     } else {
       substitute(binade(largest), squares, inverse_squares);
     }
-    squares = total(squares), inverse_squares = total(inverse_squares);
+    squares = gang_total(squares), inverse_squares = gang_total(inverse_squares);
     invertible_ = is_zero(inverse_squares - inverse_squares);
     G::sync();
+    if constexpr (kGiven) tighten(binade(largest), squares, inverse_squares);
     return proves_full_rank(squares, inverse_squares, n_, call_.cutoff);
+  }
+
+  // The product of the Frobenius norms is at least n, which in single precision soon reaches the
+  // cutoff's reciprocal. Better bounds gain up to the root of n, and are made only if that helps.
+  BATCHLA_INLINE void tighten(Binade<Real> size, Real& squares, Real& inverse_squares) {
+    if (proves_full_rank(squares, inverse_squares, n_, call_.cutoff)) return;
+    if (!proves_full_rank(squares / n_, inverse_squares, n_, call_.cutoff)) return;
+#pragma unroll 1
+    for (int inverse = 0; inverse < 2; ++inverse) {
+      const auto r = position_.template at<T>(inverse ? kTau : kA);
+      const Real own = block::gram_squares<T, S>(r, n_, inverse ? size.unit : size.scale);
+      (inverse ? inverse_squares : squares) = sqrt(gang_total(own));
+    }
   }
 
   BATCHLA_INLINE void measure(Binade<Real> size, Real& squares, Real& inverse_squares) const {
     const auto r = position_.template at<T>(kA), inverse = position_.template at<T>(kTau);
-    deal<S>(n_, [&](int j) {
+    gpu::Gang<S>::deal(n_, [&](int j) {
 #pragma unroll 8
       for (int i = 0; i <= j; ++i) {
         squares = plus_square(squares, r(i, j) * size.scale);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../gpu/crews.cuh"
+#include "../gpu/gang.cuh"
 #include "../gpu/tile.cuh"
 #include "../rotation.hpp"
 
@@ -23,11 +24,12 @@ struct Survey {
   RealOf<T> largest = 0;
   bool finite;
 
-  // `entry(i, j)` is called for j <= i. This is a barrier too.
+  // `entry(i, j)` is called for j <= i. This is a barrier too. In a gang, a block sees only its
+  // share.
   template <class Entry>
   BATCHLA_INLINE Survey(gpu::Crews<S>& crews, int n, Entry entry) {
     FiniteProbe<RealOf<T>> probe;
-    deal<S>(n, [&](int i) {
+    gpu::Gang<S>::deal(n, [&](int i) {
 #pragma unroll 4
       for (int j = 0; j <= i; ++j) {
         const T x = entry(i, j);
