@@ -16,7 +16,7 @@ from batchla._tuning.teams import EIGH_TEAMS, LU_TEAMS
 DTYPES = ("float32", "float64", "complex64", "complex128")
 GUARD = 77
 # Too large for any team, and a multiple of no panel's width.
-OFF_CHIP = 201
+OFF_CHIP = 213
 
 
 class Mirror:

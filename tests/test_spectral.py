@@ -122,7 +122,7 @@ def test_results_have_numpys_types():
 
 
 def test_routes(place):
-    small, large = (place.put(np.ones((20, n, n))) for n in (4, 140))
+    small, large = (place.put(np.ones((20, n, n))) for n in (4, OFF_CHIP))
     own, vendor = ("native", "cusolver") if place.gpu else ("simd", "lapack")
     assert {batchla.explain(name, small).backend for name in ("svd", "eigh")} == {own}
     assert batchla.explain("lstsq", small, small).backend == own

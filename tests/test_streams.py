@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from matrices import dominant, gaussian
-from places import GPU, OnlyDLPack, arrays_of, assert_same
+from places import GPU, OFF_CHIP, OnlyDLPack, arrays_of, assert_same
 from ratios import assert_qr, assert_solves, assert_svd
 
 import batchla
@@ -11,8 +11,8 @@ import batchla
 pytestmark = pytest.mark.gpu
 
 SLOW = 100_000_000  # Clock cycles: tens of milliseconds.
-ROUTES = [("native", 4), ("native", 40), ("cublas", 40), ("cusolver", 40), ("native", 201)]
-ROUTES += [pytest.param("magma", n, marks=pytest.mark.magma) for n in (4, 40, 201)]
+ROUTES = [("native", 4), ("native", 40), ("cublas", 40), ("cusolver", 40), ("native", OFF_CHIP)]
+ROUTES += [pytest.param("magma", n, marks=pytest.mark.magma) for n in (4, 40, OFF_CHIP)]
 
 
 def system(torch, n, count=64, seed=0):
@@ -110,7 +110,9 @@ def test_the_same_call_100_000_times(torch, pool):
     assert (pool.used(), torch.cuda.memory_allocated()) <= before
 
 
-@pytest.mark.parametrize(("n", "count"), [(4, 64), (40, 64), (201, 64), (201, 2), (600, 2)])
+@pytest.mark.parametrize(
+    ("n", "count"), [(4, 64), (40, 64), (OFF_CHIP, 64), (OFF_CHIP, 2), (600, 2)]
+)
 def test_a_graph_replays_on_new_data(torch, n, count):
     a, b = system(torch, n, count)
     b = b.half()  # Its conversion takes scratch memory.
@@ -127,7 +129,9 @@ def test_a_graph_replays_on_new_data(torch, n, count):
         assert_solves(*(t[1:].float().cpu().numpy() for t in (a, x, b)))
 
 
-@pytest.mark.parametrize(("n", "count"), [(4, 64), (40, 64), (201, 64), (201, 2), (600, 1)])
+@pytest.mark.parametrize(
+    ("n", "count"), [(4, 64), (40, 64), (OFF_CHIP, 64), (OFF_CHIP, 2), (600, 1)]
+)
 def test_a_graph_of_cholesky_and_triangular_solves(torch, n, count):
     a, b = system(torch, n, count)
     a = a + a.mT
@@ -189,12 +193,12 @@ def test_a_graph_of_everything_that_iterates(torch, n):
 
 
 def test_a_graph_of_a_large_svd(torch):
-    a, _ = system(torch, 201, 2)
+    a, _ = system(torch, OFF_CHIP, 2)
     batchla.svd(a, check=False)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         result = batchla.svd(a, check=False)
-    a.copy_(system(torch, 201, 2, seed=1)[0])
+    a.copy_(system(torch, OFF_CHIP, 2, seed=1)[0])
     graph.replay()
     assert_svd(*(t.cpu().numpy() for t in (a, *result)))
 
@@ -208,7 +212,7 @@ def test_a_graph_of_a_large_svd(torch):
     ],
 )
 def test_a_routine_that_waits_is_refused_under_capture(torch, function, name):
-    a, _ = system(torch, 140, 2)
+    a, _ = system(torch, OFF_CHIP, 2)
     error = ValueError if name else RuntimeError
     with torch.cuda.graph(torch.cuda.CUDAGraph()):
         a += 1

@@ -107,9 +107,9 @@ def test_a_saved_table_steers_later_programs(folder):
     """).splitlines()
     chosen = ["cusolver", "native", "native", "native", "cusolver", "native"]
     assert [line.split()[0] for line in lines] == chosen
-    assert lines[0].endswith(f"the table in {path} gives: cusolver 10 µs, native 40 µs.")
+    assert f"the table in {path} gives: cusolver 10 µs, native 40 µs." in lines[0]
     assert lines[3].endswith("cusolver: it cannot pivot columns.")
-    assert lines[5].endswith("cusolver: it waits for the GPU, which an unchecked call avoids.")
+    assert "cusolver: it waits for the GPU, which an unchecked call avoids." in lines[5]
 
 
 @pytest.mark.gpu

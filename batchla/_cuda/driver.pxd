@@ -45,6 +45,7 @@ cdef extern from "batchla/vendor/driver.hpp" namespace "batchla" nogil:
         int cuMemFreeAsync(size_t address, void* stream)
         int cuMemHostAlloc(void** address, size_t nbytes, unsigned flags)
         int cuMemsetD8Async(size_t to, unsigned char value, size_t nbytes, void* stream)
+        int cuMemsetD32Async(size_t to, unsigned value, size_t count, void* stream)
         int cuMemcpyAsync(size_t to, size_t source, size_t nbytes, void* stream)
         int cuPointerGetAttribute(void* value, int attribute, size_t address)
         int cuStreamSynchronize(void* stream)

@@ -5,6 +5,7 @@ from batchla._backends.staged cimport (
     MOST_COLUMNS, Job, Staged, point_at_part, point_at_vectors, vectors_at,
 )
 from batchla._blocked cimport lu
+from batchla._cuda cimport driver
 from batchla._cuda.streams cimport is_capturing, join
 from batchla._record cimport (
     Call, Operand, ceil_div, int64, is_spectral, kColumnPivoting, kFactored, kHouseholder,
@@ -119,7 +120,10 @@ cdef class Magma(Staged):
 
     cdef int getrf(self, Job* job, bint pivoting) except -1 nogil:
         cdef int m = job.a.rows, n = job.a.cols, dtype = job.call.dtype, count = job.call.count
+        cdef size_t pivots = <size_t>job.pivots, steps = job.call.count * min(m, n)
         if pivoting:
+            # Where it skips a panel, it still exchanges rows by that panel's pivots.
+            driver.check(driver.cu.cuMemsetD32Async(pivots, 1, steps, job.call.stream))
             return check(api.getrf_batched[dtype](
                 m, n, job.a_pointers, m, vectors(job), job.info, count, job.handle
             ))
@@ -131,7 +135,7 @@ cdef class Magma(Staged):
         return True  # Some releases give NaN for small singular matrices.
 
     cdef bint errs_silently(self) noexcept nogil:
-        return True  # MAGMA 2.9 now and then exchanges the wrong rows of a tall panel.
+        return True  # MAGMA 2.9 can leave the last columns of a tall matrix unfactored.
 
     cdef bint has_gesv(self, const Job* job) noexcept nogil:
         return job.a.rows <= LARGEST_FUSED and job.b.cols <= MOST_COLUMNS

@@ -24,6 +24,7 @@ cdef enum:
     # A batch that gives each processor fewer blocks than this also shares out its columns.
     BUSY_BLOCKS = 4
     FEW_MATRICES = 128
+    MOST_EIGH_WARPS = 4
     # Up to this many right-hand sides get a kernel for their exact count.
     FEW_COLUMNS = 4
     # What a QR or SVD kernel's thread may hold in registers: of one column, and in all.
@@ -101,9 +102,9 @@ cdef Team spectral_team(const Call* call) noexcept nogil:
     if call.flags & kFactored:
         team.lanes = 0
     elif call.routine == kEigh:
-        # With processors to spare, a row for each thread takes the least time.
+        # With processors to spare, the widest team takes the least time.
         if team.lanes and n > FIXED_ROUTE_SIZE and call.count <= FEW_MATRICES:
-            team.warps = power_of_two_from(ceil_div(n, kWarp))
+            team.warps = MOST_EIGH_WARPS
         team.splits = team.lanes * team.warps
     elif call.routine == kSvd:
         held = (<int64>m + n) * (n + 1) + (m * <int64>m // 4 if call.flags & kComplete else 0)
