@@ -163,3 +163,11 @@ def test_importing_loads_no_framework_and_no_cuda():
         print("libcuda" in open("/proc/self/maps").read())
     """)
     assert loaded.split() == ["set()", "False"]
+
+
+@pytest.mark.gpu
+@pytest.mark.magma
+def test_a_launch_that_magma_gives_up_on_leaves_no_error_for_torch(torch):
+    a = torch.from_numpy(gaussian((2, 1000, 21), "complex128")).cuda()
+    p, l, u = batchla.lu_factor(a, backend="magma").unpack()
+    assert torch.allclose(p @ l @ u, a)

@@ -38,6 +38,7 @@ cdef extern from "batchla/vendor/magma.hpp" namespace "batchla" nogil:
         string missing
         void open(void* library)
         int magma_init()
+        int (*cudaGetLastError)() noexcept nogil
         void magma_queue_create_internal(
             int device, void** queue, const char* function, const char* file, int line
         )

@@ -35,6 +35,7 @@ def _source_digest() -> bytes:
 def _compile(fields: str, arch: int) -> bytes:
     load_library("nvrtc")
     with _IMPORT_LOCK:
+        from cuda.bindings.nvrtc import nvrtcVersion
         from cuda.core import Program, ProgramOptions
 
     options = ProgramOptions(
@@ -42,6 +43,8 @@ def _compile(fields: str, arch: int) -> bytes:
         std="c++20",
         fma=False,
         device_as_default_execution_space=True,  # For generic lambdas.
+        # From 12.9 on, NVRTC would keep a far larger copy in the driver's own cache.
+        no_cache=tuple(nvrtcVersion()[1:]) >= (12, 9),
         include_path=str(INCLUDE),
         define_macro=("BATCHLA_SPEC", fields),
     )

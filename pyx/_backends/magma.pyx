@@ -118,6 +118,11 @@ cdef class Magma(Staged):
         point_at_vectors(job, vectors(job))
         return passes.point(&job.call, job.a, job.a_pointers)
 
+    cdef void end(self, Job* job) noexcept nogil:
+        # A launch that MAGMA gave up on leaves an error, which PyTorch would take for its own.
+        if api.cudaGetLastError:
+            api.cudaGetLastError()
+
     cdef int getrf(self, Job* job, bint pivoting) except -1 nogil:
         cdef int m = job.a.rows, n = job.a.cols, dtype = job.call.dtype, count = job.call.count
         cdef size_t pivots = <size_t>job.pivots, steps = job.call.count * min(m, n)
@@ -135,7 +140,7 @@ cdef class Magma(Staged):
         return True  # Some releases give NaN for small singular matrices.
 
     cdef bint errs_silently(self) noexcept nogil:
-        return True  # MAGMA 2.9 can leave the last columns of a tall matrix unfactored.
+        return True  # MAGMA 2.9 skips a tall panel whose kernel has too many registers to launch.
 
     cdef bint has_gesv(self, const Job* job) noexcept nogil:
         return job.a.rows <= LARGEST_FUSED and job.b.cols <= MOST_COLUMNS

@@ -12,7 +12,7 @@ namespace batchla::block {
 template <class T, gpu::Spec S>
 BATCHLA_INLINE RealOf<T> gram_squares(Strided<T> r, int n, RealOf<T> scale) {
   using G = gpu::Group<S>;
-  constexpr int kSide = gpu::kWarp, kRows = 8, kCols = kSide / kRows, kDepth = 64 / sizeof(T);
+  constexpr int kSide = gpu::kWarp, kRows = 8, kCols = kSide / kRows, kDepth = 4;
   const int squares = ceil_div(n, kSide), row = G::lane() / kRows * kRows,
             col = G::lane() % kRows * kCols;
   RealOf<T> total = 0;

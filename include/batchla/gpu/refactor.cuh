@@ -46,7 +46,8 @@ BATCHLA_INLINE bool pivoted_badly(Strided<T> lu, int m, int n) {
   return __syncthreads_or(bad);
 }
 
-// Whether P A and L U give different products with a vector. A false alarm only costs time.
+// Whether P A and L U give different products with a vector, or a pivot is above its own row. A
+// false alarm only costs time.
 template <class T, int Threads>
 BATCHLA_INLINE bool disagree(Strided<T> a, Strided<T> lu, Strided<int> pivots, int m, int n) {
   using Real = RealOf<T>;
@@ -67,6 +68,7 @@ BATCHLA_INLINE bool disagree(Strided<T> a, Strided<T> lu, Strided<int> pivots, i
   const Real tolerance = 30 * kRoundoff<T> * sqrt(Real(n)) * from_leading_bits<Real>(size);
   bool bad = false;
   for (int i = threadIdx.x; i < m; i += Threads) {
+    bad |= i < steps && pivots(i) <= i;
     int row = i;
     for (int k = steps - 1; k >= 0; --k) row = after_exchange(row, k, pivots(k) - 1);
     T given = T(0), made = i < steps ? y[i] : T(0);
