@@ -1,25 +1,33 @@
-"""Builds each `pyx/x/y.pyx` as the extension `batchla.x.y`."""
+"""Builds each `pyx/x/y.pyx` as the extension `batchla.x.y`, and the libraries in `pyx/_simd/`."""
 
 import os
+import platform
 from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-HEADERS = sorted(map(str, Path("include").rglob("*.hpp")))
+HEADERS = sorted(map(str, Path("include").rglob("*.h*")))
 GENERATED = Path("build/cython")
+# With no contraction, a matrix gives the same bits on every path through the code.
+FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
+INSTRUCTION_SETS: dict[str, list[str]] = {"baseline": []}
+if platform.machine() == "x86_64":
+    INSTRUCTION_SETS["avx2"] = ["-mavx2", "-mfma"]
+    INSTRUCTION_SETS["avx512"] = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"]
+    # GCC 12 finds fault with its own intrinsics.
+    INSTRUCTION_SETS["avx512"] += ["-Wno-uninitialized", "-Wno-maybe-uninitialized"]
 
 
-def extension(source: Path) -> Extension:
+def extension(source: Path, *flags: str) -> Extension:
     return Extension(
         ".".join(("batchla", *source.relative_to("pyx").with_suffix("").parts)),
         [str(source)],
         language="c++",
         include_dirs=["include"],
         depends=HEADERS,
-        libraries=["dl"],
-        # With no contraction, a matrix gives the same bits on every path through the code.
-        extra_compile_args=["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"],
+        libraries=["dl", "pthread"],
+        extra_compile_args=[*FLAGS, *flags],
     )
 
 
@@ -29,8 +37,13 @@ def declarations_changed() -> bool:
     return any(path.stat().st_mtime > oldest for path in Path("batchla").rglob("*.pxd"))
 
 
+LIBRARIES = [
+    extension(Path(f"pyx/_simd/{name}.cpp"), *flags) for name, flags in INSTRUCTION_SETS.items()
+]
+
 setup(
-    ext_modules=cythonize(
+    ext_modules=LIBRARIES
+    + cythonize(
         [extension(source) for source in sorted(Path("pyx").rglob("*.pyx"))],
         build_dir=str(GENERATED),
         include_path=["."],

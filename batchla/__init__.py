@@ -12,7 +12,7 @@ except ModuleNotFoundError as error:
 
 from batchla._device_array import DeviceArray, to_device
 from batchla._errors import LinAlgError
-from batchla._inspect import backends, explain
+from batchla._inspect import backends, explain, get_include
 from batchla._ops.cholesky import CholeskyResult, cholesky, cholesky_factor, cholesky_solve
 from batchla._ops.eigh import eigh, eigvalsh
 from batchla._ops.lu import det, inv, lu_factor, lu_solve, slogdet, solve
@@ -22,6 +22,7 @@ from batchla._ops.qr_result import QRResult
 from batchla._ops.rank import lstsq, matrix_rank, pinv
 from batchla._ops.svd import cond, svd, svdvals
 from batchla._ops.triangular import solve_triangular
+from batchla._threads import set_num_threads
 
 __all__ = [
     "CholeskyResult",
@@ -38,6 +39,7 @@ __all__ = [
     "eigh",
     "eigvalsh",
     "explain",
+    "get_include",
     "inv",
     "lstsq",
     "lu_factor",
@@ -46,6 +48,7 @@ __all__ = [
     "pinv",
     "qr",
     "qr_factor",
+    "set_num_threads",
     "set_scratch_limit",
     "slogdet",
     "solve",

@@ -13,4 +13,4 @@ cdef struct Batch:
 cdef void start_batch(Batch* batch, const int64* shape, int ndim) noexcept
 cdef void place(Batch* batch, int slot, View view, int core_dims) noexcept
 cdef void fold(Batch* batch) noexcept
-cdef int run_batch(const Batch* batch, int backend) except -1 nogil
+cdef int run_batch(const Batch* batch, const Call* part, int backend, int sharers) except -1 nogil

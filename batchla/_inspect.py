@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import batchla
@@ -30,6 +31,11 @@ def backends() -> dict[str, BackendStatus]:
     """
     reasons = {name: _routes.why_unavailable(name) for name in _routes.NAMES}
     return {name: BackendStatus(reason is None, reason) for name, reason in reasons.items()}
+
+
+def get_include() -> str:
+    """Return the folder of batchla's C headers, for building a module that cimports it."""
+    return str(Path(__file__).with_name("include"))
 
 
 def explain(name: str, *operands: Any, **options: Any) -> Route:

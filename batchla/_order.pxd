@@ -6,5 +6,5 @@ cdef struct Order:
     int backends[3]
 
 
-cdef Order order_for(const Call* call) except * nogil
+cdef const Order* order_for(const Call* call) except NULL nogil
 cdef str describe(const Call* call)

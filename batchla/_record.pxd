@@ -1,5 +1,6 @@
 # The call record of include/batchla/call.hpp, and the ways in which its batch is reshaped.
 
+from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.string cimport memset
 
 
@@ -55,6 +56,10 @@ cdef enum:
     FIXED_ROUTE_SIZE = 64
     MOST_SIDES = 32  # Of kTruncatedSolve.
     FULL_U_ROWS = 32  # Up to here a staged U is square, which is all that gesvdjBatched writes.
+
+
+cdef inline double epsilon_of(int dtype) noexcept nogil:
+    return FLT_EPSILON if real_dtype(dtype) == kFloat32 else DBL_EPSILON
 
 
 cdef inline int size_of(const Call* call) noexcept nogil:

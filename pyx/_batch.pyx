@@ -63,18 +63,18 @@ cdef void fold(Batch* batch) noexcept:
     call.ndim = max(call.ndim, 1)
 
 
-cdef int run_from(const Batch* batch, int dim, Call call, int backend) except -1 nogil:
+cdef int run_from(const Batch* batch, int dim, Call call, int backend, int sharers) except -1 nogil:
     cdef int64 _
     cdef int slot
     if dim == batch.ndim:
-        return dispatch(&call, backend)
+        return dispatch(&call, backend, sharers)
     for _ in range(batch.extent[dim]):
-        run_from(batch, dim + 1, call, backend)
+        run_from(batch, dim + 1, call, backend, sharers)
         for slot in range(kSlots):
             call.operands[slot].data += batch.stride[dim][slot]
     return 0
 
 
-cdef int run_batch(const Batch* batch, int backend) except -1 nogil:
-    """Dispatch the call for each entry of the dimensions that `fold` left over."""
-    return run_from(batch, 0, batch.call, backend)
+cdef int run_batch(const Batch* batch, const Call* part, int backend, int sharers) except -1 nogil:
+    """Dispatch the batch's call, or part of it, for each entry of what `fold` left over."""
+    return run_from(batch, 0, part[0], backend, sharers)

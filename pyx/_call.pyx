@@ -1,14 +1,13 @@
 """The path that every public operation takes, from the user's arrays to dispatch and back."""
 
-from libc.float cimport DBL_EPSILON, FLT_EPSILON
-
 from batchla._batch cimport Batch, fold, place, run_batch, start_batch
 from batchla._cuda.streams cimport (
     give_alarm, hold_until_done, is_capturing, join, synchronize, take_alarm,
 )
-from batchla._record cimport kFloat32, kInfo, kX, real_dtype, size_of
+from batchla._record cimport epsilon_of, kInfo, kX, size_of
 from batchla._routes cimport backend_index, explain, route
 from batchla._signature cimport INDEX, VALUE, Argument, Binding, Operation, bind
+from batchla._threads cimport run_in_slices
 from batchla._view cimport View
 
 import numpy as np
@@ -146,8 +145,7 @@ cdef class Invocation:
         call.routine, call.flags = self.operation.routine, self.operation.flags | flags
         call.dtype, call.device, call.stream = self.binding.dtype, self.device, <void*>self.stream
         if self.cutoff is not None:
-            epsilon = FLT_EPSILON if real_dtype(call.dtype) == kFloat32 else DBL_EPSILON
-            call.cutoff = self.cutoff(epsilon, size_of(call))
+            call.cutoff = self.cutoff(epsilon_of(call.dtype), size_of(call))
 
     cdef tuple explanation(self, int flags, backend, bint checking):
         cdef Batch batch
@@ -158,8 +156,7 @@ cdef class Invocation:
     cdef bint run_on_host(self, Batch* batch, int backend) except -1:
         cdef int alarm = 0
         batch.call.alarm = &alarm
-        with nogil:
-            run_batch(batch, backend)
+        run_in_slices(batch, backend)
         return alarm
 
     cdef bint run_on_gpu(self, Batch* batch, int backend, bint checking) except -1:
@@ -179,7 +176,7 @@ cdef class Invocation:
             batch.call.alarm = take_alarm(self.device)
         try:
             with nogil:
-                run_batch(batch, backend)
+                run_batch(batch, &batch.call, backend, 1)
             if checking:
                 synchronize(self.device, self.stream)
                 return batch.call.alarm[0]

@@ -19,7 +19,7 @@ import operator
 
 cdef int64 scratch_limit = 1 << 30
 # On the host a chunk should stay in cache. The GPU vendors' routines count bytes in 32 bits.
-cdef int64 HOST_CHUNK = 1 << 20
+cdef int64 HOST_CHUNK = 1 << 19
 cdef int64 LARGEST_CHUNK = (1 << 31) - 1
 
 
@@ -184,14 +184,17 @@ cdef int run_in_chunks(const Call* call, Backend backend, const Plan* plan) exce
     return run_in_chunks(&second, backend, plan)
 
 
-cdef int run_within(const Call* call, Backend backend, int64 limit) except -1 nogil:
-    cdef Plan plan = Plan(factors_first(call, backend), limit, min(limit, LARGEST_CHUNK))
-    cdef Call single = call[0]
+cdef int64 need_of_one(Call call, Backend backend, const Plan* plan) except -1 nogil:
     cdef int dim
     for dim in range(call.ndim):
-        narrow(&single, dim, 0, 1)
+        narrow(&call, dim, 0, 1)
+    return need(&call, backend, plan)
+
+
+cdef int run_within(const Call* call, Backend backend, int64 limit) except -1 nogil:
+    cdef Plan plan = Plan(factors_first(call, backend), limit, min(limit, LARGEST_CHUNK))
     # A budget near one matrix's need would copy a broadcast matrix again for every entry.
-    cdef int64 one = need(&single, backend, &plan)
+    cdef int64 one = need_of_one(call[0], backend, &plan)
     if call.device < 0:
         plan.budget = min(plan.budget, max(HOST_CHUNK, 4 * one))
     if one > plan.budget:
@@ -222,14 +225,25 @@ cdef Call simplest_form(Call call) noexcept nogil:
     return call
 
 
-cdef int dispatch(const Call* call, int backend) except -1 nogil:
-    """Run the call on the back end that `route` gave for it. On a GPU this does not wait."""
+cdef int64 most_at_once(const Call* call, int backend) except -1 nogil:
+    """How many parts of a call on the host can run side by side within the scratch limit."""
+    chosen = backend_at(backend)
+    cdef Call simple = simplest_form(call[0])
+    cdef Plan plan = Plan(factors_first(&simple, <Backend>chosen), 0, 0)
+    return max(1, scratch_limit // max(1, need_of_one(simple, <Backend>chosen, &plan)))
+
+
+cdef int dispatch(const Call* call, int backend, int sharers) except -1 nogil:
+    """Run the call on the back end that `route` gave for it. On a GPU this does not wait.
+
+    So many `sharers` run at once, and divide the scratch limit between them.
+    """
     if call.count == 0:
         return 0
     chosen = backend_at(backend)
     cdef Call simple = simplest_form(call[0])
     enter(call.device)
     try:
-        return run_within(&simple, <Backend>chosen, scratch_limit)
+        return run_within(&simple, <Backend>chosen, scratch_limit // sharers)
     finally:
         leave(call.device)

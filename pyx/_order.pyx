@@ -4,6 +4,7 @@ from libc.math cimport cbrt, lround
 from libcpp.mutex cimport mutex
 from libcpp.unordered_map cimport unordered_map
 
+from batchla._backends cimport simd
 from batchla._record cimport (
     FIXED_ROUTE_SIZE, distinct, int64, is_spectral, kFactored, kHermitian, kHouseholder, kInv,
     kLstsq, kSumCond, needs_no_backend, reads_triangle, size_of, solves, steps_of,
@@ -11,7 +12,7 @@ from batchla._record cimport (
 
 import importlib
 
-from batchla._tuning.routes import GPU_ORDER, HOST_ORDER, LARGEST_SIMD_ITERATION
+from batchla._tuning.routes import GPU_ORDER, HOST_ORDER
 
 ON_GPU = dict.fromkeys([*GPU_ORDER, "magma"], True) | dict.fromkeys(HOST_ORDER, False)
 NAMES = tuple(ON_GPU)
@@ -33,7 +34,6 @@ cdef Order order_of(names):
 
 cdef Order gpu_order = order_of(GPU_ORDER), host_order = order_of(HOST_ORDER)
 cdef Order reversed_host_order = order_of(HOST_ORDER[::-1])
-cdef int largest_simd_iteration = LARGEST_SIMD_ITERATION
 cdef unordered_map[int64, Order] measured
 cdef mutex measured_lock
 
@@ -66,32 +66,35 @@ cdef object ask_table(str question, const Call* call):
     )
 
 
-cdef Order order_for(const Call* call) except * nogil:
+cdef const Order* order_for(const Call* call) except NULL nogil:
     if call.device < 0:
-        if is_spectral(call.flags) and like_square(call) > largest_simd_iteration:
-            return reversed_host_order
-        return host_order
+        if is_spectral(call.flags) and like_square(call) > simd.largest_iteration:
+            return &reversed_host_order
+        return &host_order
     cdef int64 operation = operation_of(call)
     if operation == UNMEASURED:
-        return gpu_order
+        return &gpu_order
     cdef int64 key = (call.device * UNMEASURED + operation) * 4 + call.dtype
     key = key * (LARGEST_KEY + 1) + min(like_square(call), <int>LARGEST_KEY)
     key = key * (LARGEST_KEY + 1) + min(distinct(call).count, <int64>LARGEST_KEY)
+    cdef Order found
     measured_lock.lock()
-    cdef Order order = measured[key]
+    cdef Order* order = &measured[key]  # An entry never moves, and is written once.
+    cdef bint known = order.count != 0
     measured_lock.unlock()
-    if order.count == 0:
+    if not known:
         with gil:
-            order = order_of(ask_table("order", call))
-        measured_lock.lock()
-        measured[key] = order
-        measured_lock.unlock()
+            found = order_of(ask_table("order", call))
+            measured_lock.lock()
+            if order.count == 0:
+                order[0] = found
+            measured_lock.unlock()
     return order
 
 
 cdef str describe(const Call* call):
     if call.device >= 0 and operation_of(call) != UNMEASURED:
         return ask_table("describe", call)
-    cdef Order order = order_for(call)
+    order = order_for(call)
     listed = ", ".join([NAMES[order.backends[i]] for i in range(order.count)])
     return f"For this operation and size the order is fixed: {listed}."

@@ -55,7 +55,7 @@ cdef int backend_index(name) except -2:
     return NAMES.index(name)
 
 
-cdef const char* refusal(int index, const Call* call) except? NULL nogil:
+cdef const char* refusal(int index, const Call* call) except NULL nogil:
     if entries[index].on_gpu and call.device < 0:
         return "it works on GPU arrays, and these are on the host"
     if call.device >= 0 and not entries[index].on_gpu:
@@ -64,7 +64,7 @@ cdef const char* refusal(int index, const Call* call) except? NULL nogil:
     if backend == NULL:
         return "it is not available"
     if needs_no_backend(call):
-        return NULL
+        return ""
     if is_spectral(call.flags):
         return recipe.refusal(plan_spectral, call, <Backend>backend)
     return (<Backend>backend).refusal(call)
@@ -77,26 +77,33 @@ cdef str describe_refusal(int index, const Call* call):
     return reason
 
 
+# These two are apart from `choose`, which would take the GIL to clear their variables.
+
+cdef int refuse_forced(const Call* call, int forced) except -1 with gil:
+    error = RuntimeError if entries[forced].missing else ValueError
+    raise error(f"This call cannot use the back end {describe_refusal(forced, call)}")
+
+
+cdef int refuse_all(const Call* call) except -1 with gil:
+    cdef _order.Order order = _order.order_for(call)[0]
+    reasons = [describe_refusal(index, call) for index in order.backends[:order.count]]
+    raise RuntimeError(" ".join(["No back end can run this call.", *reasons]))
+
+
 cdef int choose(const Call* call, int forced, bint may_wait) except -1 nogil:
     """Return the index of the back end that takes the call."""
     if forced != BY_DEFAULT:
-        if refusal(forced, call) == NULL:
+        if refusal(forced, call)[0] == 0:
             return forced
-        with gil:
-            error = RuntimeError if entries[forced].missing else ValueError
-            raise error(f"This call cannot use the back end {describe_refusal(forced, call)}")
-    cdef _order.Order order = _order.order_for(call)
+        return refuse_forced(call, forced)
+    cdef _order.Order order = _order.order_for(call)[0]
     cdef int index, waiting = BY_DEFAULT
     for index in order.backends[:order.count]:
-        if refusal(index, call) == NULL:
+        if refusal(index, call)[0] == 0:
             if may_wait or not (<Backend>backend_at(index)).waits(call):
                 return index
             waiting = index
-    if waiting != BY_DEFAULT:
-        return waiting
-    with gil:
-        reasons = [describe_refusal(index, call) for index in order.backends[:order.count]]
-        raise RuntimeError(" ".join(["No back end can run this call.", *reasons]))
+    return refuse_all(call) if waiting == BY_DEFAULT else waiting
 
 
 cdef int route(const Call* call, int forced, bint may_wait) except -1 nogil:
@@ -115,13 +122,13 @@ cdef tuple explain(const Call* call, int forced, bint may_wait):
     cdef int index, chosen = choose(call, forced, may_wait)
     if forced != BY_DEFAULT:
         return NAMES[chosen], "It was asked for."
-    cdef _order.Order order = _order.order_for(call)
+    cdef _order.Order order = _order.order_for(call)[0]
     reasons = [_order.describe(call)]
     for index in order.backends[:order.count]:
         if index == chosen:
             break
         waits = f"{NAMES[index]}: it waits for the GPU, which an unchecked call avoids."
-        reasons.append(describe_refusal(index, call) if refusal(index, call) else waits)
+        reasons.append(describe_refusal(index, call) if refusal(index, call)[0] else waits)
     if route(call, forced, may_wait) == STEPWISE:
         reasons.append("Each factorization and solve within it takes its own route.")
     return NAMES[chosen], " ".join(reasons)

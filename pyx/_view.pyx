@@ -1,5 +1,7 @@
 """An array of any library, reduced to where its elements are."""
 
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+
 from batchla._record cimport (
     itemsize, kBfloat16, kBool, kByteSwapped, kComplex64, kComplex128, kConjugated, kFloat16,
     kFloat32, kFloat64, kInt8, kInt16, kInt32, kInt64, kMisaligned, kNegated, kUint8, kUint16,
@@ -131,6 +133,20 @@ cdef class View:
                 return True
             reach += stride * (extent - 1)
         return False
+
+
+def view_of_ndarray(array, int dtype):
+    """The buffer protocol is several times faster than NumPy's attributes."""
+    cdef Py_buffer buffer
+    cdef View view = View.__new__(View)
+    PyObject_GetBuffer(array, &buffer, PyBUF_STRIDES)
+    view.owner, view.ptr, view.ndim, view.dtype = array, <size_t>buffer.buf, buffer.ndim, dtype
+    view.device, view.writable = -1, True
+    for axis in range(view.ndim):
+        view.extent[axis] = buffer.shape[axis]
+        view.stride[axis] = buffer.strides[axis] if buffer.shape[axis] > 1 else 0
+    PyBuffer_Release(&buffer)
+    return view
 
 
 cpdef tuple contiguous_strides(tuple shape):

@@ -14,6 +14,7 @@ import pytest
 from places import BACKENDS, DEFAULT_PLACES, DTYPES, Place
 
 import batchla
+from batchla._backends import simd
 from batchla._cuda.driver import describe_devices
 
 hypothesis.settings.register_profile(
@@ -49,6 +50,17 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.config.getoption("require_gpu") and item.get_closest_marker("gpu"):
         report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def instruction_set(request):
+    spec = getattr(request.node, "callspec", None)
+    name = spec and getattr(spec.params.get("backend"), "instructions", None)
+    if name:
+        simd.use(name)
+    yield
+    if name:
+        simd.use(simd.INSTRUCTION_SETS[0])
 
 
 @pytest.fixture(params=[place.param() for place in BACKENDS])

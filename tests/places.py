@@ -11,6 +11,7 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.testing import assert_array_equal
 
 import batchla
+from batchla._backends.simd import INSTRUCTION_SETS
 from batchla._tuning.teams import EIGH_TEAMS, LU_TEAMS
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
@@ -106,9 +107,11 @@ def positions(n):
 class Place:
     gpu: bool
     name: str | None = None
+    instructions: str | None = None  # For `simd`, if not the widest. conftest.py switches to them.
 
     def param(self, *more):
         label = "-".join(map(str, (self.name or ("gpu" if self.gpu else "host"), *more)))
+        label += f"-{self.instructions}" if self.instructions else ""
         marks = [pytest.mark.gpu] * self.gpu + [pytest.mark.magma] * (self.name == "magma")
         return pytest.param(self, *more, id=label, marks=marks)
 
@@ -163,6 +166,7 @@ BACKENDS = (
     Place(True, "cusolver"),
     Place(True, "magma"),
     Place(False, "simd"),
+    *(Place(False, "simd", name) for name in INSTRUCTION_SETS[1:]),
     Place(False, "lapack"),
 )
 

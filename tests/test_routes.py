@@ -18,7 +18,7 @@ def stack(count, n, dtype="float32"):
 
 def test_backends_lists_each_with_its_reason():
     statuses = batchla.backends()
-    assert list(statuses) == [each.name for each in BACKENDS]
+    assert list(statuses) == [each.name for each in BACKENDS if not each.instructions]
     for each in BACKENDS:
         reason = why_no_gpu() if each.gpu else None
         if each is not MAGMA or reason:

@@ -1,6 +1,7 @@
 // Compiles only if batchla's prototypes and constants agree with NVIDIA's own headers.
 #include <type_traits>
 
+#include "batchla/vendor/constants.h"
 #include "batchla/vendor/cublas.hpp"
 #include "batchla/vendor/cusolver.hpp"
 #include "batchla/vendor/driver.hpp"

@@ -2,7 +2,7 @@ from batchla._record cimport Call, int64
 
 
 cdef class Backend:
-    cdef const char* refusal(self, const Call* call) except? NULL nogil
+    cdef const char* refusal(self, const Call* call) except NULL nogil
     cdef bint waits(self, const Call* call) noexcept nogil
     cdef int64 most_matrices(self) noexcept nogil
     cdef bint needs_staging(self) noexcept nogil

@@ -1,4 +1,4 @@
-from batchla._backends.cusolver cimport CusolverApi
+from batchla._cuda.cusolver_api cimport CusolverApi
 from batchla._backends.staged cimport Job
 from batchla._cuda.handles cimport Handles
 from batchla._record cimport int64

@@ -3,7 +3,7 @@ from libcpp.string cimport string
 
 cdef extern from "batchla/vendor/driver.hpp" namespace "batchla" nogil:
     enum:
-        CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_NOT_INITIALIZED
+        CUDA_ERROR_INVALID_VALUE, CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_NOT_INITIALIZED
         CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
         CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
@@ -68,6 +68,7 @@ cdef Driver cu
 
 cdef int check(int status) except -1 nogil
 cdef Device* device_at(int ordinal) except NULL nogil
+cdef int device_of(size_t address) except -2 nogil
 cdef int enter(int ordinal) except -1 nogil
 cdef void leave(int ordinal) noexcept nogil
 cdef bint usable() noexcept nogil

@@ -5,6 +5,7 @@ from libcpp.vector cimport vector
 from batchla._record cimport Call
 
 ctypedef int (*Create)(void** handle) noexcept nogil
+ctypedef int (*Destroy)(void* handle) noexcept nogil
 ctypedef int (*SetStream)(void* handle, void* stream) noexcept nogil
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchla._frameworks.base import Library
-from batchla._view import DTYPE_NAMES, View, dtype_code
+from batchla._view import DTYPE_NAMES, View, dtype_code, view_of_ndarray
 
 
 def as_ndarray(array: Any, label: str) -> NDArray[Any]:
@@ -24,7 +24,7 @@ class NumPy(Library):
     def view(self, array: Any, label: str, stream: int | None) -> View:
         array = as_ndarray(array, label)
         dtype = array.dtype
-        view = View(array, array.ctypes.data, array.shape, array.strides, dtype_code(dtype, label))
+        view = view_of_ndarray(array, dtype_code(dtype, label))
         view.byte_swapped = not dtype.isnative
         return view
 
@@ -41,7 +41,7 @@ class NumPy(Library):
         self, shape: tuple[int, ...], dtype: int, device: int, stream: int | None
     ) -> tuple[Any, View]:
         array = np.empty(shape, DTYPE_NAMES[dtype])
-        return array, View(array, array.ctypes.data, shape, array.strides, dtype)
+        return array, view_of_ndarray(array, dtype)
 
 
 library = NumPy()

@@ -35,6 +35,6 @@ cdef void add_product(
     Recipe* recipe, const Call* call, Operand a, Operand b, Operand to
 ) noexcept nogil
 
-cdef const char* refusal(Planner plan, const Call* call, Backend backend) except? NULL nogil
+cdef const char* refusal(Planner plan, const Call* call, Backend backend) except NULL nogil
 cdef int64 scratch(Planner plan, const Call* call, Backend backend) except -1 nogil
 cdef int run(Planner plan, const Call* call, Backend backend) except -1 nogil

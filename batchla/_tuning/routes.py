@@ -9,4 +9,4 @@ HOST_ORDER = ("simd", "lapack")
 
 # Above a square matrix of this size, or one that takes as much work, the host's order is reversed
 # for all that needs eigenvalues or singular values.
-LARGEST_SIMD_ITERATION = 12
+LARGEST_SIMD_ITERATION = {"avx512": 32, "avx2": 26, "baseline": 13}

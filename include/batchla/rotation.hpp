@@ -52,6 +52,7 @@ class Rotation {
   // What alpha loses and beta gains.
   Real shift;
 
+  Rotation() = default;
   BATCHLA_INLINE Rotation(Real alpha, Real beta, T gamma, Real tolerance, Mask allowed) {
     const Real square = plus_square(Real(0), gamma), product = magnitude(alpha * beta);
     turns = allowed && square > tolerance * tolerance * product;

@@ -11,9 +11,9 @@ cdef class Backend:
     def probe(self):
         """Raise RuntimeError if something is missing that making this object did not need."""
 
-    cdef const char* refusal(self, const Call* call) except? NULL nogil:
-        """Return why this back end cannot run the call, or null if it can."""
-        return NULL
+    cdef const char* refusal(self, const Call* call) except NULL nogil:
+        """Return why this back end cannot run the call, or "" if it can."""
+        return ""
 
     cdef bint waits(self, const Call* call) noexcept nogil:
         """Whether it may block the host until the GPU has done part of the call."""

@@ -4,18 +4,19 @@ from batchla cimport _passes as passes
 from batchla._backends.staged cimport (
     MOST_COLUMNS, Job, Scalar, Staged, point_at_part, point_at_vectors, scalar,
 )
+from batchla._cuda cimport vendors
+from batchla._cuda.cublas_api cimport CublasApi
 from batchla._cuda.handles cimport Handles, handles_for
 from batchla._record cimport (
-    Call, ceil_div, is_spectral, itemsize, kA, kColumnPivoting, kComplex64, kFactor, kFactored,
-    kHouseholder, kPositive, solves,
+    Call, ceil_div, int64, is_spectral, itemsize, kA, kColumnPivoting, kComplex64, kFactor,
+    kFactored, kHouseholder, kPositive, solves,
+)
+from batchla.vendor.constants cimport (
+    CUBLAS_DIAG_NON_UNIT, CUBLAS_FILL_MODE_LOWER, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_C, CUBLAS_OP_N,
+    CUBLAS_OP_T, CUBLAS_SIDE_LEFT, CUBLAS_STATUS_ALLOC_FAILED,
 )
 
-from batchla._cuda.libraries import load_library
-
-cdef CublasApi api
-api.open(<void*><size_t>load_library("cublas"))
-if not api.missing.empty():
-    raise RuntimeError(f"cuBLAS lacks {api.missing.decode()}. Install version 12 or later.")
+cdef CublasApi* api = vendors.cublas()
 
 cdef Handles handles = handles_for(
     "cuBLAS", api.cublasCreate_v2, api.cublasSetStream_v2, CUBLAS_STATUS_ALLOC_FAILED
@@ -60,7 +61,7 @@ cdef int multiply(
 
 
 cdef class Cublas(Staged):
-    cdef const char* refusal(self, const Call* call) except? NULL nogil:
+    cdef const char* refusal(self, const Call* call) except NULL nogil:
         if is_spectral(call.flags):
             return "it has no SVD or eigenvalues"
         if call.flags & kHouseholder:
@@ -72,7 +73,7 @@ cdef class Cublas(Staged):
             return "its LU takes only square matrices"
         if call.flags & kPositive and not call.flags & kFactored:
             return "it has no Cholesky factorization"
-        return NULL
+        return ""
 
     cdef int64 workspace(self, const Job* job) except -1 nogil:
         return CUBLAS_BYTES

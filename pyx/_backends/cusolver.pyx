@@ -2,26 +2,26 @@
 
 from batchla cimport _passes as passes
 from batchla._backends cimport cusolver_spectral
-from batchla._backends.cublas cimport CUBLAS_FILL_MODE_LOWER, CUBLAS_SIDE_LEFT, operation
+from batchla._backends.cublas cimport operation
 from batchla._backends.staged cimport (
     MOST_COLUMNS, Job, Staged, matrix_at, part_of_b, q_trans, reflectors, tau_at,
 )
+from batchla._cuda cimport vendors
+from batchla._cuda.cusolver_api cimport CusolverApi
 from batchla._cuda.handles cimport Handles, handles_for
 from batchla._cuda.streams cimport is_capturing
 from batchla._record cimport (
     Call, ceil_div, int64, is_spectral, itemsize, kApplyQ, kColumnPivoting, kEigh, kFactored,
     kFormQ, kHouseholder, kPositive, kSolve, kSvd, kTranspose, kTriangular,
 )
-
-from batchla._cuda.libraries import load_library
+from batchla.vendor.constants cimport (
+    CUBLAS_FILL_MODE_LOWER, CUBLAS_SIDE_LEFT, CUSOLVER_STATUS_ALLOC_FAILED,
+)
 
 cdef enum:
     ROWS_FOR_A_LOOP = 512  # With this many for each matrix, Cholesky takes them one at a time.
 
-cdef CusolverApi api
-api.open(<void*><size_t>load_library("cusolver"))
-if not api.missing.empty():
-    raise RuntimeError(f"cuSOLVER lacks {api.missing.decode()}. Install CUDA 12's or a later one.")
+cdef CusolverApi* api = vendors.cusolver()
 
 cdef Handles handles = handles_for(
     "cuSOLVER", api.cusolverDnCreate, api.cusolverDnSetStream, CUSOLVER_STATUS_ALLOC_FAILED
@@ -61,7 +61,7 @@ cdef int elements_given(const Job* job) noexcept nogil:
 
 
 cdef class Cusolver(Staged):
-    cdef const char* refusal(self, const Call* call) except? NULL nogil:
+    cdef const char* refusal(self, const Call* call) except NULL nogil:
         if call.flags & kTriangular or call.flags & kHouseholder and call.routine == kSolve:
             return "it has no triangular solve"
         if call.flags & kColumnPivoting:
@@ -72,7 +72,7 @@ cdef class Cusolver(Staged):
             with gil:
                 if is_capturing(call.device, <size_t>call.stream):
                     return "its iterations wait for the GPU, which a CUDA graph cannot capture"
-        return NULL
+        return ""
 
     cdef bint waits(self, const Call* call) noexcept nogil:
         return is_spectral(call.flags)
@@ -82,7 +82,7 @@ cdef class Cusolver(Staged):
         asking.handle, asking.workspace = handles.take(&job.call), <char*>NULL
         try:
             if is_spectral(job.call.flags):
-                return cusolver_spectral.decompose(&api, handles, &asking)
+                return cusolver_spectral.decompose(api, handles, &asking)
             return <int64>elements_needed(job, asking.handle) * itemsize(job.call.dtype)
         finally:
             handles.give(&job.call, asking.handle)
@@ -198,7 +198,7 @@ cdef class Cusolver(Staged):
         return 0
 
     cdef int decompose(self, Job* job) except -1 nogil:
-        cusolver_spectral.decompose(&api, handles, job)
+        cusolver_spectral.decompose(api, handles, job)
         return 0
 
 

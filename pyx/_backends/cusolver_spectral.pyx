@@ -6,16 +6,15 @@ Each function returns the bytes of workspace that it needs, and works only if th
 from libcpp.vector cimport vector
 
 from batchla cimport _passes as passes
-from batchla._backends.cublas cimport CUBLAS_FILL_MODE_LOWER
-from batchla._backends.cusolver cimport (
-    CUDA_C_32F, CUDA_C_64F, CUDA_R_32F, CUDA_R_64F, CUSOLVER_EIG_MODE_NOVECTOR,
-    CUSOLVER_EIG_MODE_VECTOR,
-)
 from batchla._backends.staged cimport matrix_at
 from batchla._cuda.driver cimport check, cu
 from batchla._record cimport (
     FULL_U_ROWS, Arena, Call, Operand, ceil_div, conjugated, itemsize, kA, kComplete, kEigh, kInfo,
     kValues, kVectors, kX, kY, narrow, packed, real_dtype, reserve,
+)
+from batchla.vendor.constants cimport (
+    CUBLAS_FILL_MODE_LOWER, CUDA_C_32F, CUDA_C_64F, CUDA_R_32F, CUDA_R_64F,
+    CUSOLVER_EIG_MODE_NOVECTOR, CUSOLVER_EIG_MODE_VECTOR,
 )
 
 cdef enum:

@@ -1,33 +1,28 @@
 """SciPy's LAPACK, one matrix at a time and without the GIL."""
 
 from libc.limits cimport INT_MAX
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from batchla._backends.capsules cimport resolve
+from batchla._backends.lapack_lu cimport Block, Trsm, factor, factor_unpivoted
 from batchla._backends.lapack_spectral cimport decompose_all, spectral_workspace
 from batchla._backends.staged cimport (
     Job, Scalar, Staged, matrix_at, q_trans, reflectors, scalar, tau_at,
 )
 from batchla._record cimport (
-    Call, int64, is_spectral, itemsize, kComplex64, kEigh, kHouseholder, kSvd,
+    Call, int64, is_spectral, itemsize, kComplex64, kEigh, kFactored, kHouseholder, kInv, kSvd,
 )
 
 from scipy.linalg import cython_blas, cython_lapack
 
-ctypedef void (*Getrf)(int* m, int* n, char* a, int* lda, int* pivots, int* info) noexcept nogil
+ctypedef void (*Getri)(
+    int* n, char* a, int* lda, int* pivots, char* work, int* lwork, int* info
+) noexcept nogil
 ctypedef void (*Getrs)(
     const char* trans, int* n, int* nrhs, char* a, int* lda, int* pivots, char* b, int* ldb,
     int* info,
 ) noexcept nogil
 ctypedef void (*Potrf)(const char* uplo, int* n, char* a, int* lda, int* info) noexcept nogil
-ctypedef void (*Trsm)(
-    const char* side, const char* uplo, const char* trans, const char* diag, int* m, int* n,
-    void* alpha, char* a, int* lda, char* b, int* ldb,
-) noexcept nogil
-ctypedef void (*Gemm)(
-    const char* trans_a, const char* trans_b, int* m, int* n, int* k, void* alpha, char* a,
-    int* lda, char* b, int* ldb, void* beta, char* c, int* ldc,
-) noexcept nogil
 ctypedef void (*Geqrf)(
     int* m, int* n, char* a, int* lda, char* tau, char* work, int* lwork, int* info
 ) noexcept nogil
@@ -51,61 +46,41 @@ cdef enum:
     BLOCK = 64
     TRIANGLE = 65 * 64
 
-cdef Getrf xgetrf[4]
+cdef Getri xgetri[4]
 cdef Getrs xgetrs[4]
 cdef Potrf xpotrf[4]
 cdef Trsm xtrsm[4]
-cdef Gemm xgemm[4]
 cdef Geqrf xgeqrf[4]
 cdef void* xgeqp3[4]
 cdef Orgqr xorgqr[4]
 cdef Ormqr xormqr[4]
 
-resolve(<void**>xgetrf, cython_lapack, "getrf", "getrf")
+resolve(<void**>xgetri, cython_lapack, "getri", "getri")
 resolve(<void**>xgetrs, cython_lapack, "getrs", "getrs")
 resolve(<void**>xpotrf, cython_lapack, "potrf", "potrf")
 resolve(<void**>xtrsm, cython_blas, "trsm", "trsm")
-resolve(<void**>xgemm, cython_blas, "gemm", "gemm")
 resolve(<void**>xgeqrf, cython_lapack, "geqrf", "geqrf")
 resolve(xgeqp3, cython_lapack, "geqp3", "geqp3")
 resolve(<void**>xorgqr, cython_lapack, "orgqr", "ungqr")
 resolve(<void**>xormqr, cython_lapack, "ormqr", "unmqr")
 
 
-cdef void factor_unpivoted(int dtype, int m, int n, char* a, int lda) noexcept nogil:
-    """LAPACK has no such routine. This one halves the matrix, so that BLAS does the work."""
-    cdef Scalar one = scalar(dtype, 1), minus_one = scalar(dtype, -1)
-    cdef int k = max(min(m, n) // 2, 1), below = m - k, right = n - k
-    cdef char* a21 = a + <int64>k * itemsize(dtype)
-    cdef char* a12 = a + <int64>k * lda * itemsize(dtype)
-    cdef char* a22 = a12 + <int64>k * itemsize(dtype)
-    if k > 1:
-        factor_unpivoted(dtype, k, k, a, lda)
-    xtrsm[dtype]("R", "U", "N", "N", &below, &k, &one, a, &lda, a21, &lda)
-    xtrsm[dtype]("L", "L", "N", "U", &k, &right, &one, a, &lda, a12, &lda)
-    if below and right:
-        xgemm[dtype](
-            "N", "N", &below, &right, &k, &minus_one, a21, &lda, a12, &lda, &one, a22, &lda
-        )
-        factor_unpivoted(dtype, below, right, a22, lda)
-
-
 cdef int work_elements(const Job* job) noexcept nogil:
-    """Enough for the QR routines to work in blocks, but no more than their matrices need."""
+    """Enough for getri and the QR routines to work in blocks, but no more than they need."""
     cdef int64 cols = max(job.a.cols, job.b.cols), width = min(reflectors(job), <int>BLOCK)
     return min((cols + 1) * (width + 2) + TRIANGLE, <int64>INT_MAX)
 
 
 cdef class Lapack(Staged):
-    cdef const char* refusal(self, const Call* call) except? NULL nogil:
+    cdef const char* refusal(self, const Call* call) except NULL nogil:
         if is_spectral(call.flags) and call.routine != kEigh and call.routine != kSvd:
             return "it has no such routine"
-        return NULL
+        return ""
 
     cdef int64 workspace(self, const Job* job) except -1 nogil:
         if is_spectral(job.call.flags):
             return spectral_workspace(job)
-        if not job.call.flags & kHouseholder:
+        if not job.call.flags & kHouseholder and job.call.routine != kInv:
             return 0
         return (<int64>work_elements(job) + job.a.cols) * itemsize(job.call.dtype)
 
@@ -113,12 +88,22 @@ cdef class Lapack(Staged):
         cdef int m = job.a.rows, n = job.a.cols
         cdef int64 i
         for i in range(job.call.count):
+            a = Block(matrix_at(&job.a, i), m, n, m, job.call.dtype)
             if pivoting:
-                xgetrf[job.call.dtype](
-                    &m, &n, matrix_at(&job.a, i), &m, job.pivots + i * min(m, n), job.info
-                )
+                factor(a, job.pivots + i * min(m, n))
             else:
-                factor_unpivoted(job.call.dtype, m, n, matrix_at(&job.a, i), m)
+                factor_unpivoted(a)
+        return 0
+
+    cdef int getri(self, Job* job) except -1 nogil:
+        cdef int n = job.a.rows, size = work_elements(job)
+        cdef int64 i
+        if job.call.flags & kFactored:  # It skips the last exchange, which may be asked for.
+            return Staged.getri(self, job)
+        for i in range(job.call.count):
+            x = matrix_at(&job.b, i)
+            memcpy(x, matrix_at(&job.a, i), job.a.batch_stride[0])
+            xgetri[job.call.dtype](&n, x, &n, job.pivots + i * n, job.workspace, &size, job.info)
         return 0
 
     cdef int getrs(self, Job* job, int trans) except -1 nogil:

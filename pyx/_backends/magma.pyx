@@ -2,30 +2,28 @@
 
 from batchla cimport _passes as passes
 from batchla._backends.staged cimport (
-    MOST_COLUMNS, Job, Staged, point_at_part, point_at_vectors, vectors_at,
+    MOST_COLUMNS, Job, Scalar, Staged, point_at_part, point_at_vectors, scalar, vectors_at,
 )
 from batchla._blocked cimport lu
-from batchla._cuda cimport driver
+from batchla._cuda cimport driver, vendors
+from batchla._cuda.magma_api cimport MagmaApi
 from batchla._cuda.streams cimport is_capturing, join
 from batchla._record cimport (
     Call, Operand, ceil_div, int64, is_spectral, kColumnPivoting, kFactored, kHouseholder,
     kInt32, size_of, solves,
 )
+from batchla.vendor.constants cimport (
+    MAGMA_ERR_DEVICE_ALLOC, MagmaConjTrans, MagmaLeft, MagmaLower, MagmaNoTrans, MagmaNonUnit,
+    MagmaTrans, MagmaUnit, MagmaUpper,
+)
 
 from collections import defaultdict
-
-from batchla._cuda.libraries import load_magma
 
 cdef enum:
     MOST_MATRICES = 65534  # Releases before 2.9 fail above this.
     LARGEST_FUSED = 32  # Above this, gesv is getrf and getrs.
 
-cdef MagmaApi api
-api.open(<void*><size_t>load_magma())
-if not api.missing.empty():
-    raise RuntimeError(f"MAGMA lacks {api.missing.decode()}. Install version 2.9 or later.")
-if api.magma_init():
-    raise RuntimeError("MAGMA did not start. It may have been built for another version of CUDA.")
+cdef MagmaApi* api = vendors.magma()
 
 # Each queue has a blocking stream of its own, because several routines clear `info` on the default
 # stream. A call borrows one.
@@ -58,12 +56,13 @@ cdef void** vectors(const Job* job) noexcept nogil:
 
 
 cdef int substitute(Job* job, int uplo, int trans, int diag) except -1 nogil:
+    cdef Scalar one = scalar(job.call.dtype, 1)
     cdef int n = job.a.rows
     cdef int64 part
     for part in range(ceil_div(job.b.cols, MOST_COLUMNS)):
         api.trsm_batched(
-            job.call.dtype, uplo, trans, diag, n, point_at_part(job, part), job.a_pointers, n,
-            job.b_pointers, n, job.call.count, job.handle,
+            job.call.dtype, MagmaLeft, uplo, trans, diag, n, point_at_part(job, part), &one,
+            job.a_pointers, n, job.b_pointers, n, job.call.count, job.handle,
         )
     return 0
 
@@ -77,7 +76,7 @@ cdef int spoil_overflows(const Job* job) except -1 nogil:
 
 
 cdef class Magma(Staged):
-    cdef const char* refusal(self, const Call* call) except? NULL nogil:
+    cdef const char* refusal(self, const Call* call) except NULL nogil:
         if is_spectral(call.flags):
             return "it has no SVD or eigenvalues"
         if call.flags & kHouseholder and solves(call):
@@ -89,7 +88,7 @@ cdef class Magma(Staged):
         with gil:
             if is_capturing(call.device, <size_t>call.stream):
                 return "it waits for the GPU, which a CUDA graph cannot capture"
-        return NULL
+        return ""
 
     cdef int64 most_matrices(self) noexcept nogil:
         return MOST_MATRICES

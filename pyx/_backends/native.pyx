@@ -20,13 +20,16 @@ cdef enum:
 cdef PyObject* blocked_tier = NULL
 
 
+cdef int load_blocked() except -1 with gil:
+    global blocked_tier
+    tier = importlib.import_module("batchla._blocked.backend").backend
+    blocked_tier = <PyObject*>tier
+
+
 cdef PyObject* blocked() except NULL nogil:
     """It is loaded at first use, because it needs cuBLAS."""
-    global blocked_tier
     if blocked_tier == NULL:
-        with gil:
-            tier = importlib.import_module("batchla._blocked.backend").backend
-            blocked_tier = <PyObject*>tier
+        load_blocked()
     return blocked_tier
 
 
@@ -60,10 +63,10 @@ cdef class Native(Backend):
     def probe(self):
         load_library("nvrtc")
 
-    cdef const char* refusal(self, const Call* call) except? NULL nogil:
+    cdef const char* refusal(self, const Call* call) except NULL nogil:
         if tier_of(call) == NO_TIER:
             return "it has no kernel for so large a matrix"
-        return NULL
+        return ""
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:
         cdef int tier = tier_of(call)

@@ -12,7 +12,7 @@ cdef PyObject* backend_for(const Call* step) except NULL nogil:
 
 
 cdef class Stepwise(Backend):
-    cdef const char* refusal(self, const Call* call) except? NULL nogil:
+    cdef const char* refusal(self, const Call* call) except NULL nogil:
         return (<Backend>backend_at(NATIVE)).refusal(call)
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:

@@ -118,9 +118,22 @@ def describe_devices():
     return found
 
 
-def device_of_pointer(size_t address):
+cdef int device_of(size_t address) except -2 nogil:
+    """Return the GPU whose memory is at an address, or -1."""
     cdef int ordinal = 0
+    if forked or devices.empty():
+        with gil:
+            start()
+    status = cu.cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address)
+    if status == CUDA_ERROR_INVALID_VALUE:
+        return -1
+    check(status)
+    return max(ordinal, -1)
+
+
+def device_of_pointer(size_t address):
     start()
-    if address:
-        check(cu.cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, address))
+    ordinal = device_of(address) if address else 0
+    if ordinal < 0:
+        raise ValueError(f"The address {address:#x} is not in a GPU's memory.")
     return ordinal

@@ -54,8 +54,7 @@ cdef bint takes(const Call* call) except -1 nogil:
     return False
 
 
-cdef Operand bands(const Call* call, Arena* arena) except * nogil:
-    cdef Spec spec = spec_for(call, device_at(call.device).shared_limit)
+cdef Operand bands(const Call* call, Spec spec, Arena* arena) noexcept nogil:
     cdef int threads = spec.warps * kWarp
     cdef int count = ceil_div(call.operands[kA].rows, threads // spec.splits)
     return packed(arena, call, count, threads * carried_bytes(spec), kUint8)
@@ -63,7 +62,7 @@ cdef Operand bands(const Call* call, Arena* arena) except * nogil:
 
 cdef int64 scratch(const Call* call) except -1 nogil:
     cdef Arena arena = Arena(NULL, 0)
-    bands(call, &arena)
+    bands(call, spec_for(call, device_at(call.device).shared_limit), &arena)
     return arena.used
 
 
@@ -72,7 +71,7 @@ cdef int run(const Call* call) except -1 nogil:
     cdef Call step = call[0]
     cdef Arena arena = Arena(take_scratch(call, scratch(call)), 0)
     try:
-        step.operands[kZ] = bands(call, &arena)
+        step.operands[kZ] = bands(call, spec, &arena)
         count = step.operands[kZ].rows
         size = gang_size(call, count)
         return launch_gangs(&spec, step, size, jacobi_bytes(spec), count * sizeof(int))

@@ -30,7 +30,7 @@ cdef Operand codes(Recipe* recipe, const Call* call) noexcept nogil:
 
 
 cdef bint accepts(const Recipe* recipe, const Call* call) except -1 nogil:
-    return (<Backend>recipe.backend).refusal(call) == NULL
+    return (<Backend>recipe.backend).refusal(call)[0] == 0
 
 
 cdef Operand* add(Recipe* recipe, const Call* call, int which=BY_BACKEND) noexcept nogil:
@@ -64,12 +64,12 @@ cdef int make(
     return plan(recipe, call)
 
 
-cdef const char* refusal(Planner plan, const Call* call, Backend backend) except? NULL nogil:
+cdef const char* refusal(Planner plan, const Call* call, Backend backend) except NULL nogil:
     cdef Recipe recipe
-    cdef const char* reason = NULL
+    cdef const char* reason = ""
     make(&recipe, plan, call, backend, NULL)
     for i in range(recipe.count):
-        if reason == NULL and recipe.steps[i].which == BY_BACKEND:
+        if reason[0] == 0 and recipe.steps[i].which == BY_BACKEND:
             reason = backend.refusal(&recipe.steps[i].call)
     return reason
 

@@ -5,6 +5,9 @@
 
 namespace batchla::cpu {
 
+// The most rows and columns in the `simd` back end.
+constexpr int kLargestSimd = 32;
+
 // Calls `visit` with a value of the type that `dtype` names.
 template <class Visit>
 void with_dtype(int dtype, Visit visit) {

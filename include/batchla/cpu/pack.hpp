@@ -1,5 +1,10 @@
-// A CPU vector that the lane algorithms can use as if it were one number.
+// A CPU vector that the lane algorithms can use as if it were one number. Its width is the most
+// that the compiler's flags allow.
 #pragma once
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
 
 #include <type_traits>
 
@@ -7,13 +12,20 @@
 
 namespace batchla {
 
-// The width that every x86-64 and AArch64 processor has.
-constexpr int kVectorBytes = 16;
+#if defined(__AVX512F__)
+constexpr int kVectorBytes = 64;
+#define BATCHLA_INTRINSIC(name) _mm512_##name
+#elif defined(__AVX2__)
+constexpr int kVectorBytes = 32;
+#define BATCHLA_INTRINSIC(name) _mm256_##name
+#else
+constexpr int kVectorBytes = 16;  // What every x86-64 and AArch64 processor has.
+#endif
 
 // GCC ignores the attribute when it compares overloads, unless the type comes from elsewhere.
-template <class S>
+template <class S, int Bytes = kVectorBytes>
 struct VectorOf {
-  typedef S Type __attribute__((vector_size(kVectorBytes)));
+  typedef S Type __attribute__((vector_size(Bytes)));
 };
 
 template <class S>
@@ -29,8 +41,9 @@ struct Pack {
     BATCHLA_INLINE Mask operator||(Mask other) const { return {bits | other.bits}; }
 
     friend BATCHLA_INLINE bool any(Mask mask) {
-      int all = 0;
-      for (unsigned i = 0; i < sizeof(Bits) / sizeof(int); ++i) all |= mask.bits[i];
+      const auto words = VectorOf<int64>::Type(mask.bits);
+      int64 all = 0;
+      for (unsigned i = 0; i < sizeof(words) / sizeof(all); ++i) all |= words[i];
       return all;
     }
   };
@@ -57,10 +70,55 @@ struct Pack {
     return {select(mask, yes.re, no.re), select(mask, yes.im, no.im)};
   }
 
+#ifdef BATCHLA_INTRINSIC
+  friend BATCHLA_INLINE Pack multiply_add(Pack x, Pack y, Pack z) {
+    if constexpr (sizeof(S) == 4) {
+      return Pack(BATCHLA_INTRINSIC(fmadd_ps)(x.values, y.values, z.values));
+    } else {
+      return Pack(BATCHLA_INTRINSIC(fmadd_pd)(x.values, y.values, z.values));
+    }
+  }
+
+  friend BATCHLA_INLINE Pack square_root(Pack x) {
+    if constexpr (sizeof(S) == 4) {
+      return Pack(BATCHLA_INTRINSIC(sqrt_ps)(x.values));
+    } else {
+      return Pack(BATCHLA_INTRINSIC(sqrt_pd)(x.values));
+    }
+  }
+#else
   friend BATCHLA_INLINE Pack square_root(Pack x) {
     for (int lane = 0; lane < kLanes; ++lane) x.values[lane] = sqrt(x.values[lane]);
     return x;
   }
+#endif
+
+#ifdef __AVX512F__
+  // As on a GPU, these refine an estimate, here of 14 bits. Division would take several times as
+  // long.
+  friend BATCHLA_INLINE Pack reciprocal(Pack x) {
+    Pack r;
+    if constexpr (sizeof(S) == 4) {
+      r.values = _mm512_rcp14_ps(x.values);
+    } else {
+      r.values = _mm512_rcp14_pd(x.values);
+      r = multiply_add(multiply_add(-x, r, S(1)), r, r);
+    }
+    return multiply_add(multiply_add(-x, r, S(1)), r, r);
+  }
+
+  friend BATCHLA_INLINE Pack reciprocal_root(Pack x) {
+    Pack r;
+    if constexpr (sizeof(S) == 4) {
+      r.values = _mm512_rsqrt14_ps(x.values);
+    } else {
+      r.values = _mm512_rsqrt14_pd(x.values);
+      const Pack error = multiply_add(-x * r, r, S(1));
+      r = multiply_add(multiply_add(error, S(0.375), S(0.5)), error * r, r);
+    }
+    return multiply_add(multiply_add(-x * r, r, S(1)), r * S(0.5), r);
+  }
+#endif
 
   friend BATCHLA_INLINE Pack sign_of(Pack x) {
     return Pack(Values((Bits(x.values) & Bits(Pack(S(-0.0)).values)) | Bits(Pack(S(1)).values)));
@@ -94,8 +152,8 @@ BATCHLA_INLINE Complex<S> get_lane(const Complex<Pack<S>>& x, int lane) {
   return {x.re.values[lane], x.im.values[lane]};
 }
 
-template <class S, class Value>
-BATCHLA_INLINE void set_lane(Pack<S>& x, int lane, Value value) {
+template <class S>
+BATCHLA_INLINE void set_lane(Pack<S>& x, int lane, S value) {
   x.values[lane] = value;
 }
 
@@ -107,29 +165,44 @@ BATCHLA_INLINE void set_lane(Complex<Pack<S>>& x, int lane, Complex<S> value) {
 
 template <class S>
 BATCHLA_INLINE Binade<Pack<S>> binade(Pack<S> x) {
-  Binade<Pack<S>> all{};
-  BATCHLA_UNROLL
-  for (int lane = 0; lane < Pack<S>::kLanes; ++lane) {
-    const Binade<S> one = binade(get_lane(x, lane));
-    set_lane(all.scale, lane, one.scale);
-    set_lane(all.unit, lane, one.unit);
-    set_lane(all.exponent, lane, one.exponent);
-  }
-  return all;
+  using Word = std::conditional_t<sizeof(S) == 4, unsigned, unsigned long long>;
+  using Words = typename VectorOf<Word>::Type;
+  constexpr Word shift = sizeof(S) == 4 ? 23 : 52, bias = sizeof(S) == 4 ? 127 : 1023;
+  constexpr Word ones = 2 * bias + 1, one = Word(1) << shift;
+  const auto number = [](Words bits) { return Pack<S>(typename Pack<S>::Values(bits)); };
+  const Pack<S> own = number(Words(x.values) & ones * one), most = bit_cast<S>((ones - 3) * one);
+  const Words field = Words(select(own > most, most, own).values);
+  // A small integer in the last bits of a large power of two is added to it.
+  const Pack<S> exponent = number(field >> shift | bit_cast<Word>(S(one))) - S(one + bias - 1);
+  return {number((ones - 2) * one - field), number(field + one), exponent};
 }
 
 namespace lane {
 
-// A matrix too large for registers is in memory, where each lane can index its own row.
+// A matrix too large for registers is in memory. Where it has more rows than a vector has lanes,
+// each lane takes its own turn.
 template <class T, int M, class Cols>
-BATCHLA_INLINE void swap_rows(Matrix<T, AtMost<M>, Cols>& a, int k, IndexOf<T> other, int) {
-  for (int lane = 0; lane < IndexOf<T>::kLanes; ++lane) {
-    const int i = get_lane(other, lane);
-    for (int j = 0; j < a.cols; ++j) {
-      const auto upper = get_lane(a(k, j), lane);
-      set_lane(a(k, j), lane, get_lane(a(i, j), lane));
-      set_lane(a(i, j), lane, upper);
+BATCHLA_INLINE void swap_rows(Matrix<T, AtMost<M>, Cols>& a, int k, IndexOf<T> other, int from) {
+  using Index = IndexOf<T>;
+  const bool by_row = a.rows - from <= Index::kLanes;
+  const int turns = by_row ? a.rows - from : Index::kLanes;
+  Index lanes;
+  for (int lane = 0; lane < Index::kLanes; ++lane) lanes.values[lane] = lane;
+  T* rows[Index::kLanes];
+  MaskOf<T> chosen[Index::kLanes];
+  for (int turn = 0; turn < turns; ++turn) {
+    rows[turn] = &a(by_row ? from + turn : int(get_lane(other, turn)), 0);
+    chosen[turn] = by_row ? other == Index(from + turn) : lanes == Index(turn);
+  }
+  for (int j = 0; j < a.cols; ++j) {
+    const T upper = a(k, j);
+    T found = upper;
+    for (int turn = 0; turn < turns; ++turn) {
+      const T lower = rows[turn][j];
+      found = select(chosen[turn], lower, found);
+      rows[turn][j] = select(chosen[turn], upper, lower);
     }
+    a(k, j) = found;
   }
 }
 

@@ -10,15 +10,22 @@ namespace batchla::lane {
 template <class T, class Order>
 BATCHLA_INLINE void rotate_both_sides(Matrix<T, Order, Order>& a, int p, int q,
                                       const Rotation<T>& by) {
-  const auto entry = [&](int i, int j) { return i > j ? a(i, j) : conjugate(a(j, i)); };
-  const auto set = [&](int i, int j, T x) { i > j ? a(i, j) = x : a(j, i) = conjugate(x); };
-  BATCHLA_UNROLL
-  for (int i = 0; i < a.rows; ++i) {
-    if (i == p || i == q) continue;
-    T x = entry(i, p), y = entry(i, q);
-    by.apply(x, y);
-    set(i, p, x), set(i, q, y);
-  }
+  const auto entry = [&](int i, int j, bool below) { return below ? a(i, j) : conjugate(a(j, i)); };
+  const auto set = [&](int i, int j, bool below, T x) {
+    below ? a(i, j) = x : a(j, i) = conjugate(x);
+  };
+  const auto rotate_rows = [&](int first, int end, bool below_p, bool below_q) {
+    BATCHLA_UNROLL
+    for (int i = kOnDevice ? 0 : first; i < (kOnDevice ? int(a.rows) : end); ++i) {
+      if (i < first || i >= end) continue;  // A GPU unrolls only loops whose bounds are fixed.
+      T x = entry(i, p, below_p), y = entry(i, q, below_q);
+      by.apply(x, y);
+      set(i, p, below_p, x), set(i, q, below_q, y);
+    }
+  };
+  rotate_rows(0, p, false, false);
+  rotate_rows(p + 1, q, true, false);
+  rotate_rows(q + 1, a.rows, true, true);
   a(p, p) = real_part(a(p, p)) - by.shift;
   a(q, q) = real_part(a(q, q)) + by.shift;
   a(q, p) = select(by.turns, T(0), a(q, p));
@@ -38,14 +45,15 @@ BATCHLA_INLINE void eigh(const Operands& operands, int flags, Order n) {
   a.each([&](T& x, int, int) { x = scaling.apply(x); });
   v.each([](T& x, int i, int j) { x = T(Real(i == j)); });
 
-  const auto unfinished = sweep_until_done(n, survey.finite, [&](int p, int q, MaskOf<T> active) {
-    const Rotation<T> rotation(real_part(a(p, p)), real_part(a(q, q)), conjugate(a(q, p)),
-                               kRoundoff<T>,
-                               active && largest_part(a(q, p)) > Real(Scaling<Real>::kFloor));
+  const auto plan = [&](int p, int q, MaskOf<T> active) {
+    return Rotation<T>(real_part(a(p, p)), real_part(a(q, q)), conjugate(a(q, p)), kRoundoff<T>,
+                       active && largest_part(a(q, p)) > Real(Scaling<Real>::kFloor));
+  };
+  const auto apply = [&](int p, int q, const Rotation<T>& rotation) {
     rotate_both_sides(a, p, q, rotation);
     rotate_columns(v, p, q, rotation);
-    return rotation.significant;
-  });
+  };
+  const auto unfinished = sweep_until_done(n, survey.finite, plan, apply);
   clear_signs_of_zeros(v);
 
   Matrix<Real, Order> negated(n);

@@ -27,21 +27,48 @@ struct Survey {
   }
 };
 
-// `rotate(p, q, active)` returns whether its rotation was significant. Returns the lanes that ran
-// out of sweeps.
-template <class Mask, class Order, class Rotate>
-BATCHLA_INLINE Mask sweep_until_done(Order n, Mask active, Rotate rotate) {
-  BATCHLA_KEEP_ROLLED
-  for (int sweep = 0; sweep < kMostSweeps && any(active); ++sweep) {
-    Mask significant = active && !active;
+// Visits each pair once, by rows. Returns whether a rotation was significant.
+template <class Mask, int N, class Plan, class Apply>
+BATCHLA_INLINE Mask sweep(Fixed<N>, Mask active, Plan plan, Apply apply) {
+  Mask significant = active && !active;
+  BATCHLA_UNROLL
+  for (int p = 0; p < N; ++p) {
     BATCHLA_UNROLL
-    for (int p = 0; p < n; ++p) {
-      BATCHLA_UNROLL
-      for (int q = 0; q < n; ++q) {
-        if (q > p) significant = rotate(p, q, active) || significant;
-      }
+    for (int q = 0; q < N; ++q) {
+      if (q <= p) continue;
+      const auto rotation = plan(p, q, active);
+      apply(p, q, rotation);
+      significant = rotation.significant || significant;
     }
-    active = significant;
+  }
+  return significant;
+}
+
+// Pairs with the same sum share no index, so a CPU can work out their rotations side by side.
+// Taking them together is equivalent to going by rows.
+template <class Mask, int N, class Plan, class Apply>
+BATCHLA_INLINE Mask sweep(AtMost<N> n, Mask active, Plan plan, Apply apply) {
+  Mask significant = active && !active;
+  decltype(plan(0, 1, active)) rotations[N];
+  for (int sum = 1; sum < 2 * n - 2; ++sum) {
+    const int first = larger(sum + 1 - n, 0), end = ceil_div(sum, 2);
+    for (int p = first; p < end; ++p) rotations[p] = plan(p, sum - p, active);
+    for (int p = first; p < end; ++p) {
+      const auto rotation = rotations[p];
+      if (any(rotation.turns)) apply(p, sum - p, rotation);
+      significant = rotation.significant || significant;
+    }
+  }
+  return significant;
+}
+
+// `plan(p, q, active)` returns a rotation for `apply(p, q, rotation)`. Returns the lanes that ran
+// out of sweeps.
+template <class Mask, class Order, class Plan, class Apply>
+BATCHLA_INLINE Mask sweep_until_done(Order n, Mask active, Plan plan, Apply apply) {
+  BATCHLA_KEEP_ROLLED
+  for (int sweeps = 0; sweeps < kMostSweeps && any(active); ++sweeps) {
+    active = sweep(n, active, plan, apply);
   }
   return active;
 }
@@ -82,7 +109,7 @@ BATCHLA_INLINE void sort_columns(Keys& keys, Matrices&... matrices) {
 template <class T, class Rows, class Cols, class Rider>
 BATCHLA_INLINE MaskOf<T> orthogonalize(Matrix<T, Rows, Cols>& a, Rider& rider,
                                        Matrix<RealOf<T>, Cols>& lengths, MaskOf<T> wanted) {
-  const auto unfinished = sweep_until_done(a.cols, wanted, [&](int p, int q, MaskOf<T> active) {
+  const auto plan = [&](int p, int q, MaskOf<T> active) {
     RealOf<T> xx = 0, yy = 0;
     T xy = T(0);
     BATCHLA_UNROLL
@@ -91,11 +118,13 @@ BATCHLA_INLINE MaskOf<T> orthogonalize(Matrix<T, Rows, Cols>& a, Rider& rider,
       yy = plus_square(yy, a(i, q));
       xy = plus_inner(xy, a(i, p), a(i, q));
     }
-    const auto rotation = Rotation<T>::of_vectors(xx, yy, xy, a.rows, active);
+    return Rotation<T>::of_vectors(xx, yy, xy, a.rows, active);
+  };
+  const auto apply = [&](int p, int q, const Rotation<T>& rotation) {
     rotate_columns(a, p, q, rotation);
     rotate_columns(rider, p, q, rotation);
-    return rotation.significant;
-  });
+  };
+  const auto unfinished = sweep_until_done(a.cols, wanted, plan, apply);
   clear_signs_of_zeros(a);
   clear_signs_of_zeros(rider);
   lengths.each([&](RealOf<T>& length, int j, int) {

@@ -8,8 +8,9 @@ namespace batchla::lane {
 // An extent that is known when compiling. Loops over it unroll, so that indices are constants.
 template <int N>
 struct Fixed {
-  static constexpr int kMax = N;
+  static constexpr int kMax = N, kMaxStride = N;
   BATCHLA_INLINE constexpr operator int() const { return N; }
+  BATCHLA_INLINE constexpr int stride() const { return N; }
 
   // A GPU's compiler drops the work on a matrix that is never used.
   BATCHLA_INLINE constexpr Fixed or_none(bool) const { return {}; }
@@ -18,9 +19,11 @@ struct Fixed {
 // An extent that is known only at run time.
 template <int N>
 struct AtMost {
-  static constexpr int kMax = N;
+  static constexpr int kMax = N, kMaxStride = N + 1;
   int value;
   BATCHLA_INLINE constexpr operator int() const { return value; }
+  // Of a row, so that a column's elements do not all fall in a few sets of a CPU's cache.
+  BATCHLA_INLINE constexpr int stride() const { return value + (value % 16 == 0); }
   BATCHLA_INLINE constexpr AtMost or_none(bool needed) const { return {needed ? value : 0}; }
 };
 
@@ -28,12 +31,14 @@ template <class T, class Rows, class Cols = Fixed<1>>
 struct Matrix {
   Rows rows;
   Cols cols;
-  T values[Rows::kMax * Cols::kMax];
+  T values[Rows::kMax * Cols::kMaxStride];
 
   BATCHLA_INLINE explicit Matrix(Rows rows = {}, Cols cols = {}) : rows(rows), cols(cols) {}
 
-  BATCHLA_INLINE T& operator()(int i, int j = 0) { return values[i * cols + j]; }
-  BATCHLA_INLINE const T& operator()(int i, int j = 0) const { return values[i * cols + j]; }
+  BATCHLA_INLINE T& operator()(int i, int j = 0) { return values[i * cols.stride() + j]; }
+  BATCHLA_INLINE const T& operator()(int i, int j = 0) const {
+    return values[i * cols.stride() + j];
+  }
 
   // Calls `visit(element, i, j)` on every element.
   template <class Visit>

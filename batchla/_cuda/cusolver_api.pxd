@@ -1,6 +1,6 @@
 from libcpp.string cimport string
 
-from batchla._cuda.handles cimport Create, SetStream
+from batchla._cuda.handles cimport Create, Destroy, SetStream
 
 ctypedef int (*FactorBufferSize)(
     void* handle, int m, int n, void* a, int lda, int* elements
@@ -44,7 +44,6 @@ ctypedef int (*Ormqr)(
     void* handle, int side, int trans, int m, int n, int k, void* a, int lda, void* tau, void* c,
     int ldc, void* workspace, int elements, int* info,
 ) noexcept nogil
-ctypedef int (*Destroy)(void* options) noexcept nogil
 ctypedef int (*GesvdjBufferSize)(
     void* handle, int mode, int economy, int m, int n, void* a, int lda, void* s, void* u, int ldu,
     void* v, int ldv, int* elements, void* options,
@@ -82,14 +81,11 @@ ctypedef int (*XsyevBatched)(
 
 
 cdef extern from "batchla/vendor/cusolver.hpp" namespace "batchla" nogil:
-    enum:
-        CUSOLVER_STATUS_ALLOC_FAILED, CUSOLVER_EIG_MODE_NOVECTOR, CUSOLVER_EIG_MODE_VECTOR
-        CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F
-
     cppclass CusolverApi:
         string missing
         void open(void* library)
         Create cusolverDnCreate
+        Destroy cusolverDnDestroy
         SetStream cusolverDnSetStream
         FactorBufferSize getrf_bufferSize[4]
         Getrf getrf[4]

@@ -30,10 +30,6 @@ ctypedef int (*Geqrf)(
 
 
 cdef extern from "batchla/vendor/magma.hpp" namespace "batchla" nogil:
-    enum:
-        MAGMA_ERR_DEVICE_ALLOC, MagmaNoTrans, MagmaTrans, MagmaConjTrans
-        MagmaUpper, MagmaLower, MagmaNonUnit, MagmaUnit
-
     cppclass MagmaApi:
         string missing
         void open(void* library)
@@ -42,6 +38,8 @@ cdef extern from "batchla/vendor/magma.hpp" namespace "batchla" nogil:
         void magma_queue_create_internal(
             int device, void** queue, const char* function, const char* file, int line
         )
+        void magma_queue_destroy_internal(void* queue, const char*, const char*, int)
+        void magma_queue_sync_internal(void* queue, const char*, const char*, int)
         void* magma_queue_get_cuda_stream(void* queue)
         Getrf getrf_batched[4]
         GetrfNopiv getrf_nopiv_batched[4]
@@ -52,6 +50,6 @@ cdef extern from "batchla/vendor/magma.hpp" namespace "batchla" nogil:
         Potrs potrs_batched[4]
         Geqrf geqrf_batched[4]
         void trsm_batched(
-            int dtype, int uplo, int trans, int diag, int m, int n, void** a, int lda, void** b,
-            int ldb, int count, void* queue,
+            int dtype, int side, int uplo, int trans, int diag, int m, int n, const void* alpha,
+            void** a, int lda, void** b, int ldb, int count, void* queue,
         )

@@ -1,0 +1,3 @@
+INSTRUCTION_SETS: list[str]
+
+def use(name: str) -> None: ...

@@ -1,0 +1,1 @@
+"""What the host and device forms of `batchla.cython_api` share."""

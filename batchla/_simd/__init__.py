@@ -1,0 +1,1 @@
+"""The `simd` back end's code, as a library for each instruction set."""

@@ -1,0 +1,172 @@
+# batchla's operations for `cimport`, in place on memory that the caller owns. See docs/cython.md.
+#
+# Matrices are m x n, r is the smaller of those, and k counts right-hand sides. Only misuse raises:
+# a matrix's failure goes to `info`. These declarations are only ever added to.
+
+from libc.stdint cimport int32_t, int64_t
+
+from batchla.scalars cimport real, scalar
+
+# Between matrices, rows and columns, in elements. NULL means C order.
+ctypedef const int64_t* Strides
+
+# On the host. An input whose first extent is 1 serves the whole batch.
+
+# a becomes its factors.
+cdef int lu_factor(scalar[:, :, :] a, int32_t[:, :] pivots, int32_t[:] info) except -1 nogil
+# b becomes the solution. `trans` is N, T or C.
+cdef int lu_solve(
+    const scalar[:, :, :] lu, const int32_t[:, :] pivots, scalar[:, :, :] b, char trans,
+    int32_t[:] info,
+) except -1 nogil
+# b becomes the solution.
+cdef int solve(const scalar[:, :, :] a, scalar[:, :, :] b, int32_t[:] info) except -1 nogil
+# a becomes its inverse.
+cdef int inv(scalar[:, :, :] a, int32_t[:] info) except -1 nogil
+cdef int det(const scalar[:, :, :] a, scalar[:] result, int32_t[:] info) except -1 nogil
+cdef int slogdet(
+    const scalar[:, :, :] a, scalar[:] sign, real[:] logabsdet, int32_t[:] info
+) except -1 nogil
+# a becomes its factor, with zeros in the other triangle.
+cdef int cholesky(scalar[:, :, :] a, bint upper, int32_t[:] info) except -1 nogil
+# b becomes the solution.
+cdef int cholesky_solve(
+    const scalar[:, :, :] factor, scalar[:, :, :] b, bint upper, int32_t[:] info
+) except -1 nogil
+# As `solve` with assume_a="pos".
+cdef int solve_positive(
+    const scalar[:, :, :] a, scalar[:, :, :] b, bint lower, int32_t[:] info
+) except -1 nogil
+# b becomes the solution.
+cdef int solve_triangular(
+    const scalar[:, :, :] a, scalar[:, :, :] b, bint lower, char trans, bint unit_diagonal,
+    int32_t[:] info,
+) except -1 nogil
+# q is m x r and r is r x n, or if `complete` m x m and m x n.
+cdef int qr(
+    const scalar[:, :, :] a, scalar[:, :, :] q, scalar[:, :, :] r, bint complete, int32_t[:] info
+) except -1 nogil
+# a becomes its packed factors.
+cdef int qr_factor(scalar[:, :, :] a, scalar[:, :] tau, int32_t[:] info) except -1 nogil
+cdef int qr_factor_pivoted(
+    scalar[:, :, :] a, scalar[:, :] tau, int32_t[:, :] pivots, int32_t[:] info
+) except -1 nogil
+# b becomes its product with Q or its adjoint. On entry, info is the factorization's.
+cdef int apply_q(
+    const scalar[:, :, :] factors, const scalar[:, :] tau, scalar[:, :, :] b, bint adjoint,
+    int32_t[:] info,
+) except -1 nogil
+# On entry, info is the factorization's.
+cdef int qr_solve(
+    const scalar[:, :, :] factors, const scalar[:, :] tau, const scalar[:, :, :] b,
+    scalar[:, :, :] x, int32_t[:] info,
+) except -1 nogil
+cdef int qr_solve_pivoted(
+    const scalar[:, :, :] factors, const scalar[:, :] tau, const int32_t[:, :] pivots,
+    const scalar[:, :, :] b, scalar[:, :, :] x, int32_t[:] info,
+) except -1 nogil
+# a becomes its eigenvectors.
+cdef int eigh(scalar[:, :, :] a, real[:, :] w, bint upper, int32_t[:] info) except -1 nogil
+cdef int eigvalsh(
+    const scalar[:, :, :] a, real[:, :] w, bint upper, int32_t[:] info
+) except -1 nogil
+# u is m x r and vh is r x n, or with `full_matrices` both are square.
+cdef int svd(
+    const scalar[:, :, :] a, scalar[:, :, :] u, real[:, :] s, scalar[:, :, :] vh,
+    bint full_matrices, int32_t[:] info,
+) except -1 nogil
+cdef int svdvals(const scalar[:, :, :] a, real[:, :] s, int32_t[:] info) except -1 nogil
+# As with compute_s=False. A negative rcond stands for None.
+cdef int lstsq(
+    const scalar[:, :, :] a, const scalar[:, :, :] b, scalar[:, :, :] x, real[:, :] residuals,
+    int32_t[:] rank, double rcond, int32_t[:] info,
+) except -1 nogil
+
+# On a GPU, queued on `stream`. Vectors and `info` are contiguous.
+
+cdef int device_lu_factor(
+    int64_t count, int64_t m, int64_t n, scalar* a, Strides a_strides, int32_t* pivots,
+    int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_lu_solve(
+    int64_t count, int64_t n, int64_t k, const scalar* lu, Strides lu_strides,
+    const int32_t* pivots, scalar* b, Strides b_strides, char trans, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_solve(
+    int64_t count, int64_t n, int64_t k, const scalar* a, Strides a_strides, scalar* b,
+    Strides b_strides, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_inv(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, int32_t* info, void* stream
+) except -1 nogil
+cdef int device_det(
+    int64_t count, int64_t n, const scalar* a, Strides a_strides, scalar* result, int32_t* info,
+    void* stream,
+) except -1 nogil
+cdef int device_slogdet(
+    int64_t count, int64_t n, const scalar* a, Strides a_strides, scalar* sign, real* logabsdet,
+    int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_cholesky(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, bint upper, int32_t* info, void* stream
+) except -1 nogil
+cdef int device_cholesky_solve(
+    int64_t count, int64_t n, int64_t k, const scalar* factor, Strides factor_strides, scalar* b,
+    Strides b_strides, bint upper, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_solve_positive(
+    int64_t count, int64_t n, int64_t k, const scalar* a, Strides a_strides, scalar* b,
+    Strides b_strides, bint lower, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_solve_triangular(
+    int64_t count, int64_t n, int64_t k, const scalar* a, Strides a_strides, scalar* b,
+    Strides b_strides, bint lower, char trans, bint unit_diagonal, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_qr(
+    int64_t count, int64_t m, int64_t n, const scalar* a, Strides a_strides, scalar* q,
+    Strides q_strides, scalar* r, Strides r_strides, bint complete, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_qr_factor(
+    int64_t count, int64_t m, int64_t n, scalar* a, Strides a_strides, scalar* tau, int32_t* info,
+    void* stream,
+) except -1 nogil
+cdef int device_qr_factor_pivoted(
+    int64_t count, int64_t m, int64_t n, scalar* a, Strides a_strides, scalar* tau, int32_t* pivots,
+    int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_apply_q(
+    int64_t count, int64_t m, int64_t n, int64_t k, const scalar* factors, Strides factors_strides,
+    const scalar* tau, scalar* b, Strides b_strides, bint adjoint, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_qr_solve(
+    int64_t count, int64_t m, int64_t n, int64_t k, const scalar* factors, Strides factors_strides,
+    const scalar* tau, const scalar* b, Strides b_strides, scalar* x, Strides x_strides,
+    int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_qr_solve_pivoted(
+    int64_t count, int64_t m, int64_t n, int64_t k, const scalar* factors, Strides factors_strides,
+    const scalar* tau, const int32_t* pivots, const scalar* b, Strides b_strides, scalar* x,
+    Strides x_strides, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_eigh(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, real* w, bint upper, int32_t* info,
+    void* stream,
+) except -1 nogil
+cdef int device_eigvalsh(
+    int64_t count, int64_t n, const scalar* a, Strides a_strides, real* w, bint upper,
+    int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_svd(
+    int64_t count, int64_t m, int64_t n, const scalar* a, Strides a_strides, scalar* u,
+    Strides u_strides, real* s, scalar* vh, Strides vh_strides, bint full_matrices, int32_t* info,
+    void* stream,
+) except -1 nogil
+cdef int device_svdvals(
+    int64_t count, int64_t m, int64_t n, const scalar* a, Strides a_strides, real* s, int32_t* info,
+    void* stream,
+) except -1 nogil
+cdef int device_lstsq(
+    int64_t count, int64_t m, int64_t n, int64_t k, const scalar* a, Strides a_strides,
+    const scalar* b, Strides b_strides, scalar* x, Strides x_strides, real* residuals,
+    int32_t* rank, double rcond, int32_t* info, void* stream,
+) except -1 nogil

@@ -1,0 +1,129 @@
+// The way from operands to results for LU, Cholesky and QR, with a matrix in each lane of a vector.
+#pragma once
+
+#include "../determinant.hpp"
+#include "../triangle.hpp"
+#include "gathered.hpp"
+
+namespace batchla::cpu {
+
+template <class T, template <class, class, class> class Algorithm, class Rows, class Cols>
+class FactorAndSolve {
+  using Vector = Packed<T>;
+  using Index = IndexOf<Vector>;
+  using Factors = Algorithm<Vector, Rows, Cols>;
+  static constexpr bool kLu = is_lu(Factors::kFamily), kQr = Factors::kFamily == kHouseholder;
+
+ public:
+  BATCHLA_INLINE FactorAndSolve(const Call& call, int64 first, Rows m, Cols n)
+      : call_(call), operands_{call, first}, factors_(m, n) {}
+
+  BATCHLA_INLINE void run() {
+    operands_.values(kA).load_all(factors_.a);
+    if constexpr (!kLu && !kQr) {
+      factors_.a.each([flags = call_.flags](Vector& x, int i, int j) {
+        x = entry_of<Vector>(flags, i, j, [&] { return x; });
+      });
+    }
+    const Index info = call_.flags & kFactored ? adopt() : factors_.factor(call_.flags);
+    operands_.report(info);
+    if constexpr (kLu) {
+      if (call_.routine == kDet || call_.routine == kSlogdet) return store_determinants(info);
+    }
+    good_ = survives_zero_pivot(call_.routine, call_.flags) ? info > Index(-1) : is_zero(info);
+    if (call_.routine == kFactor) return store_factors();
+    solve();
+    if (kQr && call_.has(kY)) {
+      factors_.a.each([](Vector& x, int i, int j) { x = i <= j ? x : Vector(0); });
+      store(kY, factors_.a);
+    }
+  }
+
+ private:
+  BATCHLA_INLINE int pivot_count() const {
+    return !has_pivots(call_.flags) ? 0 : kQr ? factors_.a.cols : factors_.steps();
+  }
+
+  BATCHLA_INLINE Index adopt() {
+    Index prior = 0;
+    if constexpr (kLu || kQr)
+      operands_.values(kPivots).load_indices(factors_.pivots, pivot_count());
+    if (call_.has(kPrior)) operands_.values(kPrior).load_indices(&prior, 1);
+    if constexpr (kQr) {
+      const auto tau = operands_.values(kTau);
+      for (int k = 0; k < factors_.steps(); ++k) factors_.tau[k] = tau.template load<Vector>(k);
+      return factors_.adopt(call_.routine, call_.flags, prior);
+    } else {
+      return factors_.adopt(call_.has(kPrior), prior);
+    }
+  }
+
+  BATCHLA_INLINE Vector or_nan(Vector x) const { return select(good_, x, not_a_number<Vector>()); }
+
+  template <class Matrix>
+  BATCHLA_INLINE void store(int slot, Matrix& a, int first_col = 0) const {
+    if (any(!good_)) a.each([&](Vector& x, int, int) { x = or_nan(x); });
+    operands_.values(slot).store_rows(a, call_.operands[slot].rows, first_col);
+  }
+
+  BATCHLA_INLINE void store_factors() {
+    store(kX, factors_.a);
+    if constexpr (kLu || kQr) {
+      operands_.values(kPivots).store_indices(factors_.pivots, pivot_count());
+    }
+    if constexpr (kQr) {
+      const auto tau = operands_.values(kTau);
+      for (int k = 0; k < factors_.steps(); ++k) tau.store(or_nan(factors_.tau[k]), k);
+    }
+  }
+
+  BATCHLA_INLINE void store_determinants(Index info) const {
+    const auto det = factors_.determinant();
+    for (int lane = 0; lane < operands_.live(); ++lane) {
+      const Determinant<T> one{get_lane(det.significand, lane), int(get_lane(det.exponent, lane))};
+      store_determinant(call_, call_.routine, operands_.first + lane, one, get_lane(info, lane));
+    }
+  }
+
+  template <int Count, class Block>
+  BATCHLA_INLINE void solve_columns(Block& block, int first) const {
+    lane::Matrix<Vector, Rows, lane::Fixed<Count>> x(factors_.a.rows);
+    if (reads_b(call_.routine)) {
+      x.each([&](Vector& y, int i, int j) { y = block(i, first + j); });
+    } else {
+      x.each([&](Vector& y, int i, int j) { y = Vector(Index(i == first + j)); });
+    }
+    if constexpr (kQr) {
+      factors_.transform(x, first, call_.routine, call_.flags);
+    } else {
+      factors_.solve(x, call_.flags);
+    }
+    x.each([&](Vector y, int i, int j) { block(i, first + j) = y; });
+  }
+
+  // The right-hand sides move in blocks, whose rows are neighbours in memory.
+  BATCHLA_INLINE void solve() const {
+    // One column's sums wait on each other.
+    constexpr int kWidest = Rows::kMax, kAtOnce = smaller(kWidest, 4);
+    const int cols = call_.operands[kX].cols;
+    for (int64 first = 0; first < cols; first += kWidest) {
+      const lane::AtMost<kWidest> width{int(smaller<int64>(kWidest, cols - first))};
+      lane::Matrix<Vector, Rows, lane::AtMost<kWidest>> block(factors_.a.rows, width);
+      if (reads_b(call_.routine)) operands_.values(kB).load_all(block, first);
+      int j = 0;
+      if constexpr (!kQr) {
+        for (; j + kAtOnce <= width; j += kAtOnce) solve_columns<kAtOnce>(block, j);
+      }
+#pragma GCC unroll 1
+      for (; j < width.value; ++j) solve_columns<1>(block, j);
+      store(kX, block, first);
+    }
+  }
+
+  const Call& call_;
+  const LaneOperands<RealOf<T>> operands_;
+  Factors factors_;
+  MaskOf<Vector> good_;
+};
+
+}  // namespace batchla::cpu
