@@ -105,6 +105,9 @@ class DeviceArray:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         raise TypeError("A DeviceArray is on a GPU. Use to_host() to get a NumPy array.")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return to_device, (self.to_host(), self.device)
+
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self.device})"
 

@@ -7,15 +7,15 @@ cdef enum Kind:
 
 
 cdef class Argument:
-    cdef readonly str name
+    cdef readonly str name, letters
     cdef str label
-    cdef Kind kind
+    cdef readonly Kind kind
     cdef int slot, ndim
     cdef int core[2]  # Indices into a binding's sizes.
 
 
 cdef class Operation:
-    cdef readonly str name
+    cdef readonly str name, key
     cdef readonly tuple inputs, outputs
     cdef readonly object result, fault
     cdef readonly int routine, flags

@@ -10,12 +10,16 @@ from batchla._signature cimport INDEX, VALUE, Argument, Binding, Operation, bind
 from batchla._threads cimport run_in_slices
 from batchla._view cimport View
 
+import importlib
+
 import numpy as np
 
 from batchla._cuda.memory import copy_and_wait
 from batchla._errors import failure
-from batchla._frameworks import NUMPY, library_of, stream_handle
+from batchla._frameworks import NUMPY, Handover, library_of, stream_handle
 from batchla._view import DTYPE_NAMES
+
+cdef object ndarray = np.ndarray
 
 
 class Explained(Exception):
@@ -46,7 +50,7 @@ cdef class Invocation:
         self.arguments, self.arrays, self.views = list(self.operation.inputs), list(operands), []
         for i in range(len(operands)):
             argument, array = self.arguments[i], operands[i]
-            library = library_of(array)
+            library = NUMPY if type(array) is ndarray else library_of(array)
             view = library.view(array, argument.label, self.asked_stream)
             if lead is None or self.library is NUMPY:
                 self.library, self.like, lead = library, array, view
@@ -230,7 +234,16 @@ def run(
     cdef Invocation call = Invocation.__new__(Invocation)
     call.operation, call.cutoff = operation, cutoff
     call.asked_stream = None if stream is None else stream_handle(stream)
-    call.take_inputs(operands)
+    try:
+        call.take_inputs(operands)
+    except Handover as handover:
+        module = handover.args[0]
+    else:
+        module = None
+    if module is not None:
+        return importlib.import_module(module).run(
+            operation, operands, flags, check, return_info, out, stream, backend, cutoff
+        )
     cdef bint checking = check and operation.raises and not return_info
     if backend is not None and isinstance(backend, Explained):
         backend.route = call.explanation(flags, backend.backend, checking)
@@ -242,7 +255,7 @@ def run(
             f"{operation.name}: check=True waits for the GPU, which a CUDA graph cannot capture. "
             "Pass check=False or return_info=True."
         )
-    cdef int given = call.take_outputs(out), count = len(operation.outputs)
+    cdef int given = call.take_outputs(out)
     if (checking or return_info) and (<Argument>call.arguments[-1]).slot != kInfo:
         call.allocate(operation.info)
     failed = call.run(flags, forced, checking)
@@ -250,5 +263,4 @@ def run(
     outputs = call.outputs(given)
     if checking and failed:
         raise call.error(outputs[-1])
-    result = outputs[0] if count == 1 else operation.result(*outputs[:count])
-    return (result, outputs[-1]) if return_info else result
+    return operation.result_of(outputs, return_info)

@@ -7,12 +7,14 @@ from batchla._record cimport (
     kLogdet, kLstsq, kMatrixRank, kNoPivoting, kNuclearCond, kOrthogonalize, kPanel, kPinv, kPivots,
     kPositive, kPrior, kRank, kSingular, kSlogdet, kSmallest, kSolve, kSpectrum, kSumCond, kSvd,
     kTau, kTranspose, kTriangular, kTruncatedSolve, kUnitDiagonal, kUnpack, kUpper, kValues,
-    kVectors, kX, kY, kZ, reads_b,
+    kVectors, kX, kY, kZ, epsilon_of, reads_b,
 )
 from batchla._view cimport as_tuple
 
+from collections import namedtuple
+
 from batchla._errors import LinAlgError
-from batchla._view import DTYPE_NAMES
+from batchla._view import DTYPE_NAMES, dtype_code
 
 ROUTINES = {
     "factor": kFactor, "solve": kSolve, "inv": kInv, "det": kDet, "slogdet": kSlogdet,
@@ -32,6 +34,8 @@ COMPLETE, HERMITIAN, SINGULAR, VECTORS = kComplete, kHermitian, kSingular, kVect
 SPECTRUM, ABSOLUTE, SMALLEST, PANEL, GANG = kSpectrum, kAbsolute, kSmallest, kPanel, kGang
 KINDS = {"value": VALUE, "real": REAL, "index": INDEX, "rank": RANK, "long rank": LONG_RANK}
 LETTERS = "mnrk"
+OPERATIONS = {}  # By key.
+Sketch = namedtuple("Sketch", "input_cores outputs cutoff")
 TOO_LARGE = "one matrix must hold fewer than 2**31 elements."
 
 cdef enum:
@@ -48,6 +52,7 @@ cdef class Argument:
 
     def __init__(self, str name, str slot, str core, str kind="value"):
         self.name, self.slot, self.kind, self.ndim = name, SLOTS[slot], KINDS[kind], len(core)
+        self.letters = core
         for axis in range(self.ndim):
             self.core[axis] = LETTERS.index(core[axis])
 
@@ -56,6 +61,7 @@ cdef Argument labelled(Argument argument, str label):
     cdef Argument copy = Argument.__new__(Argument)
     copy.name, copy.slot, copy.kind = argument.name, argument.slot, argument.kind
     copy.ndim, copy.core, copy.label = argument.ndim, argument.core, label
+    copy.letters = argument.letters
     return copy
 
 
@@ -77,6 +83,28 @@ cdef class Operation:
             for x in outputs
         ])
         self.info = labelled(Argument("info", "info", "", "index"), f"{name}: info")
+        listed = " ".join([f"{x.name}:{x.letters}" for x in (*inputs, *outputs)])
+        self.key = f"{name} {routine} {flags} {listed}"
+        OPERATIONS[self.key] = self
+
+    def __reduce__(self):
+        return operation_with, (self.key,)
+
+    def arrays_of(self, result):
+        """Take apart what the operation returns."""
+        if len(self.outputs) == 1:
+            return (result,)
+        return (result if isinstance(result, tuple) else result._arrays())[: len(self.outputs)]
+
+    def result_of(self, arrays, bint return_info):
+        """Put together what the operation returns. Any info comes last."""
+        count = len(self.outputs)
+        result = arrays[0] if count == 1 else self.result(*arrays[:count])
+        return (result, arrays[-1]) if return_info else result
+
+
+def operation_with(key):
+    return OPERATIONS[key]
 
 
 cdef bint is_complex(int dtype) noexcept:
@@ -206,3 +234,24 @@ cdef Binding bind(Operation operation, list views):
     else:
         binding.dtype = kFloat32 if all_single else kFloat64
     return binding
+
+
+def sketch(Operation operation, shapes, dtypes, cutoff):
+    """Check arrays that have no memory yet.
+
+    Gives the letters of each input's core, the core shape and dtype of each output and then of
+    info, and the value of `cutoff`.
+    """
+    cdef Argument x
+    views = [
+        View(None, 0, shape, None, dtype_code(dtype, x.label))
+        for x, shape, dtype in zip(operation.inputs, shapes, dtypes)
+    ]
+    cdef Binding binding = bind(operation, views)
+    cores = [x.letters[: binding.core_dims(x)] for x in operation.inputs]
+    outputs = [
+        (binding.shape_of(x)[binding.ndim :], DTYPE_NAMES[binding.dtype_of(x)])
+        for x in (*operation.outputs, operation.info)
+    ]
+    extent = max(binding.sizes[<int>M], binding.sizes[<int>N], views[0].shape[-1])
+    return Sketch(cores, outputs, cutoff(epsilon_of(binding.dtype), extent) if cutoff else 0.0)

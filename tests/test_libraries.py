@@ -87,10 +87,8 @@ def test_torch_lazy_flags_and_bfloat16(torch, place):
         batchla.inv(put(a), out=tensor.conj())
 
 
-def test_torch_gradients_are_never_dropped_silently(torch):
+def test_autograd_notices_out(torch):
     a = torch.nn.Parameter(torch.eye(3))
-    with pytest.raises(RuntimeError, match="inv: a requires a gradient"):
-        batchla.inv(a)
     with torch.no_grad():
         assert batchla.det(a) == 1
     saved = torch.ones(3, 3)
@@ -171,3 +169,9 @@ def test_a_launch_that_magma_gives_up_on_leaves_no_error_for_torch(torch):
     a = torch.from_numpy(gaussian((2, 1000, 21), "complex128")).cuda()
     p, l, u = batchla.lu_factor(a, backend="magma").unpack()
     assert torch.allclose(p @ l @ u, a)
+
+
+def test_a_jax_tracer_is_refused():
+    jax = pytest.importorskip("jax")
+    with pytest.raises(TypeError, match=r"a is a JAX tracer.*outside jax.jit"):
+        jax.jit(batchla.inv)(np.eye(3))

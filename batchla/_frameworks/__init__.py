@@ -6,13 +6,13 @@ import operator
 from typing import Any
 
 from batchla._dlpack import DEFAULT_STREAM
-from batchla._frameworks.base import Library
+from batchla._frameworks.base import Handover, Library
 from batchla._frameworks.numpy import library as NUMPY
 
-__all__ = ["NUMPY", "library_of", "stream_handle"]
+__all__ = ["NUMPY", "Handover", "library_of", "stream_handle"]
 
 # From the package that defines an array's class, or one of its bases, to the module here.
-_MODULES = {"numpy": "numpy", "torch": "torch", "cupy": "cupy", "jax": "jax", "jaxlib": "jax"}
+_MODULES = {name: name for name in ("numpy", "torch", "cupy", "jax", "dask")} | {"jaxlib": "jax"}
 
 
 @functools.cache

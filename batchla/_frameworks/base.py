@@ -6,6 +6,10 @@ from typing import Any
 from batchla._view import View
 
 
+class Handover(Exception):
+    """Raised for an input with no memory to work on, with the module whose `run` takes the call."""
+
+
 class Library(ABC):
     """In these methods `label` names the argument in errors, and `stream` is the user's, if any."""
 

@@ -11,6 +11,14 @@ from batchla._view import View
 
 
 class Jax(Protocols):
+    def view(self, array: Any, label: str, stream: int | None) -> View:
+        if isinstance(array, jax.core.Tracer):
+            raise TypeError(
+                f"{label} is a JAX tracer, which has no values. Call batchla outside jax.jit, "
+                "jax.grad and jax.vmap."
+            )
+        return super().view(array, label, stream)
+
     def view_to_write(self, array: Any, label: str, stream: int | None) -> View:
         raise TypeError(f"{label} is a JAX array, which cannot be written to.")
 

@@ -4,11 +4,13 @@ import functools
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
-from batchla._frameworks.base import Library
+from batchla._frameworks.base import Handover, Library
 from batchla._view import DTYPE_NAMES, DTYPES, HOST, View, contiguous_strides, dtype_code
 
 _DTYPES = {code: getattr(torch, name) for code, name in DTYPE_NAMES.items()}
+_OPERATOR = "batchla._torch.operator"
 _COMPLEX = {DTYPES["complex64"], DTYPES["complex128"]}
 
 
@@ -22,17 +24,19 @@ def _stream(device: int, asked: int | None) -> int:
 
 class PyTorch(Library):
     def view(self, array: Any, label: str, stream: int | None) -> View:
-        if array.requires_grad and torch.is_grad_enabled():
-            raise RuntimeError(
-                f"{label} requires a gradient, which batchla does not compute. "
-                "Pass tensor.detach(), or call under torch.no_grad()."
-            )
+        if forward_ad._current_level >= 0 and forward_ad.unpack_dual(array).tangent is not None:
+            raise RuntimeError(f"{label} has a tangent, but batchla has no forward-mode gradients.")
         if not (array.is_cuda or array.is_cpu) or array.layout is not torch.strided:
             raise TypeError(
                 f"{label} is a {array.layout} tensor on {array.device}, but must be a dense one on "
                 "the CPU or a CUDA device."
             )
-        ptr, device = array.data_ptr(), array.get_device()
+        if array.requires_grad and torch.is_grad_enabled():
+            raise Handover(_OPERATOR)
+        try:
+            ptr, device = array.data_ptr(), array.get_device()
+        except RuntimeError:  # Within torch.vmap, or while a graph is traced.
+            raise Handover(_OPERATOR) from None
         if not ptr and array.numel():
             raise TypeError(f"{label} is a tensor that has no memory of its own.")
         dtype = dtype_code(array.dtype, label)
@@ -44,7 +48,10 @@ class PyTorch(Library):
         return view
 
     def view_to_write(self, array: Any, label: str, stream: int | None) -> View:
-        view = self.view(array, label, stream)
+        try:
+            view = self.view(array, label, stream)
+        except Handover:
+            raise TypeError(f"{label} requires a gradient, or has no memory of its own.") from None
         # So that autograd notices, if it has saved this tensor.
         torch.autograd.graph.increment_version(array)
         return view

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from batchla._call import run
+from batchla._entry import run
 from batchla._errors import not_positive_definite, singular
 from batchla._ops.common import (
     INFO,

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from batchla._call import run
+from batchla._entry import run
 from batchla._errors import not_converged
 from batchla._ops.common import SQUARE, Array, chosen, with_common_keywords
 from batchla._signature import HERMITIAN, UPPER, VECTORS, Argument, Operation

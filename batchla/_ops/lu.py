@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from batchla._call import run
+from batchla._entry import run
 from batchla._ops.cholesky import POSITIVE_SOLVE
 from batchla._ops.common import INFO, SQUARE, Array, trans_flags, with_common_keywords
 from batchla._ops.lu_result import PIVOTS, LUResult, consumers

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from batchla._call import run
+from batchla._entry import run
 from batchla._errors import singular
 from batchla._ops.common import (
     INVERSE,

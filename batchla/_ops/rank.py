@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batchla._call import run
+from batchla._entry import run
 from batchla._errors import not_converged
 from batchla._ops.common import MATRIX, SOLUTION, SQUARE, TALL_B, Array, with_common_keywords
 from batchla._signature import ABSOLUTE, HERMITIAN, SINGULAR, SPECTRUM, Argument, Operation
@@ -48,7 +48,6 @@ _LSTSQ = _declare_lstsq(SPECTRUM, Argument("singular_values", "values", "r", "re
 _FAST_LSTSQ = _declare_lstsq(0)
 
 
-@functools.cache
 def _declare(name: str, hermitian: bool, tolerance: str | None) -> Operation:
     if name == "pinv":
         routine, a, output = "pinv", MATRIX, Argument("x", "x", "nn" if hermitian else "nm")
@@ -60,6 +59,14 @@ def _declare(name: str, hermitian: bool, tolerance: str | None) -> Operation:
         inputs.append(Argument(tolerance, "cutoff", "", "real"))
     flags = SINGULAR | (HERMITIAN if hermitian else 0)
     return Operation(name, routine, inputs, [output], flags=flags, fault=not_converged("results"))
+
+
+_WITH_CUTOFF = {
+    (name, hermitian, tolerance): _declare(name, hermitian, tolerance)
+    for name, keyword in (("pinv", "rcond"), ("matrix_rank", "tol"))
+    for hermitian in (False, True)
+    for tolerance in (None, keyword, "rtol")
+}
 
 
 def _number(name: str, keyword: str, value: Any) -> float | None:
@@ -79,9 +86,9 @@ def _with_tolerance(
     """Return `run` with its operation, operands and cutoff."""
     number = _number(name, keyword, value)
     if value is not None and number is None:
-        return functools.partial(run, _declare(name, bool(hermitian), keyword), (a, value))
+        return functools.partial(run, _WITH_CUTOFF[name, bool(hermitian), keyword], (a, value))
     cutoff = default if number is None else lambda *_: number
-    return functools.partial(run, _declare(name, bool(hermitian), None), (a,), cutoff=cutoff)
+    return functools.partial(run, _WITH_CUTOFF[name, bool(hermitian), None], (a,), cutoff=cutoff)
 
 
 @with_common_keywords

@@ -1,10 +1,10 @@
 """The singular value decomposition, and condition numbers."""
 
-import functools
+import itertools
 import math
 from typing import Any, NamedTuple
 
-from batchla._call import run
+from batchla._entry import run
 from batchla._errors import not_converged
 from batchla._ops.common import MATRIX, SQUARE, Array, chosen, with_common_keywords
 from batchla._signature import (
@@ -25,7 +25,6 @@ class SVDResult(NamedTuple):
     Vh: Array
 
 
-@functools.cache
 def _svd(name: str, full: bool, vectors: bool, hermitian: bool) -> Operation:
     flags, outputs = SINGULAR, [Argument("S", "values", "r", "real")]
     if hermitian:
@@ -44,6 +43,8 @@ def _cond(routine: str, flags: int = 0) -> Operation:
     return Operation("cond", routine, inputs, outputs, flags=SINGULAR | flags, fault=fault)
 
 
+_SVDS = {options: _svd("svd", *options) for options in itertools.product([False, True], repeat=3)}
+_SVDVALS = _svd("svdvals", False, False, False)
 _NORMS = {
     None: _cond("cond"),
     2: _cond("cond"),
@@ -100,7 +101,7 @@ def svd(
     >>> u.shape, s
     ((3, 3), array([4., 3.]))
     """
-    operation = _svd("svd", bool(full_matrices), bool(compute_uv), bool(hermitian))
+    operation = _SVDS[bool(full_matrices), bool(compute_uv), bool(hermitian)]
     return run(operation, (a,), 0, check, return_info, out, stream, backend)
 
 
@@ -121,8 +122,7 @@ def svdvals(
     >>> batchla.svdvals([[3.0, 0.0], [0.0, -4.0]])
     array([4., 3.])
     """
-    operation = _svd("svdvals", False, False, False)
-    return run(operation, (a,), 0, check, return_info, out, stream, backend)
+    return run(_SVDVALS, (a,), 0, check, return_info, out, stream, backend)
 
 
 @with_common_keywords

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from batchla._call import run
+from batchla._entry import run
 from batchla._errors import singular
 from batchla._ops.common import SOLUTION, SQUARE, Array, B, trans_flags, with_common_keywords
 from batchla._signature import FACTORED, TRIANGULAR, UNIT_DIAGONAL, UPPER, Operation

@@ -1,0 +1,188 @@
+"""The operator `torch.ops.batchla.run`, which stands for any operation and also gives its info."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from batchla import _call
+from batchla._signature import KINDS, OPERATIONS, Operation, sketch
+from batchla._torch.gradients import Saved, formula_for
+
+
+class _Form(NamedTuple):
+    """What `torch.compile` needs of an `Operation`, in plain Python."""
+
+    name: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    are_values: tuple[bool, ...]
+    raises: bool
+    result: Any
+
+
+_FORMS = {
+    key: _Form(
+        each.name,
+        tuple(x.letters for x in each.inputs),
+        tuple(x.letters for x in each.outputs),
+        tuple(x.kind == KINDS["value"] for x in each.inputs),
+        each.raises,
+        each.result,
+    )
+    for key, each in OPERATIONS.items()
+}
+_SINGLE = (torch.float32, torch.complex64, torch.float16, torch.bfloat16)
+
+
+def _compute(
+    operands: list[Any], key: str, flags: int, backend: str | None, cutoff: float
+) -> list[Any]:
+    operation = OPERATIONS[key]
+    result, info = _call.run(
+        operation, tuple(operands), flags, False, True, None, None, backend, lambda *_: cutoff
+    )
+    arrays = operation.arrays_of(result)
+    return [*arrays, info.clone() if info is arrays[-1] else info]
+
+
+def _split(operands: list[Any], key: str) -> list[int]:
+    """How many of each operand's dimensions are of the batch."""
+    return [
+        max(x.ndim - len(core), 0) for x, core in zip(operands, _FORMS[key].inputs, strict=True)
+    ]
+
+
+def _fake(operands: list[Any], key: str, *_: Any) -> list[Any]:
+    """The batch's shape stays symbolic."""
+    parts = list(zip(operands, _split(operands, key), strict=True))
+    batch = torch.broadcast_shapes(*(x.shape[:dims] for x, dims in parts))
+    cores = [tuple(map(int, x.shape[dims:])) for x, dims in parts]
+    plan = sketch(OPERATIONS[key], cores, [x.dtype for x in operands], None)
+    return [
+        operands[0].new_empty((*batch, *shape), dtype=getattr(torch, dtype))
+        for shape, dtype in plan.outputs
+    ]
+
+
+def _map(_: Any, dims: Any, operands: list[Any], key: str, *rest: Any) -> Any:
+    """The mapped dimension becomes the first of the batch."""
+    pairs = zip(operands, dims[0], strict=True)
+    moved = [x[None] if dim is None else x.movedim(dim, 0) for x, dim in pairs]
+    counts = _split(moved, key)
+    aligned = [
+        x[(slice(None), *[None] * (max(counts) - count))]
+        for x, count in zip(moved, counts, strict=True)
+    ]
+    outputs = torch.ops.batchla.run(aligned, key, *rest)
+    return outputs, [0] * len(outputs)
+
+
+def _save(ctx: Any, inputs: tuple[Any, ...], output: list[Any]) -> None:
+    operands, ctx.key, ctx.flags, _, ctx.cutoff = inputs
+    if formula_for(OPERATIONS[ctx.key]) is None:
+        raise RuntimeError(
+            f"{_FORMS[ctx.key].name}: an operand requires a gradient, which this call does not "
+            "have. Pass tensor.detach(), or call under torch.no_grad()."
+        )
+    ctx.save_for_backward(*operands, *output)
+
+
+def _backward(ctx: Any, grads: list[Any]) -> tuple[Any, ...]:
+    operation, form = OPERATIONS[ctx.key], _FORMS[ctx.key]
+    *tensors, info = ctx.saved_tensors
+    operands, outputs = tensors[: len(form.inputs)], tensors[len(form.inputs) :]
+    dtype = _promoted(operands, form)
+    promoted = [x.to(dtype) for x in operands]
+    formula: Any = formula_for(operation)
+    found = formula(Saved(operation.flags | ctx.flags, ctx.cutoff, promoted, outputs), *grads[:-1])
+
+    # A matrix whose results are not used must not add its NaNs to a gradient.
+    used = [
+        (g != 0).flatten(info.ndim).any(-1) if g.ndim > info.ndim else g != 0 for g in grads[:-1]
+    ]
+    keep = torch.stack([info == 0, *used]).any(0)[..., None, None]
+    results: list[Any] = [None] * len(operands)
+    for i, grad in enumerate(found):
+        own = grad if operands[i].is_complex() else grad.real
+        results[i] = torch.where(keep, own, 0).sum_to_size(operands[i].shape)
+    return results, None, None, None, None
+
+
+_LIBRARY = torch.library.Library("batchla", "DEF")
+_LIBRARY.define(
+    "run(Tensor[] operands, str key, int flags, str? backend, float cutoff) -> Tensor[]"
+)
+for _device in "CPU", "CUDA":
+    _LIBRARY.impl("run", _compute, _device)
+torch.library.register_fake("batchla::run", _fake, lib=_LIBRARY)
+torch.library.register_vmap("batchla::run", _map, lib=_LIBRARY)
+torch.library.register_autograd("batchla::run", _backward, setup_context=_save, lib=_LIBRARY)
+
+
+def _promoted(operands: list[Any], form: _Form) -> Any:
+    values = [x.dtype for x, is_value in zip(operands, form.are_values, strict=True) if is_value]
+    single = all(dtype in _SINGLE for dtype in values)
+    if any(dtype.is_complex for dtype in values):
+        return torch.complex64 if single else torch.complex128
+    return torch.float32 if single else torch.float64
+
+
+def _as_tensor(array: Any) -> Any:
+    if isinstance(array, torch.Tensor):
+        return array
+    if hasattr(array, "__cuda_array_interface__"):
+        return torch.from_dlpack(array)
+    array = np.asarray(array)
+    return torch.from_numpy(array.astype(array.dtype.newbyteorder("="), order="C"))
+
+
+def run(
+    operation: Operation,
+    operands: tuple[Any, ...],
+    flags: int,
+    check: bool,
+    return_info: bool,
+    out: Any,
+    stream: Any,
+    backend: Any,
+    cutoff: Callable[[float, int], float] | None,
+) -> Any:
+    """`torch.compile` traces this function."""
+    key, tensors = operation.key, [_as_tensor(x) for x in operands]
+    form = _FORMS[key]
+    if out is not None or stream is not None:
+        raise TypeError(
+            f"{form.name}: out and stream cannot be used with gradients, torch.vmap or "
+            "torch.compile. For a stream, use torch.cuda.stream."
+        )
+
+    def run_plainly() -> Any:
+        plain = tuple(x.detach() for x in tensors)
+        return _call.run(operation, plain, flags, check, False, None, None, backend, cutoff)
+
+    if backend is not None and not isinstance(backend, str):
+        return run_plainly()  # For `explain`.
+    vectors = [
+        x.ndim == 1 and core[1:] == "k" for x, core in zip(tensors, form.inputs, strict=True)
+    ]
+    matrices = [x[:, None] if vector else x for x, vector in zip(tensors, vectors, strict=True)]
+    epsilon = torch.finfo(_promoted(tensors, form)).eps
+    number = cutoff(epsilon, max((0, *matrices[0].shape[-2:]))) if cutoff else 0.0
+    *outputs, info = torch.ops.batchla.run(matrices, key, flags, backend, number)
+    if check and form.raises and not return_info:
+        if torch.compiler.is_compiling() or torch._C._functorch.is_batchedtensor(info):
+            raise RuntimeError(
+                f"{form.name}: check=True needs the result's values, which torch.vmap and "
+                "torch.compile do not have. Pass check=False or return_info=True."
+            )
+        if info.any():
+            run_plainly()  # It words the error.
+    if any(vectors):
+        outputs = [
+            x[..., 0] if core[1:] == "k" else x
+            for x, core in zip(outputs, form.outputs, strict=True)
+        ]
+    answer = outputs[0] if len(outputs) == 1 else form.result(*outputs)
+    return (answer, info) if return_info else answer
