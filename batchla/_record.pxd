@@ -13,7 +13,7 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
         kFactor, kSolve, kInv, kDet, kSlogdet, kLogdet, kUnpack, kFormQ, kFormR, kApplyQ
         kSweep, kExchange, kMend
         kEigh, kSvd, kOrthogonalize, kTruncatedSolve, kLstsq, kPinv, kMatrixRank
-        kCond, kFrobeniusCond, kNuclearCond, kSumCond
+        kCond, kFrobeniusCond, kNuclearCond, kSumCond, kProduct
         kFactored, kNoPivoting, kTranspose, kConjugate
         kPositive, kTriangular, kUpper, kUnitDiagonal, kHouseholder, kColumnPivoting, kComplete
         kHermitian, kSingular, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel, kGang

@@ -1,13 +1,13 @@
 """Operations declared by their core shapes, and the shapes and dtypes that follow for a call."""
 
 from batchla._record cimport (
-    kA, kAbsolute, kApplyQ, kB, kBfloat16, kColumnPivoting, kComplete, kComplex128, kComplex64,
-    kCond, kConjugate, kCutoff, kDet, kEigh, kFactor, kFactored, kFloat16, kFloat32, kFloat64,
-    kFormQ, kFormR, kFrobeniusCond, kGang, kHermitian, kHouseholder, kInfo, kInt32, kInt64, kInv,
-    kLogdet, kLstsq, kMatrixRank, kNoPivoting, kNuclearCond, kOrthogonalize, kPanel, kPinv, kPivots,
-    kPositive, kPrior, kRank, kSingular, kSlogdet, kSmallest, kSolve, kSpectrum, kSumCond, kSvd,
-    kTau, kTranspose, kTriangular, kTruncatedSolve, kUnitDiagonal, kUnpack, kUpper, kValues,
-    kVectors, kX, kY, kZ, epsilon_of, reads_b,
+    epsilon_of, kA, kAbsolute, kApplyQ, kB, kBfloat16, kColumnPivoting, kComplete, kComplex128,
+    kComplex64, kCond, kConjugate, kCutoff, kDet, kEigh, kFactor, kFactored, kFloat16, kFloat32,
+    kFloat64, kFormQ, kFormR, kFrobeniusCond, kGang, kHermitian, kHouseholder, kInfo, kInt32,
+    kInt64, kInv, kLogdet, kLstsq, kMatrixRank, kNoPivoting, kNuclearCond, kOrthogonalize, kPanel,
+    kPinv, kPivots, kPositive, kPrior, kProduct, kRank, kSingular, kSlogdet, kSmallest, kSolve,
+    kSpectrum, kSumCond, kSvd, kTau, kTranspose, kTriangular, kTruncatedSolve, kUnitDiagonal,
+    kUnpack, kUpper, kValues, kVectors, kX, kY, kZ, reads_b,
 )
 from batchla._view cimport as_tuple
 
@@ -22,6 +22,7 @@ ROUTINES = {
     "eigh": kEigh, "svd": kSvd, "orthogonalize": kOrthogonalize, "truncated": kTruncatedSolve,
     "lstsq": kLstsq, "pinv": kPinv, "rank": kMatrixRank, "cond": kCond,
     "frobenius_cond": kFrobeniusCond, "nuclear_cond": kNuclearCond, "sum_cond": kSumCond,
+    "product": kProduct,
 }
 SLOTS = {
     "a": kA, "b": kB, "tau": kTau, "pivots": kPivots, "prior": kPrior, "info": kInfo,

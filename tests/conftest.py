@@ -1,8 +1,9 @@
 import os
 
-# Read when JAX and OpenBLAS start. Several test processes share the GPU and the cores.
+# Read when JAX, OpenBLAS and PyTorch start. Several test processes share the GPU and the cores.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Routes come from the shipped table, even where `batchla tune` has run.
 os.environ["BATCHLA_TUNING_DIR"] = "/nonexistent"
 

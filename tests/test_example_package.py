@@ -44,7 +44,8 @@ def installed(tmp_path_factory):
             succeed(*PIP, "install", *ALONE, "--target", folder / "site", package, **seeing(folder))
 
     def seeing(folder):
-        return {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(folder / "site")}}
+        more = {"PYTHONPATH": str(folder / "site"), "OMP_NUM_THREADS": "3"}
+        return {"cwd": folder, "env": os.environ | more}
 
     return seeing(made_once(tmp_path_factory, "example", install))
 

@@ -229,3 +229,10 @@ def test_no_gradient_is_dropped_silently():
         batchla.inv(a.detach(), out=a)
     with torch.autograd.forward_ad.dual_level(), pytest.raises(RuntimeError, match="tangent"):
         batchla.inv(torch.autograd.forward_ad.make_dual(a.detach(), a.detach()))
+
+
+@pytest.mark.parametrize("name", ["solve", "inv", "qr"])
+def test_matrices_too_large_for_batchlas_own_products(name):
+    inputs = leaves(HOST, *[dominant((2, 20, 20), "complex128")] * (2 if name == "solve" else 1))
+    ours, theirs = (gradients(getattr(each, name), inputs) for each in (batchla, torch.linalg))
+    torch.testing.assert_close(ours, theirs)

@@ -10,7 +10,7 @@ import batchla
 from batchla._signature import OPERATIONS
 
 torch = pytest.importorskip("torch")
-formula_for = importlib.import_module("batchla._torch.operator").formula_for
+is_differentiable = importlib.import_module("batchla._torch.operator").is_differentiable
 
 
 def system(place, count=4):
@@ -81,9 +81,18 @@ def test_vmap_over_one_operand_of_a_batch(place):
         torch.vmap(batchla.inv)(a)
 
 
-@pytest.mark.parametrize("key", [key for key, each in OPERATIONS.items() if formula_for(each)])
+@pytest.mark.parametrize(
+    "key", [key for key, each in OPERATIONS.items() if is_differentiable(each)]
+)
 def test_opcheck(key):
     a, b = system(HOST)
     given = {"b": b, "rcond": torch.full((4,), 1e-9), "rtol": torch.full((4,), 1e-9)}
     operands = [given.get(x.name, a) for x in OPERATIONS[key].inputs]
     torch.library.opcheck(torch.ops.batchla.run.default, (operands, key, 0, None, 1e-9))
+
+
+def test_a_checked_call_breaks_the_graph_and_still_checks():
+    invert = torch.compile(lambda a: batchla.inv(a) + 1, backend="eager")
+    assert invert(torch.eye(2)).sum() == 6
+    with pytest.raises(batchla.LinAlgError):
+        invert(torch.ones(2, 2))

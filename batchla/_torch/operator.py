@@ -8,7 +8,7 @@ import torch
 
 from batchla import _call
 from batchla._signature import KINDS, OPERATIONS, Operation, sketch
-from batchla._torch.gradients import Saved, formula_for
+from batchla._torch.gradients import Saved, gradients, is_differentiable
 
 
 class _Form(NamedTuple):
@@ -81,7 +81,7 @@ def _map(_: Any, dims: Any, operands: list[Any], key: str, *rest: Any) -> Any:
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: list[Any]) -> None:
     operands, ctx.key, ctx.flags, _, ctx.cutoff = inputs
-    if formula_for(OPERATIONS[ctx.key]) is None:
+    if not is_differentiable(OPERATIONS[ctx.key]):
         raise RuntimeError(
             f"{_FORMS[ctx.key].name}: an operand requires a gradient, which this call does not "
             "have. Pass tensor.detach(), or call under torch.no_grad()."
@@ -95,19 +95,30 @@ def _backward(ctx: Any, grads: list[Any]) -> tuple[Any, ...]:
     operands, outputs = tensors[: len(form.inputs)], tensors[len(form.inputs) :]
     dtype = _promoted(operands, form)
     promoted = [x.to(dtype) for x in operands]
-    formula: Any = formula_for(operation)
-    found = formula(Saved(operation.flags | ctx.flags, ctx.cutoff, promoted, outputs), *grads[:-1])
-
-    # A matrix whose results are not used must not add its NaNs to a gradient.
-    used = [
-        (g != 0).flatten(info.ndim).any(-1) if g.ndim > info.ndim else g != 0 for g in grads[:-1]
-    ]
-    keep = torch.stack([info == 0, *used]).any(0)[..., None, None]
+    keep = info == 0
+    for grad in grads[:-1]:
+        keep = keep | (grad.flatten(info.ndim).any(-1) if grad.ndim > info.ndim else grad != 0)
+    saved = Saved(operation.flags | ctx.flags, ctx.cutoff, promoted, outputs, keep[..., None, None])
     results: list[Any] = [None] * len(operands)
-    for i, grad in enumerate(found):
-        own = grad if operands[i].is_complex() else grad.real
-        results[i] = torch.where(keep, own, 0).sum_to_size(operands[i].shape)
+    for i, grad in enumerate(gradients(operation, saved, grads[:-1])):
+        results[i] = (grad if operands[i].is_complex() else grad.real).sum_to_size(
+            operands[i].shape
+        )
     return results, None, None, None, None
+
+
+class _Eager(torch.autograd.Function):  # type: ignore[misc]
+    """The operator, without the dispatcher, which takes longer than many a whole call."""
+
+    @staticmethod
+    def forward(ctx: Any, options: tuple[Any, ...], *operands: Any) -> tuple[Any, ...]:
+        outputs = _compute(list(operands), *options)
+        _save(ctx, (operands, *options), outputs)
+        return tuple(outputs)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> tuple[Any, ...]:
+        return None, *_backward(ctx, list(grads))[0]
 
 
 _LIBRARY = torch.library.Library("batchla", "DEF")
@@ -138,6 +149,24 @@ def _as_tensor(array: Any) -> Any:
     return torch.from_numpy(array.astype(array.dtype.newbyteorder("="), order="C"))
 
 
+def _is_transformed() -> bool:
+    return bool(torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active())
+
+
+def _apply(tensors: list[Any], key: str, *options: Any) -> tuple[list[Any], Any]:
+    """Return the outputs and info. The operator takes a vector as a matrix of one column."""
+    form, matrices = _FORMS[key], list(tensors)
+    vectors = [i for i, core in enumerate(form.inputs) if core[1:] == "k" and tensors[i].ndim == 1]
+    for i in vectors:
+        matrices[i] = tensors[i][:, None]
+    if _is_transformed() or any(type(x) not in (torch.Tensor, torch.nn.Parameter) for x in tensors):
+        *outputs, info = torch.ops.batchla.run(matrices, key, *options)
+    else:
+        *outputs, info = _Eager.apply((key, *options), *matrices)
+    pairs = zip(outputs, form.outputs, strict=True)
+    return [x[..., 0] if vectors and core[1:] == "k" else x for x, core in pairs], info
+
+
 def run(
     operation: Operation,
     operands: tuple[Any, ...],
@@ -150,39 +179,34 @@ def run(
     cutoff: Callable[[float, int], float] | None,
 ) -> Any:
     """`torch.compile` traces this function."""
-    key, tensors = operation.key, [_as_tensor(x) for x in operands]
-    form = _FORMS[key]
-    if out is not None or stream is not None:
+    form, placed = _FORMS[operation.key], out is not None or stream is not None
+    checks = check and form.raises and not return_info
+    if torch.compiler.is_dynamo_compiling() and (checks or placed):
+        eager = torch.compiler.disable(_call.run, reason="Pass check=False, and no out or stream.")
+        return eager(operation, operands, flags, check, return_info, out, stream, backend, cutoff)
+    if placed:
         raise TypeError(
-            f"{form.name}: out and stream cannot be used with gradients, torch.vmap or "
-            "torch.compile. For a stream, use torch.cuda.stream."
+            f"{form.name}: out and stream cannot be used with gradients or torch.vmap. "
+            "For a stream, use torch.cuda.stream."
         )
+    if checks and _is_transformed():
+        raise RuntimeError(
+            f"{form.name}: check=True needs the result's values, which PyTorch's transformations "
+            "do not have. Pass check=False or return_info=True."
+        )
+    tensors = [_as_tensor(x) for x in operands]
 
     def run_plainly() -> Any:
-        plain = tuple(x.detach() for x in tensors)
-        return _call.run(operation, plain, flags, check, False, None, None, backend, cutoff)
+        detached = tuple(x.detach() for x in tensors)
+        return _call.run(operation, detached, flags, check, False, None, None, backend, cutoff)
 
     if backend is not None and not isinstance(backend, str):
         return run_plainly()  # For `explain`.
-    vectors = [
-        x.ndim == 1 and core[1:] == "k" for x, core in zip(tensors, form.inputs, strict=True)
-    ]
-    matrices = [x[:, None] if vector else x for x, vector in zip(tensors, vectors, strict=True)]
-    epsilon = torch.finfo(_promoted(tensors, form)).eps
-    number = cutoff(epsilon, max((0, *matrices[0].shape[-2:]))) if cutoff else 0.0
-    *outputs, info = torch.ops.batchla.run(matrices, key, flags, backend, number)
-    if check and form.raises and not return_info:
-        if torch.compiler.is_compiling() or torch._C._functorch.is_batchedtensor(info):
-            raise RuntimeError(
-                f"{form.name}: check=True needs the result's values, which torch.vmap and "
-                "torch.compile do not have. Pass check=False or return_info=True."
-            )
-        if info.any():
-            run_plainly()  # It words the error.
-    if any(vectors):
-        outputs = [
-            x[..., 0] if core[1:] == "k" else x
-            for x, core in zip(outputs, form.outputs, strict=True)
-        ]
-    answer = outputs[0] if len(outputs) == 1 else form.result(*outputs)
-    return (answer, info) if return_info else answer
+    number = 0.0
+    if cutoff is not None:
+        number = cutoff(torch.finfo(_promoted(tensors, form)).eps, max((0, *tensors[0].shape[-2:])))
+    outputs, info = _apply(tensors, operation.key, flags, backend, number)
+    if checks and info.any():
+        run_plainly()  # It words the error.
+    result = outputs[0] if len(outputs) == 1 else form.result(*outputs)
+    return (result, info) if return_info else result

@@ -59,7 +59,8 @@ enum Routine {
   kCond,           // kA -> kX, in the 2-norm
   kFrobeniusCond,  // kA -> kX
   kNuclearCond,    // kA -> kX
-  kSumCond         // kA -> kX, in the 1-norm, or with kTranspose in the infinity norm
+  kSumCond,        // kA -> kX, in the 1-norm, or with kTranspose in the infinity norm
+  kProduct         // kA, kB -> kX, for gradients
 };
 
 // A call works with LU factors, unless it has kPositive, kTriangular, kHouseholder, kHermitian or

@@ -7,9 +7,9 @@ from batchla._recipes.recipe cimport (
 )
 from batchla._record cimport (
     FIXED_ROUTE_SIZE, MOST_SIDES, Operand, adjoint, distinct, kA, kApplyQ, kB, kEigh, kFactor,
-    kFactored, kHermitian, kHouseholder, kInfo, kInv, kLstsq, kMatrixRank, kPinv, kPrior, kSingular,
-    kSolve, kSpectrum, kSumCond, kSvd, kTau, kTranspose, kTriangular, kTruncatedSolve, kUpper,
-    kValues, kVectors, kX, kY, real_dtype, rows_of, size_of, steps_of, transposed,
+    kFactored, kHermitian, kHouseholder, kInfo, kInv, kLstsq, kMatrixRank, kPinv, kPrior, kProduct,
+    kSingular, kSolve, kSpectrum, kSumCond, kSvd, kTau, kTranspose, kTriangular, kTruncatedSolve,
+    kUpper, kValues, kVectors, kX, kY, real_dtype, rows_of, size_of, steps_of, transposed,
 )
 
 
@@ -129,6 +129,10 @@ cdef int plan_lstsq(Recipe* recipe, const Call* call) except -1 nogil:
 
 
 cdef int plan_spectral(Recipe* recipe, const Call* call) except -1 nogil:
+    if call.routine == kProduct:
+        add_product(recipe, call, call.operands[kA], call.operands[kB], call.operands[kX])
+        add_report(recipe, call, passes.absent())
+        return 0
     if call.routine == kEigh:
         return plan_eigh(recipe, call)
     if call.routine == kSvd:
