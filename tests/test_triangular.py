@@ -43,6 +43,19 @@ def test_every_combination_of_options(backend, n, lower, unit):
         assert_solves(transposed(triangle(a, lower), trans), x, b)
 
 
+@pytest.mark.parametrize("n", [33, 70])
+@pytest.mark.parametrize("sides", [1, 4, 5])
+def test_either_side_of_few_right_hand_sides_on_the_host(dtype, n, sides):
+    a, b = np.tril(dominant((5, n, n), dtype)), gaussian((5, n, sides), dtype)
+    a[3, 9, 9], a[4, 9, 9] = np.inf, 0
+    x, info = batchla.solve_triangular(a, b, lower=True, return_info=True)
+    assert_array_equal(info, [0, 0, 0, -1, 10])
+    assert_nan_where_failed(x, info)
+    assert_solves(a[:3], x[:3], b[:3])
+    batchla.solve_triangular(np.asfortranarray(a), b, lower=True, out=b, check=False)
+    assert_array_equal(b, x)
+
+
 @every_tier
 def test_a_nan_in_each_position_counts_only_in_the_triangle(backend, n):
     places = positions(n)

@@ -4,16 +4,23 @@ from libc.limits cimport INT_MAX
 from libc.string cimport memcpy, memset
 
 from batchla._backends.capsules cimport resolve
+from batchla._backends.lapack_lstsq cimport truncate, truncation_scratch
 from batchla._backends.lapack_lu cimport Block, Trsm, factor, factor_unpivoted
 from batchla._backends.lapack_spectral cimport decompose_all, spectral_workspace
 from batchla._backends.staged cimport (
     Job, Scalar, Staged, matrix_at, q_trans, reflectors, scalar, tau_at,
 )
+from batchla._cuda.memory cimport give_scratch, take_scratch
 from batchla._record cimport (
-    Call, int64, is_spectral, itemsize, kComplex64, kEigh, kFactored, kHouseholder, kInv, kSvd,
+    FIXED_ROUTE_SIZE, Call, distinct, int64, is_spectral, itemsize, kB, kComplex64, kEigh,
+    kFactored, kHouseholder, kInv, kSolve, kSvd, kTruncatedSolve, reads_triangle, size_of,
 )
 
 from scipy.linalg import cython_blas, cython_lapack
+
+
+cdef extern from "batchla/cpu/few_sides.hpp" namespace "batchla::cpu" nogil:
+    void run_few_sides(const Call& call, char* room)
 
 ctypedef void (*Getri)(
     int* n, char* a, int* lda, int* pivots, char* work, int* lwork, int* info
@@ -45,6 +52,7 @@ cdef enum:
     # LAPACK's widest block of reflectors, and the elements that ormqr keeps for their triangle.
     BLOCK = 64
     TRIANGLE = 65 * 64
+    FEW_SIDES = 4
 
 cdef Getri xgetri[4]
 cdef Getrs xgetrs[4]
@@ -71,11 +79,40 @@ cdef int work_elements(const Job* job) noexcept nogil:
     return min((cols + 1) * (width + 2) + TRIANGLE, <int64>INT_MAX)
 
 
+cdef bint has_few_sides(const Call* call) noexcept nogil:
+    """Whether it only substitutes, for fewer columns than repay a copy of the triangle."""
+    if call.routine != kSolve or not call.flags & kFactored or not reads_triangle(call.flags):
+        return False
+    cdef int64 sides = call.operands[kB].cols
+    if size_of(call) > FIXED_ROUTE_SIZE:
+        sides *= call.count // distinct(call).count
+    return 0 < sides <= FEW_SIDES
+
+
 cdef class Lapack(Staged):
     cdef const char* refusal(self, const Call* call) except NULL nogil:
+        if call.routine == kTruncatedSolve and call.flags & kFactored:
+            return ""
         if is_spectral(call.flags) and call.routine != kEigh and call.routine != kSvd:
             return "it has no such routine"
         return ""
+
+    cdef int64 scratch(self, const Call* call) except -1 nogil:
+        if call.routine == kTruncatedSolve:
+            return truncation_scratch(call, self)
+        if has_few_sides(call):
+            return <int64>size_of(call) * FEW_SIDES * itemsize(call.dtype)
+        return Staged.scratch(self, call)
+
+    cdef int run(self, const Call* call) except -1 nogil:
+        if call.routine == kTruncatedSolve:
+            return truncate(call, self)
+        if not has_few_sides(call):
+            return Staged.run(self, call)
+        cdef char* room = take_scratch(call, self.scratch(call))
+        run_few_sides(call[0], room)
+        give_scratch(call, room)
+        return 0
 
     cdef int64 workspace(self, const Job* job) except -1 nogil:
         if is_spectral(job.call.flags):

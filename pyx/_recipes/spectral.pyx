@@ -1,6 +1,7 @@
 """The steps of each routine that needs eigenvalues or singular values."""
 
 from batchla cimport _passes as passes
+from batchla._backends.base cimport Backend
 from batchla._recipes.decompositions cimport plan_eigh, plan_svd
 from batchla._recipes.recipe cimport (
     accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, reals,
@@ -58,10 +59,17 @@ cdef int plan_sum_cond(Recipe* recipe, const Call* call) except -1 nogil:
     return 0
 
 
-cdef int plan_lstsq_by_svd(Recipe* recipe, Call call) except -1 nogil:
-    cdef Operand u, vh, values = call.operands[kValues], b = call.operands[kB]
+cdef void add_values(Recipe* recipe, const Call* call, Operand values) noexcept nogil:
+    cdef Call copying = bare(call, kLstsq, 0)
+    copying.dtype = real_dtype(call.dtype)
+    x = add(recipe, &copying, passes.kConvert)
+    x[kA], x[kX] = values, call.operands[kValues]
+
+
+cdef int plan_lstsq_by_svd(Recipe* recipe, const Call* given) except -1 nogil:
+    cdef Call call = given[0]
+    cdef Operand u, vh, b = call.operands[kB]
     cdef Operand c = by_rows(recipe, &call, steps_of(&call), b.cols)
-    cdef Call copying = bare(&call, kLstsq, 0)
     add_svd(recipe, &call, kVectors, &u, &vh)
     add_product(recipe, &call, adjoint(u), b, c)
     x = add(recipe, &call, passes.kResiduals)
@@ -69,32 +77,38 @@ cdef int plan_lstsq_by_svd(Recipe* recipe, Call call) except -1 nogil:
     add(recipe, &call, passes.kDivideRows)[kX] = c
     add_product(recipe, &call, adjoint(vh), c, call.operands[kX])
     add(recipe, &call, passes.kCountValues)
-    copying.dtype = real_dtype(call.dtype)
-    x = add(recipe, &copying, passes.kConvert)
-    x[kA], x[kX] = call.operands[kValues], values
+    add_values(recipe, given, call.operands[kValues])
     add_report(recipe, &call, call.operands[kPrior])
     return 0
 
 
-cdef void add_substitutions(Recipe* recipe, Call* solving) noexcept nogil:
-    """Do the part of kTruncatedSolve that products serve better."""
+cdef int add_substitutions(Recipe* recipe, Call* solving) except -1 nogil:
+    """Do the parts of kTruncatedSolve that a back end's other routines serve better."""
     cdef Operand r = solving.operands[kA]
     cdef Call step = bare(solving, kSolve, kTriangular | kUpper | kFactored)
     step.operands[kA] = r
     x = add(recipe, &step)
     x[kB], x[kX] = rows_of(solving.operands[kB], 0, r.rows), solving.operands[kX]
+    step = distinct(&step)
     step.routine = kInv
-    add(recipe, &step)[kX] = solving.operands[kTau] = by_rows(recipe, solving, r.rows, r.rows)
+    add(recipe, &step)[kX] = solving.operands[kTau] = by_rows(recipe, &step, r.rows, r.rows)
+    if solving.flags & kSpectrum and (<Backend>recipe.backend).needs_staging():
+        step.flags = kSingular
+        add_svd(recipe, &step, 0, NULL, NULL)
+        add_values(recipe, solving, step.operands[kValues])
+    return 0
 
 
 cdef int plan_lstsq_by_qr(Recipe* recipe, const Call* call, Call* solving) except -1 nogil:
     cdef Operand a = call.operands[kA], b = call.operands[kB]
     cdef Call applying = bare(call, kApplyQ, kHouseholder | kTranspose)
     cdef Call factoring = bare(call, kFactor, kHouseholder)
+    # batchla's own kernels want an R for each batch entry.
+    cdef Call own = distinct(call) if (<Backend>recipe.backend).needs_staging() else call[0]
     cdef Operand* x = applying.operands
     x[kA], x[kB], x[kX] = a, b, by_rows(recipe, call, b.rows, b.cols)
     if accepts(recipe, &applying):
-        solving.operands[kA] = x[kY] = by_rows(recipe, call, a.cols, a.cols)
+        solving.operands[kA] = x[kY] = by_rows(recipe, &own, a.cols, a.cols)
     else:
         factors = add(recipe, &factoring)
         factors[kA], factors[kX] = a, by_columns(recipe, call, a.rows, a.cols)
@@ -125,7 +139,7 @@ cdef int plan_lstsq(Recipe* recipe, const Call* call) except -1 nogil:
         and accepts(recipe, &solving)
     ):
         return plan_lstsq_by_qr(recipe, call, &solving)
-    return plan_lstsq_by_svd(recipe, call[0])
+    return plan_lstsq_by_svd(recipe, call)
 
 
 cdef int plan_spectral(Recipe* recipe, const Call* call) except -1 nogil:

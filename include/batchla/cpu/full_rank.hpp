@@ -1,0 +1,56 @@
+// The parts of kTruncatedSolve that the `lapack` back end does not leave to an SVD. All of a call's
+// batch shares one matrix R in kA, whose inverse is in kTau.
+#pragma once
+
+#include "../passes/pass.hpp"
+#include "../rotation.hpp"
+#include "dtypes.hpp"
+
+namespace batchla::cpu {
+
+// With kSpectrum, the singular values are already in kValues.
+template <class T>
+bool has_full_rank(const MatrixPart<T>& p) {
+  using Real = RealOf<T>;
+  const int n = p.steps();
+  const auto r = p.at(kA), inverse = p.at(kTau);
+  Real largest = 0, squares = 0, inverse_squares = 0;
+  for (int k = 0; k < n; ++k) largest = maximum(largest, largest_part(r(k, k)));
+  const Binade<Real> size = binade(largest);
+  for (int i = 0; i < n; ++i) {
+    for (int j = i; j < n; ++j) {
+      squares = plus_square(squares, r(i, j) * size.scale);
+      inverse_squares = plus_square(inverse_squares, inverse(i, j) * size.unit);
+    }
+  }
+  if (!(p.call.flags & kSpectrum))
+    return proves_full_rank(squares, inverse_squares, n, p.call.cutoff);
+  const auto s = p.template at<Real>(kValues);
+  return isfinite(inverse_squares) && s(n - 1) > s(0) * Real(p.call.cutoff);
+}
+
+inline bool is_of_full_rank(const Call& call) {
+  bool full = false;
+  with_dtype(call.dtype, [&](auto value) { full = has_full_rank<decltype(value)>({call, 0}); });
+  return full;
+}
+
+// Adds to the residuals the rows of Q^H b that lie below R. At full rank they are all there is.
+inline void finish_solutions(const Call& call, bool full_rank) {
+  const int n = call.operands[kA].cols;
+  with_dtype(call.dtype, [&](auto value) {
+    using T = decltype(value);
+    for (int64 index = 0; index < call.count; ++index) {
+      const auto c = call.matrix<T>(kB, index);
+      const auto residuals = call.matrix<RealOf<T>>(kY, index);
+      for (int j = 0; j < call.operands[kB].cols; ++j) {
+        RealOf<T> sum = full_rank ? 0 : residuals(j);
+        for (int i = n; i < call.operands[kB].rows; ++i) sum = plus_square(sum, c(i, j));
+        residuals(j) = sum;
+      }
+      if (full_rank) call.set_rank(index, n), call.report(index, 0);
+    }
+  });
+}
+
+}  // namespace batchla::cpu
