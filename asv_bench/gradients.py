@@ -1,6 +1,8 @@
 """Time forward plus backward beside torch.linalg on a GPU, and print a Markdown table."""
 
+import bisect
 import functools
+import statistics
 import timeit
 from collections.abc import Callable
 from typing import Any
@@ -17,14 +19,32 @@ PEERS: dict[tuple[str, int], Callable[..., Any]] = {
     ("svd", 3): torch.linalg.svd,
     ("eigh", 3): torch.linalg.eigh,
 }
+MOST_RUNS, SECONDS = 100, 1
 
 
-def nanoseconds(function: Callable[..., Any], name: str, n: int, count: int) -> float:
-    """For each matrix, with a gradient for every output and every input."""
+def operands(name: str, n: int, count: int) -> list[Any]:
     a, b = (torch.randn(count, n, k, device="cuda") for k in (n, 1))
     if name in ("cholesky", "eigh"):
         a = a + a.mT + 10 * n * torch.eye(n, device="cuda")
-    inputs = [x.requires_grad_() for x in ((a, b) if name == "solve" else (a,))]
+    return [x.requires_grad_() for x in ((a, b) if name == "solve" else (a,))]
+
+
+def largest_batch(name: str, n: int) -> int:
+    """A full batch, or as much of one as PyTorch can run."""
+
+    def fails(count: int) -> bool:
+        try:
+            PEERS[name, n](*operands(name, n, count))
+        except RuntimeError:
+            return True
+        return False
+
+    full = full_batch("gpu", n)
+    return bisect.bisect(range(1, full), False, key=fails) if fails(full) else full
+
+
+def nanoseconds(function: Callable[..., Any], inputs: list[Any]) -> float:
+    """For each matrix, with a gradient for every output and every input."""
     result = function(*inputs)
     grads = [torch.randn_like(x) for x in (result if isinstance(result, tuple) else [result])]
 
@@ -32,22 +52,17 @@ def nanoseconds(function: Callable[..., Any], name: str, n: int, count: int) -> 
         torch.autograd.grad(function(*inputs), inputs, grads)
         torch.cuda.synchronize()
 
-    repeats = 1 if timeit.timeit(step, number=1) > 2 else 5
-    return min(timeit.repeat(step, number=1, repeat=repeats)) * 1e9 / count
+    step()
+    runs = min(int(SECONDS / timeit.timeit(step, number=1)) + 1, MOST_RUNS)
+    return statistics.median(timeit.repeat(step, number=1, repeat=runs)) * 1e9 / len(inputs[0])
 
 
 def main() -> None:
     print("| operation | n | batch | batchla | torch.linalg | lead |\n" + "| --- " * 6 + "|")
     for (name, n), peer in PEERS.items():
-        count = full_batch("gpu", n)
-        while True:
-            try:
-                theirs = nanoseconds(peer, name, n, count)
-                break
-            except RuntimeError:
-                if (count := count // 2) == 0:
-                    raise
-        ours = nanoseconds(functools.partial(getattr(batchla, name), check=False), name, n, count)
+        inputs = operands(name, n, count := largest_batch(name, n))
+        theirs = nanoseconds(peer, inputs)
+        ours = nanoseconds(functools.partial(getattr(batchla, name), check=False), inputs)
         print(f"| `{name}` | {n} | {count:,} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.1f} |")
 
 

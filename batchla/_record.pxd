@@ -13,7 +13,7 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
         kFactor, kSolve, kInv, kDet, kSlogdet, kLogdet, kUnpack, kFormQ, kFormR, kApplyQ
         kSweep, kExchange, kMend
         kEigh, kSvd, kOrthogonalize, kTruncatedSolve, kLstsq, kPinv, kMatrixRank
-        kCond, kFrobeniusCond, kNuclearCond, kSumCond, kProduct
+        kCond, kFrobeniusCond, kNuclearCond, kSumCond, kProduct, kCholeskyGradient, kEighGradient
         kFactored, kNoPivoting, kTranspose, kConjugate
         kPositive, kTriangular, kUpper, kUnitDiagonal, kHouseholder, kColumnPivoting, kComplete
         kHermitian, kSingular, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel, kGang
@@ -46,6 +46,7 @@ cdef extern from "batchla/call.hpp" namespace "batchla" nogil:
     bint reads_triangle(int flags)
     bint has_pivots(int flags)
     bint reads_b(int routine)
+    bint is_gradient(int routine)
     bint applies_adjoint(int routine, int flags)
     int64 ceil_div "batchla::ceil_div<batchla::int64>"(int64, int64)
     int64 power_of_two_from(int64)

@@ -1,13 +1,14 @@
 """Operations declared by their core shapes, and the shapes and dtypes that follow for a call."""
 
 from batchla._record cimport (
-    epsilon_of, kA, kAbsolute, kApplyQ, kB, kBfloat16, kColumnPivoting, kComplete, kComplex128,
-    kComplex64, kCond, kConjugate, kCutoff, kDet, kEigh, kFactor, kFactored, kFloat16, kFloat32,
-    kFloat64, kFormQ, kFormR, kFrobeniusCond, kGang, kHermitian, kHouseholder, kInfo, kInt32,
-    kInt64, kInv, kLogdet, kLstsq, kMatrixRank, kNoPivoting, kNuclearCond, kOrthogonalize, kPanel,
-    kPinv, kPivots, kPositive, kPrior, kProduct, kRank, kSingular, kSlogdet, kSmallest, kSolve,
-    kSpectrum, kSumCond, kSvd, kTau, kTranspose, kTriangular, kTruncatedSolve, kUnitDiagonal,
-    kUnpack, kUpper, kValues, kVectors, kX, kY, kZ, reads_b,
+    epsilon_of, kA, kAbsolute, kApplyQ, kB, kBfloat16, kCholeskyGradient, kColumnPivoting,
+    kComplete, kComplex128, kComplex64, kCond, kConjugate, kCutoff, kDet, kEigh, kEighGradient,
+    kFactor, kFactored, kFloat16, kFloat32, kFloat64, kFormQ, kFormR, kFrobeniusCond, kGang,
+    kHermitian, kHouseholder, kInfo, kInt32, kInt64, kInv, kLogdet, kLstsq, kMatrixRank,
+    kNoPivoting, kNuclearCond, kOrthogonalize, kPanel, kPinv, kPivots, kPositive, kPrior, kProduct,
+    kRank, kSingular, kSlogdet, kSmallest, kSolve, kSpectrum, kSumCond, kSvd, kTau, kTranspose,
+    kTriangular, kTruncatedSolve, kUnitDiagonal, kUnpack, kUpper, kValues, kVectors, kX, kY, kZ,
+    reads_b,
 )
 from batchla._view cimport as_tuple
 
@@ -22,7 +23,7 @@ ROUTINES = {
     "eigh": kEigh, "svd": kSvd, "orthogonalize": kOrthogonalize, "truncated": kTruncatedSolve,
     "lstsq": kLstsq, "pinv": kPinv, "rank": kMatrixRank, "cond": kCond,
     "frobenius_cond": kFrobeniusCond, "nuclear_cond": kNuclearCond, "sum_cond": kSumCond,
-    "product": kProduct,
+    "product": kProduct, "cholesky_gradient": kCholeskyGradient, "eigh_gradient": kEighGradient,
 }
 SLOTS = {
     "a": kA, "b": kB, "tau": kTau, "pivots": kPivots, "prior": kPrior, "info": kInfo,
@@ -226,7 +227,7 @@ cdef Binding bind(Operation operation, list views):
             f"{(<Argument>operation.inputs[0]).label} has shape {views[0].shape}, but its matrices "
             "must have at least as many rows as columns."
         )
-    if operation.routine >= kCond and binding.sizes[<int>R] == 0:
+    if kCond <= operation.routine <= kSumCond and binding.sizes[<int>R] == 0:
         raise LinAlgError(
             f"cond: a has shape {views[0].shape}, but an empty matrix has no condition number."
         )

@@ -158,6 +158,14 @@ def run_blocked(dtype):
     NATIVE(batchla.lstsq, few_hard(130, dtype), b[:130], compute_s=False, check=False)
 
 
+def run_gradients(dtype):
+    import torch
+
+    for function in batchla.cholesky, batchla.eigh, batchla.inv:
+        a = torch.tensor(positive_families(4, dtype)[0], device="cuda", requires_grad=True)
+        function(a, check=False)[-1].abs().sum().backward()
+
+
 FAMILIES = {
     "lu": run_lu,
     "triangle": run_triangle,
@@ -166,6 +174,7 @@ FAMILIES = {
     "svd": run_svd,
     "lstsq": run_lstsq,
     "blocked": run_blocked,
+    "gradients": run_gradients,
 }
 
 

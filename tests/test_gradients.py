@@ -123,10 +123,33 @@ def test_first_and_second_derivatives(name, dtype):
     assert torch.autograd.gradgradcheck(function, inputs, fast_mode=True)
 
 
-def gradients(function, inputs):
+def gradients(function, inputs, **options):
     results = function(*inputs)
     results = [results] if torch.is_tensor(results) else results
-    return torch.autograd.grad(sum(squares(x + 1).sum() for x in results), inputs)
+    return torch.autograd.grad(sum(squares(x + 1).sum() for x in results), inputs, **options)
+
+
+@pytest.mark.parametrize("name", ["cholesky", "cholesky upper", "eigh", "eigh upper"])
+@pytest.mark.parametrize(
+    ("dtype", "n"),
+    [("float32", 1), ("float32", 8), ("float64", 8), ("complex64", 3), ("complex128", 4)],
+)
+def test_fused_kernels_agree_with_the_formulas(place, name, dtype, n):
+    a = hermitian(gaussian((37, n, n), dtype)) + 10 * n * np.eye(n, dtype=dtype)
+    a[5] = np.eye(n)
+    inputs = leaves(place, a)
+    (fused,), (stepwise,) = (
+        gradients(CASES[name][0], inputs, create_graph=x) for x in (False, True)
+    )
+    error = (fused - stepwise).abs().amax((1, 2)) / stepwise.abs().amax((1, 2))
+    assert error.max() < 1000 * np.finfo(dtype).eps
+
+
+@pytest.mark.parametrize("name", ["inv", "cholesky", "qr", "eigh", "svd", "pinv"])
+@pytest.mark.parametrize("shape", [(0, 3, 3), (2, 0, 0)])
+def test_empty_input(name, shape):
+    (gradient,) = gradients(getattr(batchla, name), leaves(HOST, np.ones(shape)))
+    assert gradient.shape == shape
 
 
 @pytest.mark.gpu

@@ -104,6 +104,14 @@ def test_the_lane_svd_compiles(dtype, arch):
 
 
 @TARGETS
+@pytest.mark.parametrize("routine", ["cholesky_gradient", "eigh_gradient"])
+def test_the_fused_gradients_compile(dtype, arch, routine):
+    flags = SINGULAR | VECTORS
+    spec = kernel_for(DTYPES[dtype], ROUTINES[routine], flags, 5, 5, 5, SHARED_BYTES[arch])
+    assert compiler.cubin(spec, arch).startswith(ELF)
+
+
+@TARGETS
 @pytest.mark.parametrize("routine", KERNEL_PASSES)
 def test_the_passes_compile(dtype, arch, routine):
     assert compiler.cubin(pass_kernel(DTYPES[dtype], routine), arch).startswith(ELF)

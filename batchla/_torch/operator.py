@@ -8,6 +8,7 @@ import torch
 
 from batchla import _call
 from batchla._signature import KINDS, OPERATIONS, Operation, sketch
+from batchla._torch.fused import fused_gradient
 from batchla._torch.gradients import Saved, gradients, is_differentiable
 
 
@@ -93,14 +94,18 @@ def _backward(ctx: Any, grads: list[Any]) -> tuple[Any, ...]:
     operation, form = OPERATIONS[ctx.key], _FORMS[ctx.key]
     *tensors, info = ctx.saved_tensors
     operands, outputs = tensors[: len(form.inputs)], tensors[len(form.inputs) :]
+    pairs = zip(outputs, grads[:-1], strict=True)
+    grads = [torch.zeros_like(x) if grad is None else grad for x, grad in pairs]
+    if (fused := fused_gradient(form.name, ctx.flags, outputs, grads)) is not None:
+        return [fused], None, None, None, None
     dtype = _promoted(operands, form)
     promoted = [x.to(dtype) for x in operands]
     keep = info == 0
-    for grad in grads[:-1]:
+    for grad in grads:
         keep = keep | (grad.flatten(info.ndim).any(-1) if grad.ndim > info.ndim else grad != 0)
     saved = Saved(operation.flags | ctx.flags, ctx.cutoff, promoted, outputs, keep[..., None, None])
     results: list[Any] = [None] * len(operands)
-    for i, grad in enumerate(gradients(operation, saved, grads[:-1])):
+    for i, grad in enumerate(gradients(operation, saved, grads)):
         results[i] = (grad if operands[i].is_complex() else grad.real).sum_to_size(
             operands[i].shape
         )
@@ -114,6 +119,7 @@ class _Eager(torch.autograd.Function):  # type: ignore[misc]
     def forward(ctx: Any, options: tuple[Any, ...], *operands: Any) -> tuple[Any, ...]:
         outputs = _compute(list(operands), *options)
         _save(ctx, (operands, *options), outputs)
+        ctx.set_materialize_grads(False)  # Or info would get zeros.
         return tuple(outputs)
 
     @staticmethod

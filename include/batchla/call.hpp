@@ -52,6 +52,8 @@ enum Routine {
   kOrthogonalize,
   // R in kA and Q^H b in kB -> kX, squared residuals in kY, kRank, and with kSpectrum kValues
   kTruncatedSolve,
+  kCholeskyGradient,  // A factor in kA and its gradient in kB -> kX. Only lanes have these two.
+  kEighGradient,      // Vectors in kA, kValues, and their gradients in kB and kCutoff -> kX
   // Back ends never see the rest, which are made of the routines above. See pyx/_recipes/.
   kLstsq,          // kA, kB -> as kTruncatedSolve
   kPinv,           // kA -> kX
@@ -105,6 +107,10 @@ BATCHLA_INLINE constexpr bool has_pivots(int flags) {
 // Whether a routine takes its right-hand sides from kB. Others start from the identity.
 BATCHLA_INLINE constexpr bool reads_b(int routine) {
   return routine == kSolve || routine == kApplyQ || routine == kLstsq;
+}
+
+BATCHLA_INLINE constexpr bool is_gradient(int routine) {
+  return routine == kCholeskyGradient || routine == kEighGradient;
 }
 
 // Whether a QR routine multiplies by the adjoint of Q.

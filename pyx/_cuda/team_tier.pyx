@@ -6,10 +6,10 @@ from batchla._cuda cimport block_tier
 from batchla._cuda.driver cimport device_at
 from batchla._cuda.kernels cimport Dim, Spec, group_bytes, kWarp, launch
 from batchla._record cimport (
-    FIXED_ROUTE_SIZE, MOST_SIDES, ceil_div, int64, is_spectral, itemsize, kA, kColumnPivoting,
-    kComplete, kEigh, kFactored, kFormQ, kHouseholder, kInv, kOrthogonalize, kPanel, kPositive,
-    kSvd, kTruncatedSolve, kVectors, kX, kY, power_of_two_from, reads_b, reads_triangle, solves,
-    steps_of,
+    FIXED_ROUTE_SIZE, MOST_SIDES, ceil_div, int64, is_gradient, is_spectral, itemsize, kA,
+    kColumnPivoting, kComplete, kEigh, kFactored, kFormQ, kHouseholder, kInv, kOrthogonalize,
+    kPanel, kPositive, kSvd, kTruncatedSolve, kVectors, kX, kY, power_of_two_from, reads_b,
+    reads_triangle, solves, steps_of,
 )
 
 from batchla._tuning.teams import TEAMS
@@ -101,6 +101,8 @@ cdef Team spectral_team(const Call* call) noexcept nogil:
     cdef Team team = teams[<int>(EIGH if call.routine == kEigh else SVD)][call.dtype][size]
     if call.flags & kFactored:
         team.lanes = 0
+    elif is_gradient(call.routine):
+        team = Team(1, 1, 0, 0, 1)
     elif call.routine == kEigh:
         # With processors to spare, the widest team takes the least time.
         if team.lanes and n > FIXED_ROUTE_SIZE and call.count <= FEW_MATRICES:

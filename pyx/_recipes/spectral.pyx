@@ -4,13 +4,14 @@ from batchla cimport _passes as passes
 from batchla._backends.base cimport Backend
 from batchla._recipes.decompositions cimport plan_eigh, plan_svd
 from batchla._recipes.recipe cimport (
-    accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, reals,
+    BY_BACKEND, accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, reals,
 )
 from batchla._record cimport (
-    FIXED_ROUTE_SIZE, MOST_SIDES, Operand, adjoint, distinct, kA, kApplyQ, kB, kEigh, kFactor,
-    kFactored, kHermitian, kHouseholder, kInfo, kInv, kLstsq, kMatrixRank, kPinv, kPrior, kProduct,
-    kSingular, kSolve, kSpectrum, kSumCond, kSvd, kTau, kTranspose, kTriangular, kTruncatedSolve,
-    kUpper, kValues, kVectors, kX, kY, real_dtype, rows_of, size_of, steps_of, transposed,
+    FIXED_ROUTE_SIZE, MOST_SIDES, Operand, adjoint, distinct, is_gradient, kA, kApplyQ, kB, kEigh,
+    kFactor, kFactored, kHermitian, kHouseholder, kInfo, kInv, kLstsq, kMatrixRank, kPinv, kPrior,
+    kProduct, kSingular, kSolve, kSpectrum, kSumCond, kSvd, kTau, kTranspose, kTriangular,
+    kTruncatedSolve, kUpper, kValues, kVectors, kX, kY, real_dtype, rows_of, size_of, steps_of,
+    transposed,
 )
 
 
@@ -143,8 +144,8 @@ cdef int plan_lstsq(Recipe* recipe, const Call* call) except -1 nogil:
 
 
 cdef int plan_spectral(Recipe* recipe, const Call* call) except -1 nogil:
-    if call.routine == kProduct:
-        add_product(recipe, call, call.operands[kA], call.operands[kB], call.operands[kX])
+    if is_gradient(call.routine) or call.routine == kProduct:
+        add(recipe, call, <int>passes.kMultiply if call.routine == kProduct else <int>BY_BACKEND)
         add_report(recipe, call, passes.absent())
         return 0
     if call.routine == kEigh:

@@ -4,6 +4,7 @@
 
 #include "../lane/cholesky.hpp"
 #include "../lane/eigh.hpp"
+#include "../lane/gradients.hpp"
 #include "../lane/least_squares.hpp"
 #include "../lane/lu.hpp"
 #include "../lane/qr.hpp"
@@ -51,11 +52,20 @@ void run_extents(const Call& call, Order m, Order n) {
   }
 }
 
+template <class T>
+void run_gradients(const Call& call, Any n) {
+  using Operands = LaneOperands<RealOf<T>>;
+  each_vector<T>(call, [&, n](int64 i) {
+    lane::Gradients<Packed<T>, Operands, Any>({call, i}, n).run(call.routine, call.cutoff);
+  });
+}
+
 // Only the smallest real squares get their own code, which bounds the build's time and size.
 extern "C" __attribute__((visibility("default"))) void batchla_run_simd(const Call* call) {
   with_dtype(call->dtype, [&](auto value) {
     using T = decltype(value);
     const int m = call->operands[kA].rows, n = call->operands[kA].cols;
+    if (is_gradient(call->routine)) return run_gradients<T>(*call, Any{n});
     const auto run = [&](auto order) { run_extents<T>(*call, order, order); };
     if constexpr (!Traits<T>::kComplex) {
       if (m == 2 && n == 2) return run(lane::Fixed<2>());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../lane/eigh.hpp"
+#include "../lane/gradients.hpp"
 #include "../lane/least_squares.hpp"
 #include "../lane/svd.hpp"
 #include "tile.cuh"
@@ -47,8 +48,11 @@ BATCHLA_INLINE void run_spectral_lanes(const Call& call) {
   using Cols = lane::Fixed<S.cols>;
   const LaneOperands<T, S> operands(call);
   operands.a.fetch(call, kA);
+  if constexpr (is_gradient(S.routine)) operands.y.fetch(call, kB);
   finish_copies<S>();
-  if constexpr (S.routine == kEigh) {
+  if constexpr (is_gradient(S.routine)) {
+    lane::Gradients<T, LaneOperands<T, S>, Cols>(operands, {}).run(S.routine, call.cutoff);
+  } else if constexpr (S.routine == kEigh) {
     lane::eigh<T>(operands, S.flags, Cols());
   } else if constexpr (S.routine == kSvd) {
     lane::svd<T>(operands, S.flags, lane::Fixed<S.rows>(), Cols());

@@ -93,7 +93,8 @@ struct Layout {
     if (s.lanes == 1) {
       matrix = take(size(s.rows, n) * item);
       if (s.flags & kComplete) rhs = take(size(s.rows, s.width) * item);
-      if (s.routine == kSvd && s.width) second = take(size(n, n) * item);
+      if ((s.routine == kSvd && s.width) || is_gradient(s.routine))
+        second = take(size(n, n) * item);
     } else if (s.routine == kEigh) {
       matrix = take(size(n, n) * item);
       tau = take(size(n, 1) * item);
