@@ -159,7 +159,7 @@ cdef class Binding:
             return ValueError(f"{start} must have at least one dimension.")
         letters = [argument.core[axis] for axis in range(self.core_dims(argument))]
         expected = ", ".join(["k" if i == K else str(self.sizes[i]) for i in letters])
-        return ValueError(
+        return (LinAlgError if self.operation.routine == kLstsq else ValueError)(
             f"{start} must have shape (..., {expected}) to match "
             f"{self.operation.inputs[0].name} of shape {views[0].shape}.{self.vector_hint(views)}"
         )
@@ -229,7 +229,7 @@ cdef Binding bind(Operation operation, list views):
         )
     if kCond <= operation.routine <= kSumCond and binding.sizes[<int>R] == 0:
         raise LinAlgError(
-            f"cond: a has shape {views[0].shape}, but an empty matrix has no condition number."
+            f"cond: x has shape {views[0].shape}, but an empty matrix has no condition number."
         )
     if any_complex:
         binding.dtype = kComplex64 if all_single else kComplex128

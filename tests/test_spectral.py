@@ -45,7 +45,7 @@ def test_a_value_that_is_not_finite_in_each_position(backend, n, function):
         assert_array_equal(x[::2], -1 if x.dtype.kind == "i" else np.nan)
         assert_allclose(x[1::2], expected[1::2], atol=1e-4 * (backend.name == "cusolver"))
     with pytest.raises(
-        batchla.LinAlgError, match=r"are not finite; the first is [aA]\[0\]"
+        batchla.LinAlgError, match=r"are not finite; the first is [aAx]\[0\]"
     ) as caught:
         call(backend, function, a)
     assert caught.value.indices.ravel().tolist() == list(range(0, len(a), 2))

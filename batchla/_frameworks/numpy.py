@@ -43,5 +43,9 @@ class NumPy(Library):
         array = np.empty(shape, DTYPE_NAMES[dtype])
         return array, view_of_ndarray(array, dtype)
 
+    def deliver(self, array: Any, like: Any) -> Any:
+        """A program that uses `np.matrix` relies on what `*` means for it."""
+        return array.view(type(like)) if isinstance(like, np.matrix) and array.ndim == 2 else array
+
 
 library = NumPy()

@@ -38,7 +38,8 @@ def _svd(name: str, full: bool, vectors: bool, hermitian: bool) -> Operation:
 
 
 def _cond(routine: str, flags: int = 0) -> Operation:
-    inputs, outputs = [MATRIX if routine == "cond" else SQUARE], [Argument("c", "x", "", "real")]
+    inputs = [Argument("x", "a", "mn" if routine == "cond" else "nn")]
+    outputs = [Argument("c", "x", "", "real")]
     fault = not_converged("numbers")
     return Operation("cond", routine, inputs, outputs, flags=SINGULAR | flags, fault=fault)
 
@@ -54,6 +55,7 @@ _NORMS = {
     math.inf: _cond("sum_cond", TRANSPOSE),
     -math.inf: _cond("sum_cond", TRANSPOSE | SMALLEST),
     "fro": _cond("frobenius_cond"),
+    "f": _cond("frobenius_cond"),
     "nuc": _cond("nuclear_cond"),
 }
 
@@ -127,7 +129,7 @@ def svdvals(
 
 @with_common_keywords
 def cond(
-    a: Array,
+    x: Array,
     p: float | str | None = None,
     *,
     check: bool = True,
@@ -140,7 +142,7 @@ def cond(
 
     Parameters
     ----------
-    a : (..., m, n) array
+    x : (..., m, n) array
         Square, unless `p` is None, 2 or -2.
     p : {None, 2, -2, 1, -1, inf, -inf, "fro", "nuc"}
         The norm, as in NumPy. None is 2.
@@ -160,4 +162,4 @@ def cond(
     >>> batchla.cond([[[4.0, 0.0], [0.0, 1.0]], [[1.0, 0.0], [0.0, 0.0]]])
     array([ 4., inf])
     """
-    return run(chosen("cond", "p", p, _NORMS), (a,), 0, check, return_info, out, stream, backend)
+    return run(chosen("cond", "p", p, _NORMS), (x,), 0, check, return_info, out, stream, backend)

@@ -1,0 +1,130 @@
+"""Each function with NumPy's name behaves as NumPy's does, but for what docs/api.md lists."""
+
+import inspect
+
+import numpy as np
+import pytest
+
+import batchla
+
+NAMES = [name for name in batchla.__all__ if name in np.linalg.__all__ and name.islower()]
+OPTIONS = {
+    "cholesky": {"upper": [True]},
+    "cond": {"p": [1, -1, 2, -2, np.inf, -np.inf, "fro", "f", "nuc"]},
+    "eigh": {"UPLO": ["U", "u"]},
+    "eigvalsh": {"UPLO": ["U"]},
+    "lstsq": {"rcond": [-1, 0.5]},
+    "matrix_rank": {"tol": [1.5], "rtol": [0.7]},
+    "pinv": {"rcond": [0.7]},
+    "qr": {"mode": ["complete", "r", "raw"]},
+    "svd": {"full_matrices": [False], "compute_uv": [False], "hermitian": [True]},
+}
+CALLS = [(name, {}) for name in NAMES] + [
+    (name, {keyword: value})
+    for name, keywords in OPTIONS.items()
+    for keyword, values in keywords.items()
+    for value in values
+]
+SHAPES = [
+    (1, 1),
+    (3, 3),
+    (4, 3),
+    (3, 4),
+    (2, 1, 3, 3),
+    (0, 3, 3),
+    (0, 0),
+    (2, 0, 0),
+    (0, 3),
+    (3, 0),
+]
+DTYPES = ["float32", "complex64", "complex128", "int8", "uint64", ">f8", "longdouble"]
+
+
+def positive(shape):
+    return np.ones(shape) + 4 * np.eye(*shape[-2:])
+
+
+INPUTS = {
+    **{str(shape): positive(shape) for shape in SHAPES},
+    **{dtype: positive((3, 3)).astype(dtype) for dtype in DTYPES},
+    "bool": np.eye(3, dtype=bool),
+    "list": positive((3, 3)).tolist(),
+    "matrix": positive((3, 3)).view(np.matrix),
+    "singular": np.zeros((3, 3)),
+    "vector": np.ones(3),
+    "ragged": [[1, 2], [3]],
+}
+
+
+def right_hand_sides(name, a):
+    if name not in ("solve", "lstsq"):
+        return [()]
+    m = len(a) if isinstance(a, list) or a.ndim < 2 else a.shape[-2]
+    too_long = [(m + 1, 2)] if a is INPUTS["(3, 3)"] else []
+    return [(np.ones(shape, "float32"),) for shape in [(m,), (m, 2), *too_long]]
+
+
+def outcome(function, *operands, **options):
+    try:
+        result = function(*operands, **options)
+    except (TypeError, ValueError) as error:
+        kinds = np.linalg.LinAlgError, ValueError, TypeError
+        return next(kind for kind in kinds if isinstance(error, kind))
+    # The residuals differ by design.
+    return (result[0], *result[2:]) if function.__name__ == "lstsq" else result
+
+
+def assert_alike(ours, theirs, up_to_signs):
+    if isinstance(theirs, type) or isinstance(ours, type):
+        assert ours is theirs
+    elif isinstance(theirs, tuple):
+        assert getattr(ours, "_fields", None) == getattr(theirs, "_fields", None)
+        for x, y in zip(ours, theirs, strict=True):
+            assert_alike(x, y, up_to_signs)
+    else:
+        theirs = np.int64(theirs) if type(theirs) is int else theirs
+        assert (type(ours), ours.shape, ours.dtype) == (type(theirs), theirs.shape, theirs.dtype)
+        if not up_to_signs:
+            np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-6)
+
+
+def test_every_function_is_covered():
+    assert len(NAMES) == 14
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_signatures(name):
+    ours, theirs = (inspect.signature(getattr(x, name)).parameters for x in (batchla, np.linalg))
+    for position, expected in enumerate(theirs.values()):
+        found = list(ours.values())[position]
+        if expected.kind is not expected.POSITIONAL_ONLY:
+            assert (found.name, found.kind) == (expected.name, expected.kind)
+        assert expected.default is np._NoValue or found.default == expected.default
+    for extra in list(ours.values())[len(theirs) :]:
+        assert extra.kind is extra.KEYWORD_ONLY
+        assert extra.default is not extra.empty
+
+
+@pytest.mark.parametrize("name", ["cond", "eigh", "eigvalsh", "qr"])
+def test_a_wrong_option(name):
+    for library in batchla, np.linalg:
+        assert outcome(getattr(library, name), np.eye(3), "wrong") is ValueError
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize(("name", "options"), CALLS, ids=str)
+def test_results_and_exceptions(name, options):
+    for label, a in INPUTS.items():
+        if name == "lstsq" and label != "ragged" and np.ndim(a) > 2:
+            continue
+        if "hermitian" in options and label in ("(0, 3)", "(3, 0)"):
+            continue
+        for b in right_hand_sides(name, a):
+            ours, theirs = (
+                outcome(getattr(x, name), a, *b, **options) for x in (batchla, np.linalg)
+            )
+            try:
+                assert_alike(ours, theirs, up_to_signs=name in ("svd", "eigh"))
+            except AssertionError as error:
+                error.add_note(f"With the input {label}, and b of shape {np.shape(b)[1:]}.")
+                raise
