@@ -210,6 +210,11 @@ spectral_tiers = each_tier(SPECTRAL, off_chip=False)
 own_kernels = each_tier(among("native", "simd"))
 
 
+def resident_bytes():
+    with open("/proc/self/statm") as statm:
+        return int(statm.read().split()[1]) * 4096
+
+
 def run_python(code, **options):
     """Run code in a new process, and return what it prints."""
     done = subprocess.run(

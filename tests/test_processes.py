@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import pytest
 from matrices import gaussian
-from places import assert_same, run_python
+from places import assert_same, resident_bytes, run_python
 
 import batchla
 
@@ -25,11 +25,6 @@ def test_four_threads_make_the_first_call_at_once(backend):
         for x in ThreadPoolExecutor(4).map(invert, range(4)):
             np.testing.assert_allclose(x @ a - np.eye(5), 0, atol=1e-9)
     """)
-
-
-def resident_bytes():
-    with open("/proc/self/statm") as statm:
-        return int(statm.read().split()[1]) * 4096
 
 
 def test_many_short_lived_threads(backend):
