@@ -1,4 +1,4 @@
-"""The package in docs/example builds against an installed wheel, and runs."""
+"""The package in docs/examples/cython_package builds against an installed wheel, and runs."""
 
 import os
 import shutil
@@ -39,7 +39,7 @@ def installed(tmp_path_factory):
     """The options for a process that sees the wheel and the example, and not the checkout."""
 
     def install(folder):
-        example = shutil.copytree(ROOT / "docs/example", folder / "example")
+        example = shutil.copytree(ROOT / "docs/examples/cython_package", folder / "example")
         for package in make_wheel(folder), example:
             succeed(*PIP, "install", *ALONE, "--target", folder / "site", package, **seeing(folder))
 

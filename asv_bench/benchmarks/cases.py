@@ -7,12 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .libraries import LIBRARIES, OPERATIONS
+import batchla
 
-SOLVES = ("solve", "cho_solve", "trisolve", "lstsq")
+from .errors import ERRORS
+from .libraries import BATCHLA, LIBRARIES
+
+DEVICES = ("gpu", "cpu")
+SOLVES = ("solve", "lu_solve", "pos_solve", "cho_solve", "trisolve", "lstsq")
 # These take a positive definite matrix, whose lower triangle serves as a factor too.
-POSITIVE = ("cholesky", "cho_solve", "trisolve")
-SEVERAL_RESULTS = ("lu", "slogdet", "qr", "svd", "eigh", "lstsq")
+POSITIVE = ("cholesky", "pos_solve", "cho_solve", "trisolve")
+# These take a matrix near the identity, whose determinant is in range and whose rank is clear.
+NEAR_IDENTITY = ("det", "pinv", "matrix_rank")
 
 # On a GPU, peers fail at these or take them one at a time, so that a full batch would take minutes.
 # The most matrices that they are given, up to LARGEST_JACOBI rows and above.
@@ -23,7 +28,8 @@ PEER_BATCHES = {
     "eigh": {"torch": (16384, 16), "cupy": (16384, 1024), "jax": (16384, 2048)},
     "lstsq": {"jax": (16384, 8)},
 }
-SAMPLE = 64
+# A batch repeats itself after so many elements. A check takes up to so many matrices and elements.
+PERIOD, SAMPLE, SAMPLE_ELEMENTS = 2**20, 64, 2**17
 RATIO_LIMIT = 30
 
 
@@ -42,7 +48,7 @@ def batch_for(library: str, device: str, operation: str, n: int, wanted: int) ->
     return min(wanted, limits[rows_for(operation, n) > LARGEST_JACOBI]) if limits else wanted
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=8)
 def _gaussian(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
     real = np.finfo(dtype).dtype
     parts = np.dtype(dtype).itemsize // real.itemsize
@@ -50,47 +56,31 @@ def _gaussian(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
     return values.view(dtype)[..., 0]
 
 
-@functools.lru_cache(maxsize=2)
-def _hermitian(shape: tuple[int, ...], dtype: str, shift: int) -> NDArray[Any]:
-    a = _gaussian(shape, dtype)
-    return np.asarray(a + a.mT.conj() + shift * np.eye(shape[-1], dtype=dtype))
+def _operands(operation: str, count: int, rows: int, n: int, dtype: str) -> list[NDArray[Any]]:
+    a, identity = _gaussian((count, rows, n), dtype), np.eye(n, dtype=dtype)
+    if operation in NEAR_IDENTITY:
+        a = identity + a / (10 * n)
+    elif operation in POSITIVE or operation in ("eigh", "eigvalsh"):
+        a = a + a.mT.conj() + (10 * n if operation in POSITIVE else 0) * identity
+    return [a, _gaussian((count, rows, 1), dtype)] if operation in SOLVES else [a]
 
 
-def _matrices(operation: str, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
-    if operation in POSITIVE or operation == "eigh":
-        return _hermitian(shape, dtype, 10 * shape[-1] if operation in POSITIVE else 0)
-    return _gaussian(shape, dtype)
-
-
-def _norm(x: NDArray[Any]) -> Any:
-    return np.linalg.matrix_norm(x, ord=1)
-
-
-def _backward_error(operation: str, a: NDArray[Any], b: NDArray[Any], x: list[Any]) -> Any:
-    identity = np.eye(a.shape[-1])
-    if operation == "cholesky":
-        return _norm(x[0] @ x[0].mT.conj() - a) / _norm(a)
-    if operation in ("qr", "svd", "eigh"):
-        if operation == "eigh":
-            x = [x[1], x[0], x[1].mT.conj()]
-        product = x[0] @ x[1] if operation == "qr" else x[0] * x[1][:, None] @ x[2]
-        return np.maximum(_norm(product - a) / _norm(a), _norm(x[0].mT.conj() @ x[0] - identity))
+def _arrays(operation: str, result: Any) -> tuple[Any, ...]:
+    if isinstance(result, batchla.QRResult):
+        return (result.factors,)
     if operation == "lstsq":
-        error = _norm(a.mT.conj() @ (b - a @ x[0]))
-        return error / (_norm(a.mT) * (_norm(a) * _norm(x[0]) + _norm(b)))
-    if operation in SOLVES:
-        if operation != "solve":
-            a = np.tril(a) if operation == "trisolve" else np.tril(a) @ np.tril(a).mT.conj()
-        return _norm(b - a @ x[0]) / (_norm(a) * _norm(x[0]))
-    if operation == "inv":
-        error = np.minimum(_norm(identity - a @ x[0]), _norm(identity - x[0] @ a))
-        return error / (_norm(a) * _norm(x[0]))
-    if operation == "slogdet":
-        expected = np.linalg.slogdet(a).logabsdet
-        return np.abs(x[1] - expected) / (np.linalg.cond(a, 1).real + np.abs(expected))
-    # Column sums do not depend on the order of rows, nor so on how a library counts pivots.
-    product = (np.tril(x[0], -1) + identity) @ np.triu(x[0])
-    return np.abs(product.sum(axis=1) - a.sum(axis=1)).max(axis=1) / _norm(a)
+        return (result[0],)
+    return (result,) if hasattr(result, "shape") and operation != "lu" else tuple(result)
+
+
+def _require_backend(backend: str, operation: str, operands: list[Any]) -> None:
+    """Skip a call that the back end does not take, or that this machine lacks it for."""
+    try:
+        BATCHLA[operation](*operands, backend=backend)
+    except (RuntimeError, ValueError) as error:
+        if "cannot use the back end" in str(error):
+            raise NotImplementedError(str(error)) from error
+        raise
 
 
 def prepare(
@@ -101,25 +91,30 @@ def prepare(
     n: int,
     batch: int,
     rows: int | None = None,
+    backend: str | None = None,
 ) -> Callable[[], object]:
     """Return a call that waits for its result, having run it once and checked a sample.
 
     Only "qr" takes `rows`. Raises NotImplementedError if the library cannot run the case here.
     """
     arrays = LIBRARIES[library](device == "gpu")
-    function = arrays.functions[OPERATIONS.index(operation)]
-    if function is None:
+    if operation not in arrays.functions:
         raise NotImplementedError(f"{library} has no batched {operation}")
-    rows = rows or rows_for(operation, n)
-    a, b = _matrices(operation, (batch, rows, n), dtype), _gaussian((batch, rows, 1), dtype)
-    operands = [arrays.put(x) for x in ((a, b) if operation in SOLVES else (a,))]
+    function, rows = arrays.functions[operation], rows or rows_for(operation, n)
+    distinct = _operands(operation, min(batch, PERIOD // (rows * n) | 1), rows, n, dtype)
+    order = np.arange(batch) % len(distinct[0])
+    operands = [arrays.put(x)[arrays.put(order)] for x in distinct]
+    if operation == "lu_solve":
+        operands[0] = arrays.functions["lu"](operands[0])
+    if backend:
+        _require_backend(backend, operation, operands)
+        function = functools.partial(function, backend=backend)
 
-    result = function(*operands)
-    parts = tuple(result) if operation in SEVERAL_RESULTS else (result,)
-    sample = slice(None, None, max(batch // SAMPLE, 1))
-    wide = np.result_type(dtype, np.float64)
-    x = [arrays.get(part[sample]) for part in parts[: 1 if operation == "lstsq" else None]]
-    error = _backward_error(operation, a[sample].astype(wide), b[sample].astype(wide), x)
-    if not (error < RATIO_LIMIT * rows * np.finfo(dtype).eps / 2).all():
+    sample = slice(None, None, max(batch // min(SAMPLE, SAMPLE_ELEMENTS // (rows * n) + 1), 1))
+    given = [x[order[sample]].astype(np.result_type(dtype, np.float64)) for x in distinct]
+    results = [arrays.get(x[sample]) for x in _arrays(operation, function(*operands))]
+    if not (
+        ERRORS[operation](*given, *results) < RATIO_LIMIT * rows * np.finfo(dtype).eps / 2
+    ).all():
         raise ArithmeticError(f"{library}'s {operation} is wrong for {dtype} at n = {n}")
     return lambda: arrays.wait(function(*operands))

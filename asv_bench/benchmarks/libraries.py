@@ -4,7 +4,7 @@ import functools
 import importlib
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,19 @@ import batchla
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
+# Every library has these, with NumPy's name and arguments.
+_COMMON = ("slogdet", "qr", "svd", "eigh")
+BATCHLA: dict[str, Callable[..., Any]] = {
+    **{name: getattr(batchla, name) for name in (*_COMMON, "solve", "inv", "cholesky", "det")},
+    **{name: getattr(batchla, name) for name in ("lu_solve", "qr_factor", "svdvals", "eigvalsh")},
+    **{name: getattr(batchla, name) for name in ("pinv", "matrix_rank", "cond")},
+    "lu": batchla.lu_factor,
+    "pos_solve": functools.partial(batchla.solve, assume_a="pos"),
+    "cho_solve": batchla.cholesky_solve,
+    "trisolve": functools.partial(batchla.solve_triangular, lower=True),
+    "lstsq": functools.partial(batchla.lstsq, compute_s=False),
+}
+# Those that are timed beside the peers.
 OPERATIONS = (
     *("lu", "solve", "inv", "slogdet"),
     *("cholesky", "cho_solve", "trisolve", "qr"),
@@ -27,8 +40,7 @@ class Library:
     put: Callable[[NDArray[Any]], Any]
     get: Callable[[Any], NDArray[Any]]
     wait: Callable[[Any], object]
-    # In the order of OPERATIONS, with None where the library has no batched form.
-    functions: tuple[Callable[..., Any] | None, ...]
+    functions: dict[str, Callable[..., Any]]  # Those of which it has a batched form.
 
 
 def _require(module: str) -> Any:
@@ -39,43 +51,24 @@ def _require(module: str) -> Any:
         raise NotImplementedError(str(error)) from error
 
 
+def _named(linalg: Any, *more: str) -> dict[str, Callable[..., Any]]:
+    return {name: getattr(linalg, name) for name in (*_COMMON, *more)}
+
+
 def _batchla(gpu: bool) -> Library:
-    functions: tuple[Callable[..., Any], ...] = (
-        batchla.lu_factor,
-        batchla.solve,
-        batchla.inv,
-        batchla.slogdet,
-        batchla.cholesky,
-        batchla.cholesky_solve,
-        functools.partial(batchla.solve_triangular, lower=True),
-        batchla.qr,
-        batchla.svd,
-        batchla.eigh,
-        functools.partial(batchla.lstsq, compute_s=False),
-    )
-    unchecked = tuple(functools.partial(function, check=False) for function in functions)
+    if gpu and (reason := batchla.backends()["native"].reason):
+        raise NotImplementedError(reason)
     # On a GPU it works on PyTorch's tensors, so that both pay for the same allocator.
     arrays = _torch(gpu) if gpu else _numpy(gpu)
-    return Library(arrays.put, arrays.get, arrays.wait, unchecked)
+    unchecked = {name: functools.partial(each, check=False) for name, each in BATCHLA.items()}
+    return replace(arrays, functions=dict(unchecked))
 
 
 def _numpy(gpu: bool) -> Library:
     if gpu:
         raise NotImplementedError("NumPy has no GPU arrays")
-    factor = functools.partial(scipy.linalg.lu_factor, check_finite=False)
-    functions = (
-        factor,
-        np.linalg.solve,
-        np.linalg.inv,
-        np.linalg.slogdet,
-        np.linalg.cholesky,
-        None,
-        None,
-        np.linalg.qr,
-        np.linalg.svd,
-        np.linalg.eigh,
-        None,
-    )
+    functions = _named(np.linalg, "solve", "inv", "cholesky")
+    functions["lu"] = functools.partial(scipy.linalg.lu_factor, check_finite=False)
     return Library(np.asarray, np.asarray, lambda _: None, functions)
 
 
@@ -88,41 +81,24 @@ def _torch(gpu: bool) -> Library:
         lambda x: torch.from_numpy(x).to("cuda" if gpu else "cpu"),
         lambda x: x.cpu().numpy(),
         lambda _: gpu and torch.cuda.synchronize(),
-        (
-            linalg.lu_factor_ex,
-            lambda a, b: linalg.solve_ex(a, b)[0],
-            lambda a: linalg.inv_ex(a)[0],
-            linalg.slogdet,
-            lambda a: linalg.cholesky_ex(a)[0],
-            lambda a, b: torch.cholesky_solve(b, a),
-            lambda a, b: linalg.solve_triangular(a, b, upper=False),
-            linalg.qr,
-            linalg.svd,
-            linalg.eigh,
-            # On a GPU this assumes full rank.
-            linalg.lstsq,
-        ),
+        {
+            **_named(linalg, "lstsq"),  # On a GPU, its lstsq assumes full rank.
+            "lu": linalg.lu_factor_ex,
+            "solve": lambda a, b: linalg.solve_ex(a, b)[0],
+            "inv": lambda a: linalg.inv_ex(a)[0],
+            "cholesky": lambda a: linalg.cholesky_ex(a)[0],
+            "cho_solve": lambda a, b: torch.cholesky_solve(b, a),
+            "trisolve": functools.partial(linalg.solve_triangular, upper=False),
+        },
     )
 
 
 def _cupy(gpu: bool) -> Library:
     if not gpu:
         raise NotImplementedError("CuPy has no host arrays")
-    cupy = _require("cupy")
-    linalg, triangular = cupy.linalg, _require("cupyx.scipy.linalg").solve_triangular
-    functions = (
-        None,
-        linalg.solve,
-        linalg.inv,
-        linalg.slogdet,
-        linalg.cholesky,
-        None,
-        functools.partial(triangular, lower=True),
-        linalg.qr,
-        linalg.svd,
-        linalg.eigh,
-        None,
-    )
+    cupy, triangular = _require("cupy"), _require("cupyx.scipy.linalg").solve_triangular
+    functions = _named(cupy.linalg, "solve", "inv", "cholesky")
+    functions["trisolve"] = functools.partial(triangular, lower=True)
     return Library(
         cupy.asarray, cupy.asnumpy, lambda _: cupy.cuda.Device().synchronize(), functions
     )
@@ -134,24 +110,20 @@ def _jax(gpu: bool) -> Library:
     if gpu and jax.default_backend() != "gpu":
         raise NotImplementedError("JAX sees no GPU")
     device, linalg = jax.devices("gpu" if gpu else "cpu")[0], jax.numpy.linalg
-    functions = (
-        lambda a: jax.lax.linalg.lu(a)[:2],
-        linalg.solve,
-        linalg.inv,
-        linalg.slogdet,
-        lambda a: jax.lax.linalg.cholesky(a, symmetrize_input=False),
-        lambda a, b: jax.scipy.linalg.cho_solve((a, True), b),
-        lambda a, b: jax.scipy.linalg.solve_triangular(a, b, lower=True),
-        linalg.qr,
-        linalg.svd,
-        functools.partial(linalg.eigh, symmetrize_input=False),
-        jax.vmap(linalg.lstsq),
-    )
+    functions = {
+        **_named(linalg, "solve", "inv"),
+        "lu": lambda a: jax.lax.linalg.lu(a)[:2],
+        "cholesky": functools.partial(jax.lax.linalg.cholesky, symmetrize_input=False),
+        "cho_solve": lambda a, b: jax.scipy.linalg.cho_solve((a, True), b),
+        "trisolve": functools.partial(jax.scipy.linalg.solve_triangular, lower=True),
+        "eigh": functools.partial(linalg.eigh, symmetrize_input=False),
+        "lstsq": jax.vmap(linalg.lstsq),
+    }
     return Library(
         lambda x: jax.device_put(x, device),
         np.asarray,
         jax.block_until_ready,
-        tuple(map(jax.jit, functions)),
+        {name: jax.jit(each) for name, each in functions.items()},
     )
 
 

@@ -1,0 +1,80 @@
+"""The relative error of each matrix's result, which rounding alone keeps to about n epsilon."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+
+def _norm(x: Any) -> Any:
+    return np.linalg.matrix_norm(x, ord=1)
+
+
+def _adjoint(x: Any) -> Any:
+    return x.mT.conj()
+
+
+def _identity(a: Any) -> Any:
+    return np.eye(a.shape[-1])
+
+
+def _difference(x: Any, expected: Any) -> Any:
+    return _norm(x - expected) / _norm(expected)
+
+
+def _lu(a: Any, lu: Any, *_: Any) -> Any:
+    """Column sums do not depend on the order of rows, nor so on how a library counts pivots."""
+    product = (np.tril(lu, -1) + _identity(a)) @ np.triu(lu)
+    return np.abs(product.sum(axis=1) - a.sum(axis=1)).max(axis=1) / _norm(a)
+
+
+def _solution(a: Any, b: Any, x: Any) -> Any:
+    return _norm(b - a @ x) / (_norm(a) * _norm(x))
+
+
+def _inverse(a: Any, x: Any) -> Any:
+    error = np.minimum(_norm(_identity(a) - a @ x), _norm(_identity(a) - x @ a))
+    return error / (_norm(a) * _norm(x))
+
+
+def _logarithm(a: Any, logarithm: Any) -> Any:
+    expected = np.linalg.slogdet(a).logabsdet
+    return np.abs(logarithm - expected) / (np.linalg.cond(a, 1).real + np.abs(expected))
+
+
+def _orthonormal_times(a: Any, q: Any, rest: Any) -> Any:
+    return np.maximum(_difference(q @ rest, a), _norm(_adjoint(q) @ q - _identity(a)))
+
+
+def _packed_qr(a: Any, factors: Any, *_: Any) -> Any:
+    return _difference(_adjoint(np.triu(factors)) @ np.triu(factors), _adjoint(a) @ a)
+
+
+def _values(x: Any, expected: Any) -> Any:
+    return np.abs(x - expected).max(axis=1) / np.abs(expected).max(axis=1)
+
+
+def _least_squares(a: Any, b: Any, x: Any) -> Any:
+    return _norm(_adjoint(a) @ (b - a @ x)) / (_norm(a.mT) * (_norm(a) * _norm(x) + _norm(b)))
+
+
+# Each takes the operands and then the results.
+ERRORS: dict[str, Callable[..., Any]] = {
+    "lu": _lu,
+    **dict.fromkeys(["solve", "lu_solve", "pos_solve"], _solution),
+    **dict.fromkeys(["inv", "pinv"], _inverse),
+    "det": lambda a, det: _logarithm(a, np.log(np.abs(det))),
+    "slogdet": lambda a, _, logarithm: _logarithm(a, logarithm),
+    "cholesky": lambda a, l: _difference(l @ _adjoint(l), a),
+    "cho_solve": lambda l, b, x: _solution(np.tril(l) @ _adjoint(np.tril(l)), b, x),
+    "trisolve": lambda l, b, x: _solution(np.tril(l), b, x),
+    "qr": _orthonormal_times,
+    "qr_factor": _packed_qr,
+    "svd": lambda a, u, s, vh: _orthonormal_times(a, u, s[..., None] * vh),
+    "svdvals": lambda a, s: _values(s, np.linalg.svdvals(a)),
+    "eigh": lambda a, w, v: _orthonormal_times(a, v, w[..., None] * _adjoint(v)),
+    "eigvalsh": lambda a, w: _values(w, np.linalg.eigvalsh(a)),
+    "lstsq": _least_squares,
+    "matrix_rank": lambda a, rank: np.abs(rank - np.linalg.matrix_rank(a)),
+    "cond": lambda a, cond: np.abs(1 / cond - 1 / np.linalg.cond(a)),
+}
