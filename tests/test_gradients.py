@@ -237,6 +237,10 @@ def test_checks_and_routes_work_as_without_gradients(place):
         batchla.inv(a)
     with pytest.raises(batchla.LinAlgError, match="must be square"):
         batchla.inv(a[..., :1])
+    with pytest.raises(ValueError, match="masked entries"):
+        batchla.solve(a, np.ma.masked_equal([1, 0], 0))
+    with pytest.raises(TypeError, match="must hold booleans"):
+        batchla.solve(a, ["1", "0"])
     assert batchla.explain("inv", a) == batchla.explain("inv", a.detach())
 
 

@@ -48,6 +48,14 @@ def test_compile(place):
     )
 
 
+def test_compile_takes_a_list_beside_a_tensor():
+    def solve(a):
+        return batchla.solve(a, [1.0, 2.0, 3.0], check=False)
+
+    a = torch.eye(3, requires_grad=True)
+    torch.testing.assert_close(torch.compile(solve, fullgraph=True, backend="eager")(a), solve(a))
+
+
 def test_the_first_call_may_be_compiled_and_serves_any_batch():
     printed = run_python("""
         import batchla, torch

@@ -7,9 +7,11 @@ import numpy as np
 import torch
 
 from batchla import _call
+from batchla._frameworks.numpy import as_ndarray
 from batchla._signature import KINDS, OPERATIONS, Operation, sketch
 from batchla._torch.fused import fused_gradient
 from batchla._torch.gradients import Saved, gradients, is_differentiable
+from batchla._view import dtype_code
 
 
 class _Form(NamedTuple):
@@ -146,12 +148,15 @@ def _promoted(operands: list[Any], form: _Form) -> Any:
     return torch.float32 if single else torch.float64
 
 
-def _as_tensor(array: Any) -> Any:
+def _as_tensor(array: Any, label: str) -> Any:
     if isinstance(array, torch.Tensor):
         return array
+    if torch.compiler.is_dynamo_compiling():
+        return torch.as_tensor(np.asarray(array))
     if hasattr(array, "__cuda_array_interface__"):
         return torch.from_dlpack(array)
-    array = np.asarray(array)
+    array = as_ndarray(array, label)
+    dtype_code(array.dtype, label)  # It words the error.
     return torch.from_numpy(array.astype(array.dtype.newbyteorder("="), order="C"))
 
 
@@ -200,7 +205,7 @@ def run(
             f"{form.name}: check=True needs the result's values, which PyTorch's transformations "
             "do not have. Pass check=False or return_info=True."
         )
-    tensors = [_as_tensor(x) for x in operands]
+    tensors = [_as_tensor(x, f"{form.name}: an operand") for x in operands]
 
     def run_plainly() -> Any:
         detached = tuple(x.detach() for x in tensors)
