@@ -15,6 +15,9 @@ constexpr int kAlignment = 16;
 // at once.
 constexpr int kReductionBytes = 512, kBandDepth = 8;
 
+// The rows that a QR step's recurrence takes at once.
+constexpr int kMinorsAtOnce = 4;
+
 // A *team* of `lanes` x `warps` threads works on one matrix. A *group* is the threads that load
 // and store together: a warp of several teams, or one team of several warps.
 struct Spec {
@@ -48,6 +51,9 @@ struct Spec {
     const int elements = ceil_div(cols, splits) + ceil_div(width, splits);
     return ceil_div(elements * itemsize(dtype), kAlignment) * kAlignment;
   }
+
+  // For each warp of a QR iteration: the bands and the rotations, with room to run past their ends.
+  BATCHLA_INLINE constexpr int band_rows() const { return 2 * (cols + kMinorsAtOnce); }
 
   // Both strides of a tile are padded so that a warp reads a column with no bank conflict.
   BATCHLA_INLINE constexpr int row_stride(int tile_cols) const {
@@ -99,7 +105,7 @@ struct Layout {
       matrix = take(size(n, n) * item);
       tau = take(size(n, 1) * item);
       second = take(size(n, 1) * 2 * item);
-      values = take(size((2 * n + 2) * s.warps, 1) * 2 * real);
+      values = take(size(s.band_rows() * s.warps, 1) * 2 * real);
     } else {
       matrix = take(larger(size(n, n) * item, s.group_threads() * s.carried_bytes()));
       values = take(size(n + 1, 1) * real);

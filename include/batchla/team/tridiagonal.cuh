@@ -12,6 +12,21 @@ struct alignas(2 * sizeof(Real)) Band {
   Real diagonal, right;
 };
 
+// Calls `load(i, held)` and `store(i, held)` for each i up to `end`. Several loads come before
+// their stores, which the compiler would have to keep in order.
+template <class Held, int Depth, class Load, class Store>
+BATCHLA_INLINE void in_batches(int first, int end, Load load, Store store) {
+#pragma unroll 1
+  for (; first + Depth <= end; first += Depth) {
+    Held held[Depth];
+    BATCHLA_UNROLL
+    for (int d = 0; d < Depth; ++d) load(first + d, held[d]);
+    BATCHLA_UNROLL
+    for (int d = 0; d < Depth; ++d) store(first + d, held[d]);
+  }
+  if constexpr (Depth > 1) in_batches<Held, larger(Depth / 4, 1)>(first, end, load, store);
+}
+
 // A thread has one row, or one column, of each *layer*. They are counted from the matrix's end, so
 // that whole layers fall idle as the corner that is left shrinks.
 template <class T, Spec S>
@@ -72,21 +87,10 @@ class Tridiagonal {
     for (int r = 0; r < Layers; ++r) visit(r, larger(own(r), 0), own(r) > k);
   }
 
-  // Loads come before stores, which the compiler would have to keep in order.
   template <int Layers, class Load, class Store>
   static BATCHLA_INLINE void update_from(int first, Load load, Store store) {
     constexpr int kDepth = larger<int>(smaller<int>(32 / (Layers * sizeof(T)), 4), 2);
-    const auto update = [&]<int Depth>(int start) {
-      T values[Depth][Layers];
-      BATCHLA_UNROLL
-      for (int d = 0; d < Depth; ++d) load(start + d, values[d]);
-      BATCHLA_UNROLL
-      for (int d = 0; d < Depth; ++d) store(start + d, values[d]);
-    };
-#pragma unroll 1
-    for (; first + kDepth <= kN; first += kDepth) update.template operator()<kDepth>(first);
-#pragma unroll 1
-    for (; first < kN; ++first) update.template operator()<1>(first);
+    in_batches<T[Layers], kDepth>(first, kN, load, store);
   }
 
   // With w = tau A v - (|tau|^2 v^H A v / 2) v, the corner loses v w^H + w v^H.
