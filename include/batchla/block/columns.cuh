@@ -4,8 +4,8 @@
 // there are in the scratch operand kZ. A crew shares each column.
 #pragma once
 
+#include "../gpu/access.cuh"
 #include "../gpu/crews.cuh"
-#include "../gpu/tile.cuh"
 
 namespace batchla::block {
 

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "../divisor.hpp"
+#include "../gpu/access.cuh"
 #include "../gpu/crews.cuh"
 #include "../gpu/gang.cuh"
-#include "../gpu/tile.cuh"
 #include "layouts.hpp"
 
 namespace batchla::block {

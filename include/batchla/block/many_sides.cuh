@@ -4,7 +4,7 @@
 #pragma once
 
 #include "../divisor.hpp"
-#include "../gpu/tile.cuh"
+#include "../gpu/access.cuh"
 #include "layouts.hpp"
 
 namespace batchla::block {

@@ -100,7 +100,14 @@ BATCHLA_INLINE constexpr int fewest_blocks(Spec s) {
   if (s.rows == 0 && s.routine == kSolve && !s.qr() && s.width == 1 && s.dtype < kComplex64) {
     return s.dtype == kFloat32 ? 4 : 3;  // `FewSides` needs that many to keep memory busy.
   }
-  if (s.lanes <= 1 || s.rows == 0 || !s.lu()) return 0;  // No demand.
+  if (s.lanes <= 1 || s.rows == 0) return 0;  // No demand.
+  if (s.dtype == kFloat32 && (s.flags & (kPositive | kFactored)) == kPositive) {
+    // A Cholesky triangle of 8 x 16 elements just fits in 128 registers. Other bounds gain nothing.
+    const int rows = ceil_div(s.rows, s.splits);
+    const int columns = ceil_div(s.cols, s.lanes / s.splits * s.warps);
+    return rows == 8 && columns > 14 ? kRegisterFile / 128 / s.threads() : 0;
+  }
+  if (!s.lu()) return 0;
   const int columns = ceil_div(s.cols, s.warps);
   const int held = (s.rows_per_lane() + 1) * (columns + 2) * itemsize(s.dtype) / 4;
   const int working = s.inverts_by_elimination() && s.warps > 1 ? 32 : 12;

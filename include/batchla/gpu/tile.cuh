@@ -2,46 +2,9 @@
 #pragma once
 
 #include "../triangle.hpp"
-#include "group.cuh"
+#include "access.cuh"
 
 namespace batchla::gpu {
-
-// An asynchronous copy takes no register, so a thread can have all of its loads in flight.
-template <class T>
-BATCHLA_INLINE void start_copy(T& to, const T& from) {
-#if __CUDA_ARCH__ >= 800
-  const unsigned address = __cvta_generic_to_shared(&to);
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(&from),
-               "n"(sizeof(T))
-               : "memory");
-#else
-  to = from;
-#endif
-}
-
-// Starts to bring x's line to the L2 cache.
-BATCHLA_INLINE void prefetch(const void* x) { asm volatile("prefetch.global.L2 [%0];" ::"l"(x)); }
-
-// The compiler may widen a plain load over neighbours that other threads are writing. That changes
-// no result, but compute-sanitizer reports it as a race.
-template <class T>
-BATCHLA_INLINE T read_alone(const T& x) {
-  if constexpr (sizeof(T) == 4) {
-    return bit_cast<T, int>(reinterpret_cast<const volatile int&>(x));
-  } else if constexpr (sizeof(T) == 8) {
-    return bit_cast<T, int64>(reinterpret_cast<const volatile int64&>(x));
-  } else {
-    return x;
-  }
-}
-
-template <Spec S>
-BATCHLA_INLINE void finish_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-  Group<S>::sync();
-}
 
 // `Flags` may name a triangle, and then the tile holds only that. With `Whole`, this is instead a
 // view of the top of a tile with that many rows, which holds all of its elements.
@@ -67,19 +30,33 @@ class Tile {
     return {reinterpret_cast<char*>(&(*this)(0)), kRowStride * sizeof(T), sizeof(T)};
   }
 
+  // Deals the elements of a tile that holds only a triangle out to the team.
+  template <class Visit>
+  BATCHLA_INLINE void each_packed(Visit visit) const {
+    static_assert(kPacked);
+    constexpr int kCount = Rows * (Rows + 1) / 2;
+    const T* const own = &(*this)(0) + G::member();
+#pragma unroll 16
+    for (int e = 0; e < kCount / G::kMembers; ++e) visit(own[e * G::kMembers]);
+    if (G::member() < kCount % G::kMembers) visit(own[kCount / G::kMembers * G::kMembers]);
+  }
+
   // Starts to read the operand's columns from `first_col` on. See `finish_copies`. Saying that they
   // cannot be all of its columns leaves code out, which saves compile time.
   template <bool MayBeAll = true>
   BATCHLA_INLINE void fetch(const Call& call, int slot, int first_col = 0) const {
-    pair_up<MayBeAll>(call, slot, first_col, [](T& near, T& far, bool held) {
-      if (held) start_copy(near, far);
+    pair_up<MayBeAll>(call, slot, first_col, [](T* tile, int near, T& far, Role role) {
+      start_copy(tile[near], far, role.exists && role.held);
     });
   }
 
   // Outside a triangle go zeros, or NaN if the triangle's first element is NaN.
   BATCHLA_INLINE void store(const Call& call, int slot, int first_col = 0) const {
-    pair_up<true>(call, slot, first_col,
-                  [](T& near, T& far, bool held) { far = held ? near : near - near; });
+    pair_up<true>(call, slot, first_col, [](T* tile, int near, T& far, Role role) {
+      if (!role.exists) return;
+      const T x = tile[role.held ? near : 0];
+      far = role.held ? x : x - x;
+    });
   }
 
  private:
@@ -89,25 +66,28 @@ class Tile {
     return Flags & kUpper ? (j * (j + 1) >> 1) + i : (i * (i + 1) >> 1) + j;
   }
 
-  // The group's e-th element, counted along rows or along columns.
-  template <bool ByColumn>
+  // Whether an element is in the tile's triangle, and whether it is in the matrix at all.
+  struct Role {
+    bool held, exists = true;
+  };
+
+  // The e-th element of a run of matrices, or of one `Alone`, counted along rows or columns.
+  template <bool ByColumn, bool Alone = S.group_matrices() == 1>
   struct Place {
     unsigned matrix, i, j;
 
-    BATCHLA_INLINE explicit Place(unsigned e) : matrix(S.group_matrices() == 1 ? 0 : e / kSize) {
+    BATCHLA_INLINE explicit Place(unsigned e) : matrix(Alone ? 0 : e / kSize) {
       const unsigned within = e - matrix * kSize;
       i = ByColumn ? within % Rows : within / Cols;
       j = ByColumn ? within / Rows : within % Cols;
     }
 
     BATCHLA_INLINE bool held() const { return in_triangle(Flags, i, j); }
-    BATCHLA_INLINE unsigned offset() const {
-      return matrix * kStride + (held() ? offset_of(i, j) : 0);
-    }
+    BATCHLA_INLINE int offset() const { return offset_of(i, j); }
   };
 
-  // Calls `copy(element here, element of the operand, whether it is held)`, in the order of the
-  // operand's memory.
+  // Calls `copy(a matrix here, an offset in it, the operand's element, its role)`, in the order
+  // of the operand's memory.
   template <bool MayBeAll, class Copy>
   BATCHLA_INLINE void pair_up(const Call& call, int slot, int first_col, Copy copy) const {
     const Operand& x = call.operands[slot];
@@ -119,30 +99,62 @@ class Tile {
                         (Rows == 1 || x.row_stride == (by_column ? 1 : Cols) * sizeof(T)) &&
                         (Cols == 1 || x.col_stride == (by_column ? Rows : 1) * sizeof(T));
     if (!packed) return pair_up_strided(call, slot, first_col, live, by_column, copy);
-    T* const far = reinterpret_cast<T*>(x.data) + G::first_matrix() * kSize + G::thread();
+    T* const far = reinterpret_cast<T*>(x.data) + G::first_matrix() * kSize;
     if (by_column) return pair_up_packed<true>(far, copy);
     pair_up_packed<false>(far, copy);
   }
 
-  // The fewest matrices that the threads cover in whole rounds, or else all of the group's.
+  // The fewest matrices that the threads cover with little waste, or else all of the group's.
+  // Kernels that wait for memory allow none, which keeps their accesses aligned.
   static BATCHLA_INLINE constexpr unsigned period(unsigned matrices = 1) {
-    const bool whole = matrices * kSize % S.group_threads() == 0;
+    const bool waits = S.flags & kFactored || S.lanes < (reads_triangle(Flags) ? 8 : 2);
+    const bool long_enough = !waits && matrices * kSize > 3 * S.group_threads();
+    const bool whole = long_enough || matrices * kSize % S.group_threads() == 0;
     return whole || matrices == S.group_matrices() ? matrices : period(2 * matrices);
+  }
+
+  template <bool ByColumn, class Copy>
+  BATCHLA_INLINE void pair_up_packed(T* far, Copy copy) const {
+    if constexpr (reads_triangle(Flags) && S.lanes == kWarp && Cols > kWarp) {
+      pair_up_lines<ByColumn>(far, copy);
+    } else {
+      pair_up_flat<ByColumn>(far + G::thread(), copy);
+    }
+  }
+
+  // A warp takes a whole row or column, in which places differ only by constants.
+  template <bool ByColumn, class Copy>
+  BATCHLA_INLINE void pair_up_lines(T* far, Copy copy) const {
+    constexpr int kLines = ByColumn ? Cols : Rows, kLength = ByColumn ? Rows : Cols;
+    constexpr int kUnroll = ceil_div(8 * kWarp, kLength);
+    far += G::warp() * kLength + G::lane();
+#pragma unroll kUnroll
+    for (int round = 0; round < ceil_div(kLines, S.warps); ++round, far += S.warps * kLength) {
+      const int line = round * S.warps + G::warp();
+      BATCHLA_UNROLL
+      for (int start = 0; start < kLength; start += kWarp) {
+        const int along = start + G::lane();
+        const int i = ByColumn ? along : line, j = ByColumn ? line : along;
+        const bool exists = (kLines % S.warps == 0 || line < kLines) && along < kLength;
+        copy(values_, offset_of(i, j), far[start], Role{in_triangle(Flags, i, j), exists});
+      }
+    }
   }
 
   // A thread's places repeat with the period, so it works each one out only once.
   template <bool ByColumn, class Copy>
-  BATCHLA_INLINE void pair_up_packed(T* far, Copy copy) const {
+  BATCHLA_INLINE void pair_up_flat(T* far, Copy copy) const {
     constexpr int kThreads = S.group_threads(), kPeriod = period(), kElements = kPeriod * kSize;
     constexpr int kRounds = kElements / kThreads, kRepeats = S.group_matrices() / kPeriod;
     constexpr int kUnroll = kRounds * kRepeats <= 16 ? 16 : ceil_div(8, kRepeats);
     const auto round = [&](int start) {
-      const Place<ByColumn> place(start + G::thread());
-      T* const near = values_ + place.offset();
+      const Place<ByColumn, kPeriod == 1> place(start + G::thread());
+      T* const tile = values_ + place.matrix * kStride;
       BATCHLA_UNROLL
       for (int i = 0; i < kRepeats; ++i) {
-        copy(near[i * kPeriod * kStride], far[start + i * kElements], place.held());
+        copy(tile + i * kPeriod * kStride, place.offset(), far[i * kElements], Role{place.held()});
       }
+      far += kThreads;
     };
 #pragma unroll kUnroll
     for (int r = 0; r < kRounds; ++r) round(r * kThreads);
@@ -164,10 +176,11 @@ class Tile {
       if (by_column) place.i = Place<true>(e).i, place.j = Place<true>(e).j;
       far.data = reinterpret_cast<char*>(
           S.lanes == kWarp ? own : __shfl_sync(kAllLanes, own, place.matrix * S.lanes));
+      T* const tile = values_ + place.matrix * kStride;
       if (e < live * kSize && place.j < cols && (!kPadded || place.i < rows)) {
-        copy(values_[place.offset()], far(place.i, place.j), place.held());
+        copy(tile, place.offset(), far(place.i, place.j), Role{place.held()});
       } else if constexpr (kPadded) {
-        if (e < live * kSize && place.held()) values_[place.offset()] = T(0);
+        if (e < live * kSize && place.held()) tile[place.offset()] = T(0);
       }
     }
   }

@@ -20,7 +20,8 @@ class Cholesky {
 
  public:
   BATCHLA_INLINE int factor() {
-    const bool finite = load_is_finite();
+    a_.fill([&](int r, int j) { return entry(A::row(r), j); });
+    const bool finite = a_.all_finite();
     factor_from<0>();
     const int info =
         first_step_where<S>([&](int k) { return !(real_part(tiles_.matrix(k, k)) > 0); });
@@ -30,8 +31,16 @@ class Cholesky {
   // Takes the tile as a triangular matrix, and returns info. `prior` is its own info, if known.
   BATCHLA_INLINE int adopt(bool known, int prior) {
     if (known) return prior;
-    const bool finite = load_is_finite();
-    const int info = first_step_where<S>([&](int k) { return is_zero(entry(k, k)); });
+    if constexpr (S.flags & kUnitDiagonal) {
+      each_step<S>([&](int k) {
+        if (G::warp() == 0) tiles_.matrix(k, k) = T(1);
+      });
+      G::sync();
+    }
+    FiniteProbe<Real> probe;
+    tiles_.matrix.each_packed([&](T x) { probe.show(x); });
+    const bool finite = G::all(probe.all_finite());
+    const int info = first_step_where<S>([&](int k) { return is_zero(tiles_.matrix(k, k)); });
     return finite ? info : kNotFinite;
   }
 
@@ -64,11 +73,6 @@ class Cholesky {
  private:
   BATCHLA_INLINE T entry(int i, int j) const {
     return entry_of<T>(S.flags, i, j, [&] { return tiles_.matrix(i, j); });
-  }
-
-  BATCHLA_INLINE bool load_is_finite() {
-    a_.fill([&](int r, int j) { return entry(A::row(r), j); });
-    return a_.all_finite();
   }
 
   // The first of a panel's rows that reaches the diagonal in its column c.
