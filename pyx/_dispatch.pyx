@@ -7,11 +7,11 @@ from batchla._cuda.memory cimport give_scratch, take_scratch
 from batchla._recipes cimport recipe
 from batchla._recipes.spectral cimport plan_spectral
 from batchla._record cimport (
-    FIXED_ROUTE_SIZE, Arena, Operand, distinct, int64, is_spectral, kA, kApplyQ, kB, kComplete,
-    kComplex64, kConjugate, kCutoff, kFactor, kFactored, kFormQ, kHermitian, kHouseholder, kInfo,
-    kInt32, kPivots, kPositive, kPrior, kSingular, kTranspose, kTriangular, kUpper, kX, narrow,
-    needs_no_backend, packed, reads_triangle, real_dtype, size_of, solves, steps_of, transposed,
-    varies, without_operands,
+    FIXED_ROUTE_SIZE, Arena, Operand, ceil_div, distinct, int64, is_spectral, kA, kApplyQ, kB,
+    kComplete, kComplex64, kConjugate, kCutoff, kFactor, kFactored, kFormQ, kHermitian,
+    kHouseholder, kInfo, kInt32, kPivots, kPositive, kPrior, kSingular, kTranspose, kTriangular,
+    kUpper, kX, narrow, needs_no_backend, packed, reads_triangle, real_dtype, size_of, solves,
+    steps_of, transposed, varies, without_operands,
 )
 from batchla._routes cimport STEPWISE, backend_at
 
@@ -170,14 +170,18 @@ cdef int dim_to_split(const Call* call) noexcept nogil:
 
 cdef int run_in_chunks(const Call* call, Backend backend, const Plan* plan) except -1 nogil:
     cdef int64 most = backend.most_matrices()
-    cdef bint few_enough = most == 0 or distinct(call).count <= most
-    if call.count == 1 or few_enough and need(call, backend, plan) <= plan.budget:
+    cdef int64 parts = ceil_div(distinct(call).count, most) if most else 1
+    if call.count > 1 and parts == 1:
+        parts = ceil_div(need(call, backend, plan), plan.budget)
+    if parts <= 1:
         if plan.factor_once:
             return factor_once(call[0], backend, plan.limit)
         return run_chunk(call[0], backend)
     cdef Call first = call[0], second = call[0]
     cdef int dim = dim_to_split(call)
-    cdef int64 half = call.extent[dim] // 2
+    # Even chunks, as few as fit: cuSOLVER's eigensolver spends milliseconds on each.
+    parts = min(parts, call.extent[dim])
+    cdef int64 half = call.extent[dim] * (parts // 2) // parts
     narrow(&first, dim, 0, half)
     narrow(&second, dim, half, call.extent[dim] - half)
     run_in_chunks(&first, backend, plan)
