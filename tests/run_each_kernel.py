@@ -153,9 +153,9 @@ def run_blocked(dtype):
     NATIVE(batchla.lu_solve, factors, np.tile(b, 5), check=False)
     run_triangle_routines(positive_families(OFF_CHIP, dtype)[0][9:10])
     NATIVE(batchla.cholesky_solve, hard_batch(260, dtype), gaussian(260, dtype), check=False)
-    NATIVE(batchla.lstsq, np.eye(130, dtype=dtype), b[:130], rcond=0.01, compute_s=False)
-    NATIVE(batchla.svdvals, few_hard(130, dtype), check=False)
-    NATIVE(batchla.lstsq, few_hard(130, dtype), b[:130], compute_s=False, check=False)
+    NATIVE(batchla.lstsq, np.eye(162, dtype=dtype), b[:162], rcond=0.01, compute_s=False)
+    NATIVE(batchla.svdvals, few_hard(162, dtype), check=False)
+    NATIVE(batchla.lstsq, few_hard(162, dtype), b[:162], compute_s=False, check=False)
 
 
 def run_gradients(dtype):

@@ -61,9 +61,8 @@ def test_a_failure_in_any_band_is_reported(dtype):
 
 
 def test_singular_values_have_the_same_bits_alone():
-    a = np.triu(
-        gaussian((1, 130, 130), "float32")
-    )  # So that QR, which has routes, changes nothing.
+    # A triangle, so that QR, which has routes, changes nothing.
+    a = np.triu(gaussian((1, 162, 162), "float32"))
     assert_same(NATIVE(batchla.svdvals, a), in_a_crowd(batchla.svdvals, a))
 
 

@@ -11,7 +11,7 @@ import batchla
 from batchla._tuning.teams import SVD_TEAMS
 
 SHAPES = [(1, 5), (6, 1), (5, 3), (3, 5), (20, 13), (13, 20), (70, 33), (2, 90), (500, 6)]
-SHAPES += [(135, 170)]
+SHAPES += [(165, 200)]
 
 
 @each_size(SPECTRAL, SVD_TEAMS, vendor_sizes=[1, 2, 3, 8, 32, 33, 130])

@@ -30,6 +30,7 @@ cdef enum:
     # What a QR or SVD kernel's thread may hold in registers: of one column, and in all.
     COLUMN_BYTES = 256
     THREAD_BYTES = 800
+    TEAM_BYTES = 229376  # Most of a processor's registers.
     # What an LU panel's thread should hold, and how many of its columns take turns.
     PANEL_THREAD_BYTES = 256
     PANEL_TURNS = 4
@@ -55,14 +56,11 @@ def set_teams(family, table):
             teams[<int>list(TEAMS).index(family)][<int>DTYPES[name]][size] = team
 
 
-cdef Team qr_team(const Call* call, int m, int n) noexcept nogil:
-    """Stretch a square's team to the matrix's shape. It has no lanes if registers are too few."""
-    cdef int item = itemsize(call.dtype), size = min(<int>ceil(sqrt(<double>m * n)), LARGEST + 1)
-    cdef Team team = teams[<int>QR][call.dtype][size]
-    while team.lanes == 1 and (m + 1) * (n + 2) * item > THREAD_BYTES:
-        size += 1
-        team = teams[<int>QR][call.dtype][size]
+cdef Team stretched(Team team, const Call* call, int m, int n) noexcept nogil:
+    """Fit a square's QR team to the matrix's shape. It has no lanes if registers are too few."""
+    cdef int item = itemsize(call.dtype)
     if team.lanes <= 1:
+        team.lanes = team.lanes and (m + 1) * (n + 2) * item <= THREAD_BYTES
         return team
     team.splits = min(power_of_two_from(<int64>ceil(team.splits * sqrt(0.5 * m / n))), team.lanes)
     cdef bint stored = reads_b(call.routine) and call.flags & kFactored
@@ -74,9 +72,19 @@ cdef Team qr_team(const Call* call, int m, int n) noexcept nogil:
         held = 1
     elif call.flags & kColumnPivoting:
         team.lanes = 0
-    if column > COLUMN_BYTES or column * (held + 1) > THREAD_BYTES:
+    cdef int room = min(<int>THREAD_BYTES, TEAM_BYTES // (team.warps * kWarp))
+    if column > COLUMN_BYTES or column * (held + 1) > room:
         team.lanes = 0
     return team
+
+
+cdef Team qr_team(const Call* call, int m, int n) noexcept nogil:
+    """The first that fits, from that of a square with as many elements up to a whole warp."""
+    cdef int size = min(<int>ceil(sqrt(<double>m * n)), LARGEST + 1)
+    cdef const Team* square = &teams[<int>QR][call.dtype][size]
+    while 0 < square.lanes < kWarp and stretched(square[0], call, m, n).lanes == 0:
+        square += 1
+    return stretched(square[0], call, m, n)
 
 
 cdef Team lu_panel_team(int dtype, int m, int n) noexcept nogil:
