@@ -31,7 +31,7 @@ from batchla._signature import (
 from batchla._view import DTYPES
 
 ELF = b"\x7fELF"
-SHARED_BYTES = {75: 64 * 1024, 90: 227 * 1024}
+SHARED_BYTES = {75: 64 * 1024, 80: 163 * 1024, 90: 227 * 1024, 120: 99 * 1024}
 VARIANTS = [
     ("factor", 0),
     ("factor", NO_PIVOTING),
@@ -53,7 +53,9 @@ VARIANTS = [
     ("orthogonalize", SINGULAR | VECTORS),
     ("truncated", SINGULAR | SPECTRUM),
 ]
-TARGETS = pytest.mark.parametrize(("dtype", "arch"), [("float32", 90), ("complex128", 75)])
+TARGETS = pytest.mark.parametrize(
+    ("dtype", "arch"), [("float32", 90), ("float64", 80), ("complex64", 120), ("complex128", 75)]
+)
 SMALL = kernel_for(DTYPES["float32"], ROUTINES["det"], 0, 2, 2, 0, SHARED_BYTES[75])
 
 
