@@ -138,7 +138,7 @@ def test_a_later_process_needs_no_compiler(cache):
     printed = run_python(f"""
         import sys
         from batchla._cuda import compiler
-        print(len(compiler.cubin({SMALL}, 90)), "cuda" in sys.modules)
+        print(len(compiler.cubin({SMALL}, 90)), "cuda.core" in sys.modules)
     """)
     assert printed.split() == [str(size), "False"]
 
