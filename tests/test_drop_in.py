@@ -7,6 +7,7 @@ import pytest
 
 import batchla
 
+NUMPY = np.lib.NumpyVersion(np.__version__)
 NAMES = [name for name in batchla.__all__ if name in np.linalg.__all__ and name.islower()]
 OPTIONS = {
     "cholesky": {"upper": [True]},
@@ -119,6 +120,8 @@ def test_results_and_exceptions(name, options):
             continue
         if "hermitian" in options and label in ("(0, 3)", "(3, 0)"):
             continue
+        if options.get("p") == "nuc" and label == "singular" and NUMPY < "2.5.0":
+            continue  # It takes the SVD of an inverse that is NaN, and raises.
         for b in right_hand_sides(name, a):
             ours, theirs = (
                 outcome(getattr(x, name), a, *b, **options) for x in (batchla, np.linalg)
