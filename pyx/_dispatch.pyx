@@ -172,7 +172,8 @@ cdef int run_in_chunks(const Call* call, Backend backend, const Plan* plan) exce
     cdef int64 most = backend.most_matrices()
     cdef int64 parts = ceil_div(distinct(call).count, most) if most else 1
     if call.count > 1 and parts == 1:
-        parts = ceil_div(need(call, backend, plan), plan.budget)
+        # The budget is 0 where factors have taken the whole limit and the rest needs nothing.
+        parts = ceil_div(need(call, backend, plan), max(plan.budget, 1))
     if parts <= 1:
         if plan.factor_once:
             return factor_once(call[0], backend, plan.limit)

@@ -53,7 +53,7 @@ def test_one_large_matrix_against_many_vectors(place):
 def test_repeated_large_matrices(place, n, scratch_limit):
     a, b = gaussian((5, 1, n, n)), gaussian((6, n, 2))
     a[3, 0, :, 4] = 0
-    for limit in 2**30, 200_000:
+    for limit in 2**30, 200_000, 1:
         scratch_limit(limit)
         x, info = place(batchla.solve, a, b, return_info=True)
         assert_array_equal(info.T, [[0, 0, 0, 5, 0]] * 6)
