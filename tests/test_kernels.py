@@ -137,8 +137,10 @@ def test_a_later_process_needs_no_compiler(cache):
     size = len(compiler.cubin(SMALL, 90))
     printed = run_python(f"""
         import sys
+        before = set(sys.modules)  # CUDA 12's bindings import their namespace at start-up.
         from batchla._cuda import compiler
-        print(len(compiler.cubin({SMALL}, 90)), "cuda.core" in sys.modules)
+        size = len(compiler.cubin({SMALL}, 90))
+        print(size, any(name.split(".")[0] == "cuda" for name in set(sys.modules) - before))
     """)
     assert printed.split() == [str(size), "False"]
 
