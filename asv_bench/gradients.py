@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from benchmarks.cases import full_batch
+from compare import table_head, table_row
 
 import batchla
 
@@ -58,12 +59,13 @@ def nanoseconds(function: Callable[..., Any], inputs: list[Any]) -> float:
 
 
 def main() -> None:
-    print("| operation | n | batch | batchla | torch.linalg | lead |\n" + "| --- " * 6 + "|")
+    print(table_head("operation", "n", "batch", "batchla", "torch.linalg", "lead"))
     for (name, n), peer in PEERS.items():
         inputs = operands(name, n, count := largest_batch(name, n))
         theirs = nanoseconds(peer, inputs)
         ours = nanoseconds(functools.partial(getattr(batchla, name), check=False), inputs)
-        print(f"| `{name}` | {n} | {count:,} | {ours:.3g} | {theirs:.3g} | {theirs / ours:.1f} |")
+        figures = f"{count:,}", f"{ours:.3g}", f"{theirs:.3g}", f"{theirs / ours:.1f}"
+        print(table_row(f"`{name}`", n, *figures))
 
 
 if __name__ == "__main__":
