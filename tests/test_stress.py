@@ -106,6 +106,21 @@ def test_operands_past_2_to_the_31_elements(torch, name, n):
         assert all(torch.isclose(part, expected, atol=1e-5).all() for part in result.chunk(64))
 
 
+@pytest.mark.parametrize("name", ["solve", "lstsq"])
+def test_half_of_the_memory_stays_within_the_scratch_limit(torch, pool, name):
+    a, b = (
+        torch.from_numpy(x).cuda()
+        for x in (dominant((7, 256, 256), "float32"), gaussian(256, "float32"))
+    )
+    options = {"compute_s": False} if name == "lstsq" else {}
+    torch.cuda.empty_cache()
+    stack = a.repeat(torch.cuda.mem_get_info()[1] // (2 * a.nbytes), 1, 1, 1)
+    before = pool.reset_peak()
+    x = arrays_of(getattr(batchla, name)(stack, b, **options))[0]
+    assert 0 < pool.peak() - before <= 2**30
+    assert torch.isclose(x, torch.linalg.solve(a, b), atol=1e-7).all()
+
+
 def test_two_processes_fill_one_kernel_cache(tmp_path):
     code = """
         import sys, numpy as np, batchla
