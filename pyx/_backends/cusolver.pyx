@@ -11,15 +11,15 @@ from batchla._cuda.cusolver_api cimport CusolverApi
 from batchla._cuda.handles cimport Handles, handles_for
 from batchla._cuda.streams cimport is_capturing
 from batchla._record cimport (
-    Call, ceil_div, int64, is_spectral, itemsize, kApplyQ, kColumnPivoting, kEigh, kFactored,
-    kFormQ, kHouseholder, kPositive, kSolve, kSvd, kTranspose, kTriangular,
+    FIXED_ROUTE_SIZE, Call, ceil_div, int64, is_spectral, itemsize, kApplyQ, kColumnPivoting, kEigh,
+    kFactored, kFormQ, kHouseholder, kPositive, kSolve, kSvd, kTranspose, kTriangular,
 )
 from batchla.vendor.constants cimport (
     CUBLAS_FILL_MODE_LOWER, CUBLAS_SIDE_LEFT, CUSOLVER_STATUS_ALLOC_FAILED,
 )
 
 cdef enum:
-    ROWS_FOR_A_LOOP = 512  # With this many for each matrix, Cholesky takes them one at a time.
+    ROWS_FOR_A_LOOP = 512  # Cholesky takes matrices singly, up to one for each so many rows.
 
 cdef CusolverApi* api = vendors.cusolver()
 
@@ -121,7 +121,7 @@ cdef class Cusolver(Staged):
     cdef int potrf(self, Job* job) except -1 nogil:
         cdef int n = job.a.rows
         cdef int64 i
-        if job.call.count * ROWS_FOR_A_LOOP <= n:
+        if n > FIXED_ROUTE_SIZE and job.call.count <= ceil_div(n, ROWS_FOR_A_LOOP):
             for i in range(job.call.count):
                 handles.check(
                     api.potrf[job.call.dtype](
