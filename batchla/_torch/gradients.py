@@ -40,7 +40,7 @@ class Saved(NamedTuple):
     cutoff: float
     inputs: list[Any]
     outputs: list[Any]
-    keep: Any  # False for each matrix that failed and whose results are not used.
+    keep: Any  # False where results are not used, at least for each such matrix that failed.
 
     def masked(self, x: Any) -> Any:
         return torch.where(self.keep, x, 0)

@@ -1,5 +1,6 @@
 """The operator `torch.ops.batchla.run`, which stands for any operation and also gives its info."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -102,9 +103,10 @@ def _backward(ctx: Any, grads: list[Any]) -> tuple[Any, ...]:
         return [fused], None, None, None, None
     dtype = _promoted(operands, form)
     promoted = [x.to(dtype) for x in operands]
-    keep = info == 0
-    for grad in grads:
-        keep = keep | (grad.flatten(info.ndim).any(-1) if grad.ndim > info.ndim else grad != 0)
+    keeps = [x.flatten(info.ndim).any(-1) if x.ndim > info.ndim else x != 0 for x in grads]
+    if torch.is_grad_enabled():  # A gradient of zero can have a derivative.
+        keeps.append(info == 0)
+    keep = functools.reduce(torch.logical_or, keeps)
     saved = Saved(operation.flags | ctx.flags, ctx.cutoff, promoted, outputs, keep[..., None, None])
     results: list[Any] = [None] * len(operands)
     for i, grad in enumerate(gradients(operation, saved, grads)):
