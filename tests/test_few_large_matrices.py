@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from matrices import dominant, gaussian
+from matrices import dominant, gaussian, hermitian
 from numpy.testing import assert_array_equal
-from places import GPU, NATIVE, assert_same
+from places import CUSOLVER, GPU, NATIVE, assert_same
 from ratios import (
+    assert_cholesky,
     assert_inverts,
     assert_least_squares,
     assert_nan_where_failed,
@@ -37,6 +38,17 @@ def test_solves_from_factors(dtype, count, columns):
         assert_solves(transposed(a, trans), x, b)
     factor = np.tril(dominant((count, N, N), dtype))
     assert_solves(factor @ factor.mT.conj(), NATIVE(batchla.cholesky_solve, factor, b), b)
+
+
+@pytest.mark.parametrize(("count", "n"), [(1, 65), (1, N), (2, 520)])
+def test_cholesky_of_one_matrix_at_a_time(dtype, count, n):
+    a = hermitian(dominant((count, n, n), dtype))
+    assert_cholesky(a, CUSOLVER(batchla.cholesky, a), upper=False)
+    for value, expected in (-1, 41), (0, 41), (np.nan, -1):
+        a[-1, 40, 40] = value
+        factor, info = CUSOLVER.guarded(batchla.cholesky, a)
+        assert info.tolist() == [0] * (count - 1) + [expected]
+        assert_nan_where_failed(factor, info)
 
 
 def test_a_triangle_has_the_same_bits_alone():

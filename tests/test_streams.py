@@ -130,7 +130,7 @@ def test_a_graph_replays_on_new_data(torch, n, count):
 
 
 @pytest.mark.parametrize(
-    ("n", "count"), [(4, 64), (40, 64), (OFF_CHIP, 64), (OFF_CHIP, 2), (600, 1)]
+    ("n", "count"), [(4, 64), (40, 64), (OFF_CHIP, 64), (OFF_CHIP, 2), (256, 1), (600, 1)]
 )
 def test_a_graph_of_cholesky_and_triangular_solves(torch, n, count):
     a, b = system(torch, n, count)
