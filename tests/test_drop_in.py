@@ -120,7 +120,7 @@ def test_results_and_exceptions(name, options):
             continue
         if "hermitian" in options and label in ("(0, 3)", "(3, 0)"):
             continue
-        if options.get("p") == "nuc" and label == "singular" and NUMPY < "2.5.0":
+        if options.get("p") == "nuc" and label == "singular" and NUMPY < "2.5.4":
             continue  # It takes the SVD of an inverse that is NaN, and raises.
         for b in right_hand_sides(name, a):
             ours, theirs = (
