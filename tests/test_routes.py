@@ -79,7 +79,7 @@ def test_larger_matrices_that_stay_on_native(name, a, options):
 
 def command(*arguments):
     line = [sys.executable, "-m", "batchla", *arguments]
-    return subprocess.run(line, capture_output=True, text=True, check=True).stdout
+    return subprocess.check_output(line, text=True)
 
 
 def test_info_command():
