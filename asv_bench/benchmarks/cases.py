@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 import batchla
 
 from .errors import ERRORS
-from .libraries import BATCHLA, LIBRARIES
+from .libraries import LIBRARIES
 
 DEVICES = ("gpu", "cpu")
 SOLVES = ("solve", "lu_solve", "pos_solve", "cho_solve", "trisolve", "lstsq")
 # These take a positive definite matrix, whose lower triangle serves as a factor too.
 POSITIVE = ("cholesky", "pos_solve", "cho_solve", "trisolve")
 # These take a matrix near the identity, whose determinant is in range and whose rank is clear.
-NEAR_IDENTITY = ("det", "pinv", "matrix_rank")
+NEAR_IDENTITY = ("det", "matrix_rank")
+TALL_SHAPES = ((500, 6), (2000, 16))
 
 # On a GPU, peers fail at these or take them one at a time, so that a full batch would take minutes.
 # The most matrices that they are given, up to LARGEST_JACOBI rows and above.
@@ -31,6 +32,7 @@ PEER_BATCHES = {
 # A batch repeats itself after so many elements. A check takes up to so many matrices and elements.
 PERIOD, SAMPLE, SAMPLE_ELEMENTS = 2**20, 64, 2**17
 RATIO_LIMIT = 30
+LARGEST_CHECKED_PEER = 512  # Above it, a check takes far longer than the timing.
 
 
 def full_batch(device: str, n: int, rows: int | None = None) -> int:
@@ -49,20 +51,26 @@ def batch_for(library: str, device: str, operation: str, n: int, wanted: int) ->
 
 
 @functools.lru_cache(maxsize=8)
-def _gaussian(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+def _gaussian(shape: tuple[int, ...], dtype: str, seed: int = 0) -> NDArray[Any]:
     real = np.finfo(dtype).dtype
     parts = np.dtype(dtype).itemsize // real.itemsize
-    values = np.random.default_rng(0).standard_normal((*shape, parts), real)
+    values = np.random.default_rng(seed).standard_normal((*shape, parts), real)
     return values.view(dtype)[..., 0]
 
 
-def _operands(operation: str, count: int, rows: int, n: int, dtype: str) -> list[NDArray[Any]]:
+@functools.lru_cache(maxsize=1)
+def _operands(
+    operation: str, count: int, rows: int, n: int, dtype: str, variant: str
+) -> list[NDArray[Any]]:
     a, identity = _gaussian((count, rows, n), dtype), np.eye(n, dtype=dtype)
     if operation in NEAR_IDENTITY:
         a = identity + a / (10 * n)
     elif operation in POSITIVE or operation in ("eigh", "eigvalsh"):
         a = a + a.mT.conj() + (10 * n if operation in POSITIVE else 0) * identity
-    return [a, _gaussian((count, rows, 1), dtype)] if operation in SOLVES else [a]
+    if variant == "singular":
+        a = a[..., np.arange(n) % (n - 1)]  # The last column is the first again.
+    sides = n if variant == "n sides" else 1
+    return [a, _gaussian((count, rows, sides), dtype, 1)] if operation in SOLVES else [a]
 
 
 def _arrays(operation: str, result: Any) -> tuple[Any, ...]:
@@ -73,10 +81,10 @@ def _arrays(operation: str, result: Any) -> tuple[Any, ...]:
     return (result,) if hasattr(result, "shape") and operation != "lu" else tuple(result)
 
 
-def _require_backend(backend: str, operation: str, operands: list[Any]) -> None:
-    """Skip a call that the back end does not take, or that this machine lacks it for."""
+def _first_result(function: Callable[..., Any], operands: list[Any]) -> Any:
+    """Skip a call that a forced back end does not take, or that this machine lacks it for."""
     try:
-        BATCHLA[operation](*operands, backend=backend)
+        return function(*operands)
     except (RuntimeError, ValueError) as error:
         if "cannot use the back end" in str(error):
             raise NotImplementedError(str(error)) from error
@@ -90,31 +98,38 @@ def prepare(
     dtype: str,
     n: int,
     batch: int,
-    rows: int | None = None,
+    rows: int = 0,
+    variant: str = "",
     backend: str | None = None,
 ) -> Callable[[], object]:
     """Return a call that waits for its result, having run it once and checked a sample.
 
-    Only "qr" takes `rows`. Raises NotImplementedError if the library cannot run the case here.
+    Only "qr" takes `rows`. A `variant` is "transposed", "singular", "n sides" or, for batchla,
+    "checked". Raises NotImplementedError if the library cannot run the case here.
     """
     arrays = LIBRARIES[library](device == "gpu")
     if operation not in arrays.functions:
         raise NotImplementedError(f"{library} has no batched {operation}")
     function, rows = arrays.functions[operation], rows or rows_for(operation, n)
-    distinct = _operands(operation, min(batch, PERIOD // (rows * n) | 1), rows, n, dtype)
-    order = np.arange(batch) % len(distinct[0])
+    count = min(batch, PERIOD // (rows * n) | 1)
+    distinct = _operands(operation, count, rows, n, dtype, variant)
+    order = np.arange(batch) % count
     operands = [arrays.put(x)[arrays.put(order)] for x in distinct]
+    if variant == "transposed":
+        operands[0] = arrays.put(distinct[0].mT.copy())[arrays.put(order)].mT
     if operation == "lu_solve":
         operands[0] = arrays.functions["lu"](operands[0])
+    if variant == "checked":
+        function = functools.partial(function, check=True)
     if backend:
-        _require_backend(backend, operation, operands)
         function = functools.partial(function, backend=backend)
 
-    sample = slice(None, None, max(batch // min(SAMPLE, SAMPLE_ELEMENTS // (rows * n) + 1), 1))
-    given = [x[order[sample]].astype(np.result_type(dtype, np.float64)) for x in distinct]
-    results = [arrays.get(x[sample]) for x in _arrays(operation, function(*operands))]
-    if not (
-        ERRORS[operation](*given, *results) < RATIO_LIMIT * rows * np.finfo(dtype).eps / 2
-    ).all():
-        raise ArithmeticError(f"{library}'s {operation} is wrong for {dtype} at n = {n}")
+    arrays.wait(result := _first_result(function, operands))
+    if library == "batchla" or n <= LARGEST_CHECKED_PEER:
+        stride = max(batch // min(SAMPLE, SAMPLE_ELEMENTS // (rows * n) + 1), 1)
+        given = [x[order[::stride]].astype(np.result_type(dtype, np.float64)) for x in distinct]
+        sample = [arrays.get(x[::stride]) for x in _arrays(operation, result)]
+        limit = RATIO_LIMIT * rows * np.finfo(dtype).eps / 2
+        if not (ERRORS[operation](*given, *sample) < limit).all():
+            raise ArithmeticError(f"{library}'s {operation} is wrong for {dtype} at n = {n}")
     return lambda: arrays.wait(function(*operands))

@@ -62,7 +62,8 @@ def _least_squares(a: Any, b: Any, x: Any) -> Any:
 ERRORS: dict[str, Callable[..., Any]] = {
     "lu": _lu,
     **dict.fromkeys(["solve", "lu_solve", "pos_solve"], _solution),
-    **dict.fromkeys(["inv", "pinv"], _inverse),
+    "inv": _inverse,
+    "pinv": lambda a, x: _difference(a @ x @ a, a) / (_norm(a) * _norm(x)),
     "det": lambda a, det: _logarithm(a, np.log(np.abs(det))),
     "slogdet": lambda a, _, logarithm: _logarithm(a, logarithm),
     "cholesky": lambda a, l: _difference(l @ _adjoint(l), a),

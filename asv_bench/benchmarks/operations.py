@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .cases import DEVICES, batch_for, full_batch, prepare
+from .cases import DEVICES, TALL_SHAPES, batch_for, full_batch, prepare
 from .libraries import BATCHLA, LIBRARIES, OPERATIONS
 
 REALS = ("float32", "float64")
@@ -50,7 +50,7 @@ class Peers(_Batch):
 
 
 class TallQR(_Batch):
-    params = (tuple(LIBRARIES), DEVICES, REALS, ((500, 6), (2000, 16)))
+    params = (tuple(LIBRARIES), DEVICES, REALS, TALL_SHAPES)
     param_names = ("library", "device", "dtype", "shape")
 
     def setup(self, library: str, device: str, dtype: str, shape: tuple[int, int]) -> None:

@@ -1,17 +1,17 @@
-"""Time forward plus backward beside torch.linalg on a GPU, and print a Markdown table."""
+"""Times forward plus backward beside torch.linalg on a GPU."""
 
 import bisect
 import functools
-import statistics
-import timeit
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from benchmarks.cases import full_batch
-from compare import table_head, table_row
 
 import batchla
+
+from .markdown import factor, shown, table
+from .timing import median_seconds
 
 PEERS: dict[tuple[str, int], Callable[..., Any]] = {
     ("solve", 8): lambda a, b: torch.linalg.solve_ex(a, b)[0],
@@ -20,7 +20,6 @@ PEERS: dict[tuple[str, int], Callable[..., Any]] = {
     ("svd", 3): torch.linalg.svd,
     ("eigh", 3): torch.linalg.eigh,
 }
-MOST_RUNS, SECONDS = 100, 1
 
 
 def operands(name: str, n: int, count: int) -> list[Any]:
@@ -54,19 +53,16 @@ def nanoseconds(function: Callable[..., Any], inputs: list[Any]) -> float:
         torch.cuda.synchronize()
 
     step()
-    runs = min(int(SECONDS / timeit.timeit(step, number=1)) + 1, MOST_RUNS)
-    return statistics.median(timeit.repeat(step, number=1, repeat=runs)) * 1e9 / len(inputs[0])
+    return median_seconds(step, least=1) * 1e9 / len(inputs[0])
 
 
-def main() -> None:
-    print(table_head("operation", "n", "batch", "batchla", "torch.linalg", "lead"))
-    for (name, n), peer in PEERS.items():
-        inputs = operands(name, n, count := largest_batch(name, n))
-        theirs = nanoseconds(peer, inputs)
-        ours = nanoseconds(functools.partial(getattr(batchla, name), check=False), inputs)
-        figures = f"{count:,}", f"{ours:.3g}", f"{theirs:.3g}", f"{theirs / ours:.1f}"
-        print(table_row(f"`{name}`", n, *figures))
+def row(name: str, n: int) -> list[object]:
+    inputs = operands(name, n, count := largest_batch(name, n))
+    theirs = nanoseconds(PEERS[name, n], inputs)
+    ours = nanoseconds(functools.partial(getattr(batchla, name), check=False), inputs)
+    return [f"`{name}`", n, f"{count:,}", shown(ours), shown(theirs), factor(theirs / ours)]
 
 
-if __name__ == "__main__":
-    main()
+def measured_table() -> str:
+    columns = "operation", "n", "batch", "batchla", "`torch.linalg`", "lead"
+    return table(columns, (row(name, n) for name, n in PEERS))

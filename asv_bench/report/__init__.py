@@ -1,0 +1,1 @@
+"""Measures batchla beside its peers, and presents the figures."""

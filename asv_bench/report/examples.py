@@ -1,0 +1,54 @@
+"""Times each script in docs/examples on a GPU, beside the same code on torch.linalg."""
+
+import functools
+import runpy
+from collections.abc import Callable
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+import batchla
+
+from .markdown import factor, shown, table
+from .timing import median_seconds
+
+EXAMPLES = Path(__file__).parents[2] / "docs/examples"
+LARGEST_EIGH = 65_535  # PyTorch fails on a larger batch.
+
+
+def _eigh(a: Any) -> Any:
+    parts = [torch.linalg.eigh(part).eigenvectors for part in a.split(LARGEST_EIGH)]
+    return SimpleNamespace(eigenvectors=torch.cat(parts))
+
+
+TORCH = SimpleNamespace(
+    eigh=_eigh,
+    svd=torch.linalg.svd,
+    det=torch.linalg.det,
+    cholesky=lambda a, check: torch.linalg.cholesky_ex(a).L,
+    solve_triangular=lambda a, b, lower, check: torch.linalg.solve_triangular(
+        a, b, upper=not lower
+    ),
+    lstsq=lambda a, b, compute_s: torch.linalg.lstsq(a, b),
+)
+
+
+def _milliseconds(call: Callable[[], Any]) -> float:
+    return 1000 * median_seconds(lambda: (call(), torch.cuda.synchronize()), least=0.5)
+
+
+def _row(path: Path) -> list[str]:
+    example = runpy.run_path(str(path))
+    tensors = [torch.from_numpy(x).cuda() for x in example["data"]()]
+    plainly = functools.partial(functools.partial, example["run"])
+    calls = [example.get("as_graph", plainly)(*tensors, linalg=x) for x in (batchla, TORCH)]
+    torch.testing.assert_close(calls[0](), calls[1](), atol=1e-5, rtol=0)
+    ours, theirs = map(_milliseconds, calls)
+    return [f"`{path.name}`", shown(ours), shown(theirs), factor(theirs / ours)]
+
+
+def measured_table() -> str:
+    columns = "example", "batchla", "`torch.linalg`", "lead"
+    return table(columns, map(_row, sorted(EXAMPLES.glob("*.py"))))

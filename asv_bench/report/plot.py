@@ -1,0 +1,30 @@
+"""Time against n on a GPU, for batchla, its peers and the floor."""
+
+import matplotlib.pyplot as plt
+from benchmarks.libraries import OPERATIONS
+
+from .floor import floor
+from .studies import FOLDER, SIZES, load
+from .tables import NAMES
+from .timing import libraries_on
+
+DTYPE = "float32"
+
+
+def draw() -> None:
+    results = load("sweep") | load("gpu")
+    figure, grid = plt.subplots(3, 4, figsize=(12, 8), layout="constrained")
+    for operation, axes in zip(OPERATIONS, grid.flat, strict=False):
+        cases = sorted(x for x in results if x[:2] == (operation, DTYPE) and x.n >= SIZES[0])
+        for name in libraries_on("gpu"):
+            line = {x.n: time for x in cases if isinstance(time := results[x].get(name), float)}
+            style = {"linewidth": 2} if name == "batchla" else {"linewidth": 1, "marker": "."}
+            axes.loglog(list(line), list(line.values()), label=name, **style)
+        axes.loglog(SIZES, [floor(operation, DTYPE, n) for n in SIZES], "k:", label="floor")
+        axes.set(title=NAMES.get(operation, operation), xlabel="n")
+        axes.set_xticks(SIZES, map(str, SIZES))
+        axes.minorticks_off()
+    grid.flat[-1].axis("off")
+    grid.flat[-1].legend(*grid.flat[0].get_legend_handles_labels(), loc="center")
+    figure.supylabel(f"nanoseconds for each matrix, in {DTYPE}")
+    figure.savefig(FOLDER / "gpu.png", dpi=90)

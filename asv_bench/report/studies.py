@@ -1,0 +1,105 @@
+"""The sets of cases behind the performance page, each of which is saved as a CSV file."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.cases import TALL_SHAPES, full_batch
+from benchmarks.libraries import OPERATIONS
+
+from .timing import Case, Times, libraries_on, measure
+
+FOLDER = Path(__file__).parents[2] / "docs/measurements"
+COMPLEX = {"float32": "complex64", "float64": "complex128"}
+REALS = tuple(COMPLEX)
+SIZES = (3, 8, 16, 32, 64, 128, 256, 512)
+SMALL_BATCHES = (1, 32, 1024)
+# Operations and variants that no peer is timed at.
+RELATED = (
+    *(("solve", "n sides"), ("lu_solve", ""), ("pos_solve", "")),
+    *(("svdvals", ""), ("pinv", ""), ("lstsq", "singular")),
+)
+
+Results = dict[Case, Times]
+
+
+class Study(NamedTuple):
+    cases: list[Case]
+    names: Sequence[str] = libraries_on("gpu")
+    device: str = "gpu"
+
+
+def _grid(
+    sizes: Iterable[int],
+    batch: int = 0,
+    operations: Sequence[str] = OPERATIONS,
+    dtypes: Iterable[str] = REALS,
+    variant: str = "",
+    device: str = "gpu",
+) -> list[Case]:
+    return [
+        Case(operation, dtype, n, batch or full_batch(device, n), variant=variant)
+        for n in sizes
+        for dtype in dtypes
+        for operation in operations
+    ]
+
+
+def _variants() -> list[Case]:
+    cases = _grid(SIZES, dtypes=(*REALS, *COMPLEX.values()))
+    for variant in "transposed", "checked":
+        cases += _grid(SIZES, variant=variant)
+    for operation, variant in RELATED:
+        cases += _grid(SIZES, operations=[operation], variant=variant)
+    for rows, n in TALL_SHAPES:
+        cases += [Case("qr", dtype, n, full_batch("gpu", n, rows), rows) for dtype in REALS]
+    return sorted(cases, key=lambda case: (case.n, case.dtype, case.operation))
+
+
+def _small_batches() -> list[Case]:
+    cases = [case for batch in SMALL_BATCHES for case in _grid(SIZES, batch)]
+    return [case for case in cases if case.batch < full_batch("gpu", case.n)]
+
+
+def _routes() -> list[Case]:
+    cases = []
+    for batch in 1, 2, 32, 256:
+        cases += _grid((2, *SIZES[1:], 1024), batch, ["qr_factor"], ["float64"])
+    for batch in 1, 32:
+        cases += _grid((8, 32, 128, 512, 1024), batch, ["inv", "svd"], ["float64"])
+    return cases
+
+
+STUDIES = {
+    "gpu": Study(_grid(SIZES)),
+    "sweep": Study(_grid(range(1, 161)), ["batchla"]),
+    "variants": Study(_variants(), ["batchla"]),
+    "batches": Study(_small_batches()),
+    "large": Study(_grid([1024], 64) + _grid([4096], 1)),
+    "routes": Study(_routes(), ["batchla", "cublas", "cusolver"]),
+    "cpu": Study(_grid((3, 8, 16, 32, 128), device="cpu"), libraries_on("cpu"), "cpu"),
+}
+
+
+def save(name: str) -> None:
+    """The last measurements stay until all of the new ones are in."""
+    cases, names, device = STUDIES[name]
+    rows = []
+    for case, times in zip(cases, measure(names, device, cases), strict=True):
+        rows.append([*case, *times.values()])
+        print(*rows[-1], sep=",", flush=True)
+    with (FOLDER / f"{name}.csv").open("w") as file:
+        csv.writer(file, lineterminator="\n").writerows([[*Case._fields, *names], *rows])
+
+
+def load(name: str) -> Results:
+    with (FOLDER / f"{name}.csv").open() as file:
+        head, *rows = csv.reader(file)
+    return {
+        Case(operation, dtype, int(n), int(batch), int(height), variant): {
+            each: float(text) if text[:1].isdigit() else text
+            for each, text in zip(head[len(Case._fields) :], times, strict=True)
+        }
+        for operation, dtype, n, batch, height, variant, *times in rows
+    }

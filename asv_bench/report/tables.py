@@ -1,0 +1,149 @@
+"""A table for each study's saved results."""
+
+from collections.abc import Callable
+
+from benchmarks.libraries import OPERATIONS
+
+from .floor import moving
+from .markdown import TIMES, factor, shown, table
+from .studies import COMPLEX, REALS, RELATED, SIZES, SMALL_BATCHES, Results
+from .timing import Case, Times, best_peer
+
+NAMES = {
+    "lu": "lu_factor",
+    "cho_solve": "cholesky_solve",
+    "trisolve": "solve_triangular",
+    "pos_solve": 'solve(assume_a="pos")',
+}
+MICROSECOND = 1000
+SMALLEST_STEP = 16  # Below it, one more row is itself a large step.
+
+
+def _name(operation: str) -> str:
+    return f"`{NAMES.get(operation, operation)}`"
+
+
+def _where(results: Results, **fields: object) -> Results:
+    return {case: x for case, x in results.items() if fields.items() <= case._asdict().items()}
+
+
+def _ours(results: Results) -> dict[Case, float]:
+    return {case: float(times["batchla"]) for case, times in results.items()}
+
+
+def _lead(times: Times) -> float:
+    return (best_peer(times) or [float("inf")])[0] / float(times["batchla"])
+
+
+def _beside_peer(times: Times, unit: float = 1) -> str:
+    ours, peer = times["batchla"], best_peer(times)
+    if peer is None or isinstance(ours, str):
+        return shown(ours, unit)
+    initial = peer[1][0].upper()
+    return f"{shown(ours, unit)} / {shown(peer[0], unit)} {initial} ({factor(peer[0] / ours)})"
+
+
+def by_size(results: Results, *operations: str) -> str:
+    def row(dtype: str, n: int) -> list[object]:
+        times = {case.operation: x for case, x in _where(results, dtype=dtype, n=n).items()}
+        return [n, *(_beside_peer(times[each]) for each in operations)]
+
+    sizes = sorted({case.n for case in results})
+    return "\n\n".join(
+        table([f"n, {dtype}", *map(_name, operations)], (row(dtype, n) for n in sizes))
+        for dtype in REALS
+    )
+
+
+def steps(results: Results) -> str:
+    def largest(operation: str, dtype: str) -> str:
+        chosen = _ours(_where(results, operation=operation, dtype=dtype))
+        times = {case.n: x for case, x in chosen.items() if case.n >= SMALLEST_STEP}
+        step, n = max((times[n] / times[n - 1], n) for n in times if n - 1 in times)
+        return f"{factor(step)} at {n}"
+
+    return table(["", *REALS], ([_name(x), *(largest(x, y) for y in REALS)] for x in OPERATIONS))
+
+
+def _other_input(times: dict[Case, float]) -> str:
+    changes: dict[str, Callable[[Case], Case]] = {
+        "transposed": lambda case: case._replace(variant="transposed"),
+        "`check=True`": lambda case: case._replace(variant="checked"),
+        "complex": lambda case: case._replace(dtype=COMPLEX[case.dtype]),
+    }
+    plain = [case for case in times if case.dtype in REALS and not (case.variant or case.rows)]
+
+    def span(operation: str, change: Callable[[Case], Case]) -> str:
+        ratios = [times[change(x)] / times[x] for x in plain if x.operation == operation]
+        return f"{min(ratios):.2f} to {max(ratios):.2f}"
+
+    rows = ([_name(x), *(span(x, change) for change in changes.values())] for x in OPERATIONS)
+    return table(["", *changes], rows)
+
+
+def _related(results: Results) -> str:
+    def row(operation: str, variant: str, dtype: str) -> list[str]:
+        times = _ours(_where(results, operation=operation, variant=variant, dtype=dtype))
+        return [", ".join(filter(None, [_name(operation), variant])), *map(shown, times.values())]
+
+    return "\n\n".join(
+        table([dtype, *SIZES], (row(*each, dtype) for each in RELATED)) for dtype in REALS
+    )
+
+
+def _tall(times: dict[Case, float]) -> str:
+    rows = (
+        [f"{x.rows} {TIMES} {x.n}", x.dtype, shown(time), factor(time / least)]
+        for x, time in times.items()
+        if x.rows and (least := moving((2 * x.rows + x.n) * x.n, x.dtype))
+    )
+    return table(["`qr`", "dtype", "time", "over the floor"], rows)
+
+
+def variants(results: Results, part: str) -> str:
+    if part == "related":
+        return _related(results)
+    return {"input": _other_input, "tall": _tall}[part](_ours(results))
+
+
+def batches(results: Results) -> str:
+    def least(operation: str, batch: int) -> str:
+        chosen = _where(results, operation=operation, batch=batch)
+        lead, case = min((_lead(times), case) for case, times in chosen.items())
+        return f"{factor(lead)} at {case.n}, {case.dtype}"
+
+    rows = ([_name(x), *(least(x, batch) for batch in SMALL_BATCHES)] for x in OPERATIONS)
+    return table(["", *(f"batch of {batch:,}" for batch in SMALL_BATCHES)], rows)
+
+
+def large(results: Results) -> str:
+    def row(operation: str) -> list[str]:
+        chosen = _where(results, operation=operation).values()
+        return [_name(operation), *(_beside_peer(times, MICROSECOND) for times in chosen)]
+
+    columns = (f"{x.batch} of {x.n}, {x.dtype}" for x in _where(results, operation=OPERATIONS[0]))
+    return table(["", *columns], map(row, OPERATIONS))
+
+
+def routes(results: Results, operation: str) -> str:
+    chosen = _where(results, operation=operation)
+    cells = {
+        (case.n, case.batch): " / ".join(
+            shown(x, MICROSECOND / case.batch) for x in times.values() if x
+        )
+        for case, times in chosen.items()
+    }
+    sizes, counts = (sorted(set(each)) for each in zip(*cells, strict=True))
+    rows = ([n, *(cells[n, count] for count in counts)] for n in sizes)
+    return table([f"n, {_name(operation)}", *counts], rows)
+
+
+TABLES: dict[str, Callable[..., str]] = {
+    "gpu": by_size,
+    "sweep": steps,
+    "variants": variants,
+    "batches": batches,
+    "large": large,
+    "routes": routes,
+    "cpu": by_size,
+}
