@@ -12,7 +12,7 @@ DTYPE = "float32"
 
 
 def draw() -> None:
-    results = load("sweep") | load("gpu")
+    results = load("steps") | load("gpu")
     figure, grid = plt.subplots(3, 4, figsize=(12, 8), layout="constrained")
     for operation, axes in zip(OPERATIONS, grid.flat, strict=False):
         cases = sorted(x for x in results if x[:2] == (operation, DTYPE) and x.n >= SIZES[0])

@@ -1,12 +1,16 @@
 """The sets of cases behind the performance page, each of which is saved as a CSV file."""
 
 import csv
+import itertools
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.cases import TALL_SHAPES, full_batch
+from benchmarks.cases import TALL_SHAPES, full_batch, rows_for
 from benchmarks.libraries import OPERATIONS
+
+from batchla._tuning.teams import TEAMS
 
 from .timing import Case, Times, libraries_on, measure
 
@@ -20,6 +24,14 @@ RELATED = (
     *(("solve", "n sides"), ("lu_solve", ""), ("pos_solve", "")),
     *(("svdvals", ""), ("pinv", ""), ("lstsq", "singular")),
 )
+SMALLEST_STEP = 16  # Below it, one more row is itself a large step.
+FAMILIES = {
+    "lu": ("lu", "solve", "inv", "slogdet"),
+    "triangle": ("cholesky", "cho_solve", "trisolve"),
+    "qr": ("qr", "lstsq"),
+    "eigh": ("eigh",),
+    "svd": ("svd",),
+}
 
 Results = dict[Case, Times]
 
@@ -44,6 +56,19 @@ def _grid(
         for dtype in dtypes
         for operation in operations
     ]
+
+
+def _steps() -> list[Case]:
+    """Each team's largest size, and the next."""
+    cases = []
+    for family, operations in FAMILIES.items():
+        for operation, dtype in itertools.product(operations, REALS):
+            # A tall matrix takes the team of a square with as many elements.
+            stretch = math.sqrt(rows_for(operation, 1))
+            edges = [int(team[0] / stretch) for team in TEAMS[family][dtype]]
+            sizes = {n + step for n in edges if n >= SMALLEST_STEP for step in (0, 1)}
+            cases += _grid(sorted(sizes), operations=[operation], dtypes=[dtype])
+    return cases
 
 
 def _variants() -> list[Case]:
@@ -73,7 +98,7 @@ def _routes() -> list[Case]:
 
 STUDIES = {
     "gpu": Study(_grid(SIZES)),
-    "sweep": Study(_grid(range(1, 161)), ["batchla"]),
+    "steps": Study(_steps(), ["batchla"]),
     "variants": Study(_variants(), ["batchla"]),
     "batches": Study(_small_batches()),
     "large": Study(_grid([1024], 64) + _grid([4096], 1)),

@@ -16,7 +16,6 @@ NAMES = {
     "pos_solve": 'solve(assume_a="pos")',
 }
 MICROSECOND = 1000
-SMALLEST_STEP = 16  # Below it, one more row is itself a large step.
 
 
 def _name(operation: str) -> str:
@@ -58,7 +57,7 @@ def by_size(results: Results, *operations: str) -> str:
 def steps(results: Results) -> str:
     def largest(operation: str, dtype: str) -> str:
         chosen = _ours(_where(results, operation=operation, dtype=dtype))
-        times = {case.n: x for case, x in chosen.items() if case.n >= SMALLEST_STEP}
+        times = {case.n: x for case, x in chosen.items()}
         step, n = max((times[n] / times[n - 1], n) for n in times if n - 1 in times)
         return f"{factor(step)} at {n}"
 
@@ -140,7 +139,7 @@ def routes(results: Results, operation: str) -> str:
 
 TABLES: dict[str, Callable[..., str]] = {
     "gpu": by_size,
-    "sweep": steps,
+    "steps": steps,
     "variants": variants,
     "batches": batches,
     "large": large,
