@@ -4,6 +4,8 @@ Each is the fastest on an H100, or near it, among the shapes that compile in abo
 Fewer threads, or for LU fewer turns, are often a little faster, but take longer to compile.
 """
 
+from collections.abc import Mapping, Sequence
+
 # The most rows or columns; lanes; warps; turns; the most right-hand sides on chip at once.
 # A single lane means the lane tier. See `Spec` in include/batchla/gpu/spec.hpp.
 LU_TEAMS = {
@@ -210,7 +212,7 @@ SVD_TEAMS = {
     ),
 }
 
-TEAMS = {
+TEAMS: dict[str, Mapping[str, Sequence[tuple[int, ...]]]] = {
     "lu": LU_TEAMS,
     "triangle": TRIANGLE_TEAMS,
     "qr": QR_TEAMS,
