@@ -13,6 +13,7 @@ from .errors import ERRORS
 from .libraries import LIBRARIES
 
 DEVICES = ("gpu", "cpu")
+REALS = ("float32", "float64")
 SOLVES = ("solve", "lu_solve", "pos_solve", "cho_solve", "trisolve", "lstsq")
 # These take a positive definite matrix, whose lower triangle serves as a factor too.
 POSITIVE = ("cholesky", "pos_solve", "cho_solve", "trisolve")

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 
-from .cases import DEVICES, TALL_SHAPES, batch_for, full_batch, prepare
+from .cases import DEVICES, REALS, TALL_SHAPES, batch_for, full_batch, prepare
 from .libraries import BATCHLA, LIBRARIES, OPERATIONS
 
-REALS = ("float32", "float64")
 DTYPES = (*REALS, "complex64", "complex128")
 # A matrix to a lane, to part of a warp, to several warps, and in panels.
 TIERS = (3, 16, 96, 256)

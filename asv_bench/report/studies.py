@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.cases import TALL_SHAPES, full_batch, rows_for
+from benchmarks.cases import REALS, TALL_SHAPES, full_batch, rows_for
 from benchmarks.libraries import OPERATIONS
 
 from batchla._tuning.teams import TEAMS
@@ -16,7 +16,6 @@ from .timing import Case, Times, libraries_on, measure
 
 FOLDER = Path(__file__).parents[2] / "docs/measurements"
 COMPLEX = {"float32": "complex64", "float64": "complex128"}
-REALS = tuple(COMPLEX)
 SIZES = (3, 8, 16, 32, 64, 128, 256, 512)
 SMALL_BATCHES = (1, 32, 1024)
 # Operations and variants that no peer is timed at.

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
+from benchmarks.cases import REALS
 from benchmarks.libraries import OPERATIONS
 
 from .floor import moving
 from .markdown import TIMES, factor, shown, table
-from .studies import COMPLEX, REALS, RELATED, SIZES, SMALL_BATCHES, Results
+from .studies import COMPLEX, RELATED, SIZES, SMALL_BATCHES, Results
 from .timing import Case, Times, best_peer
 
 NAMES = {
