@@ -7,16 +7,15 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Routes come from the shipped table, even where `batchla tune` has run.
 os.environ["BATCHLA_TUNING_DIR"] = "/nonexistent"
 
-import functools
 import gc
 
+import emulator
 import hypothesis
 import pytest
-from places import BACKENDS, DEFAULT_PLACES, DTYPES, Place
+from support.places import BACKENDS, DEFAULT_PLACES, DTYPES, Place, why_no_gpu
 
 import batchla
 from batchla._backends import simd
-from batchla._cuda.driver import describe_devices
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
@@ -28,17 +27,39 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require-gpu", action="store_true", help="fail any GPU test that would be skipped"
     )
+    parser.addoption(
+        "--count-lines", metavar="FOLDER", help="have emulated kernels write gcov's data there"
+    )
 
 
-@functools.cache
-def why_no_gpu():
-    try:
-        describe_devices()
-    except RuntimeError as error:
-        return str(error)
+def pytest_configure(config):
+    """A process has one driver, so the emulator serves only where there is no GPU."""
+    if why_no_gpu():
+        counted = config.getoption("count_lines")
+        emulator.install(counted or config.cache.mkdir("emulator"), coverage=bool(counted))
+
+
+def is_emulated(item, seen):
+    """Of the cases that differ only in their dtype, one is enough: each is a kernel to compile."""
+    if not emulator.installed or item.get_closest_marker("not_emulated"):
+        return False
+    case = item.callspec.params if hasattr(item, "callspec") else {}
+    return seen.setdefault((item.function, repr(case | {"dtype": None})), item) is item
+
+
+def pytest_collection_modifyitems(config, items):
+    seen = {}
+    emulated = [item for item in items if item.get_closest_marker("emulated")]
+    # Most tests that name one dtype name this one, so they share their kernels.
+    emulated.sort(key=lambda item: "float64" not in item.name)
+    dropped = {item for item in emulated if not is_emulated(item, seen)}
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
 
 
 def pytest_runtest_setup(item):
+    if emulator.installed:
+        emulator.installed.start_orders(item.nodeid)
     if item.get_closest_marker("gpu") and why_no_gpu():
         pytest.skip(why_no_gpu())
     if item.get_closest_marker("magma") and (reason := batchla.backends()["magma"].reason):

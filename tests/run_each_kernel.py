@@ -7,8 +7,8 @@ Arguments limit the run to the dtypes and families that they name.
 import sys
 
 import numpy as np
-from matrices import families, gaussian, positive_families
-from places import CUBLAS, CUSOLVER, DTYPES, NATIVE, OFF_CHIP, team_sizes
+from support.matrices import families, gaussian, positive_families
+from support.places import CUBLAS, CUSOLVER, DTYPES, NATIVE, OFF_CHIP, team_sizes
 
 import batchla
 from batchla import LUResult, QRResult

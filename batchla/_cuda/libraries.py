@@ -5,6 +5,8 @@ import os
 import sys
 from pathlib import Path
 
+DRIVER = "libcuda.so.1"
+
 
 def load_library(name: str) -> int:
     """Return the `dlopen` handle of one of NVIDIA's, such as "nvrtc"."""

@@ -6,21 +6,20 @@
 
 #include "scalar.hpp"
 
+#ifdef __CUDACC__
+#include "batchla/intrinsics.cuh"
+#endif
+
 namespace batchla {
 
 #ifdef __CUDACC__
 
 // For arguments far from the ends of the range only: the hardware's reciprocal flushes subnormal
 // numbers.
-BATCHLA_INLINE float reciprocal(float x) {
-  float r;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(x));
-  return r;
-}
+BATCHLA_INLINE float reciprocal(float x) { return intrinsics::estimate_reciprocal(x); }
 
 BATCHLA_INLINE double reciprocal(double x) {
-  double r;
-  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(x));
+  const double r = intrinsics::estimate_reciprocal(x);
   const double error = fma(-x, r, 1.0);
   return fma(fma(error, error, error), r, r);  // One cubic step takes 20 bits to 53.
 }

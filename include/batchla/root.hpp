@@ -3,19 +3,21 @@
 
 #include "scalar.hpp"
 
+#ifdef __CUDACC__
+#include "batchla/intrinsics.cuh"
+#endif
+
 namespace batchla {
 
 // For normal numbers only.
 #ifdef __CUDACC__
 BATCHLA_INLINE float reciprocal_root(float x) {
-  float r;
-  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(x));
+  const float r = intrinsics::estimate_reciprocal_root(x);
   return fmaf(fmaf(-x * r, r, 1), 0.5f * r, r);  // Or its bias would add up over many rotations.
 }
 
 BATCHLA_INLINE double reciprocal_root(double x) {
-  double r;
-  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(x));
+  const double r = intrinsics::estimate_reciprocal_root(x);
   const double error = fma(-x * r, r, 1.0);
   return fma(fma(error, 0.375, 0.5), error * r, r);  // One cubic step takes 20 bits to 53.
 }

@@ -6,6 +6,8 @@ from libcpp.vector cimport vector
 
 import os
 
+from batchla._cuda import libraries
+
 cdef vector[Device] devices
 cdef bint forked = False
 
@@ -46,7 +48,7 @@ cdef int start() except -1:
         raise RuntimeError(FORKED)
     if not devices.empty():
         return 0
-    cdef void* library = dlopen("libcuda.so.1", RTLD_NOW)
+    cdef void* library = dlopen(os.fsencode(libraries.DRIVER), RTLD_NOW)
     if library == NULL:
         raise RuntimeError(
             "No NVIDIA driver was found (libcuda.so.1). Install one for CUDA 12 or later."

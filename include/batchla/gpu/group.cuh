@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../scalar.hpp"
+#include "batchla/intrinsics.cuh"
 #include "spec.hpp"
 
 namespace batchla::gpu {
@@ -39,8 +40,7 @@ struct Group {
 
   template <class T>
   static BATCHLA_INLINE T* shared(int offset) {
-    extern __shared__ __align__(kAlignment) char memory[];
-    return reinterpret_cast<T*>(memory + index() * kLayout.bytes + offset);
+    return reinterpret_cast<T*>(intrinsics::shared_memory() + index() * kLayout.bytes + offset);
   }
 
   static BATCHLA_INLINE void sync() {

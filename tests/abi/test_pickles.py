@@ -1,0 +1,41 @@
+"""Results and errors pickle, and what a release pickled opens in every later one."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.matrices import dominant
+from support.places import arrays_of, assert_same, to_host
+
+import batchla
+
+NAMES = "lu_factor", "cholesky_factor", "qr_factor", "slogdet", "qr", "svd", "eigh"
+# The results of NAMES, of lstsq and of a failed inv for [[4.0]], in pickle's protocol 0.
+RELEASED = Path(__file__).with_name("results_1.pickle")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_result(place, name):
+    result = getattr(batchla, name)(place.put(dominant((2, 3, 3))))
+    copy = pickle.loads(pickle.dumps(result))
+    assert type(copy) is type(result)
+    assert_same(to_host(copy), to_host(result))
+
+
+def test_the_error(place):
+    with pytest.raises(batchla.LinAlgError) as caught:
+        batchla.inv(place.put(np.ones((2, 3, 3))))
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert str(copy) == str(caught.value)
+    assert (to_host(copy.info).tolist(), copy.indices.tolist()) == ([2, 2], [[0], [1]])
+
+
+def test_released_pickles_open():
+    *results, lstsq, error = pickle.loads(RELEASED.read_bytes())
+    for name, stored in zip(NAMES, results, strict=True):
+        fresh = getattr(batchla, name)([[4.0]])
+        assert type(stored) is type(fresh)
+        assert_same(tuple(arrays_of(stored)), tuple(arrays_of(fresh)))
+    assert [stored.solve([8.0]) for stored in results[:3]] == [2] * 3
+    assert (lstsq.solution, lstsq.rank, error.info) == (2, 1, 1)

@@ -1,0 +1,56 @@
+"""The scripts in docs/examples run, and agree with the same code on NumPy."""
+
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+EXAMPLES = Path(__file__).parents[2] / "docs/examples"
+PRINTS = {
+    "normals": "face up",
+    "alignment": "200,000 sets fit to within 0.009",
+    "kalman": "10,000 targets have a mean speed of 1.",
+    "local_fits": "from 0.05 to 0.01",
+}
+NUMPY = SimpleNamespace(
+    eigh=np.linalg.eigh,
+    svd=np.linalg.svd,
+    det=np.linalg.det,
+    cholesky=lambda a, check: np.linalg.cholesky(a),
+    solve_triangular=lambda a, b, lower, check: np.linalg.solve(a, b),
+    lstsq=lambda a, b, compute_s: [np.linalg.pinv(a) @ b],
+)
+
+
+def load(name, **options):
+    return runpy.run_path(str(EXAMPLES / f"{name}.py"), **options)
+
+
+@pytest.mark.parametrize("name", PRINTS)
+def test_on_the_host(name, capsys):
+    example = load(name, run_name="__main__")
+    assert PRINTS[name] in capsys.readouterr().out
+    arrays = example["data"]()
+    assert_allclose(example["run"](*arrays), example["run"](*arrays, linalg=NUMPY), atol=1e-7)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", PRINTS)
+def test_on_a_gpu(name, torch):
+    example = load(name)
+    arrays = example["data"]()
+    result = example["run"](*(torch.from_numpy(x).cuda() for x in arrays))
+    assert_allclose(result.cpu(), example["run"](*arrays), atol=1e-7)
+
+
+@pytest.mark.gpu
+def test_the_filters_replay_on_new_sightings(torch):
+    example = load("kalman")
+    sightings, *rest = example["data"](100)
+    tensors = [torch.from_numpy(x).cuda() for x in (sightings, *rest)]
+    replay = example["as_graph"](*tensors)
+    tensors[0] *= 3
+    assert_allclose(replay().cpu(), example["run"](3 * sightings, *rest), atol=1e-9)
