@@ -1,4 +1,4 @@
-"""Builds each `pyx/x/y.pyx` as the extension `batchla.x.y`, and the libraries in `pyx/_simd/`."""
+"""Builds each `pyx/x/y.pyx` as the extension `batchla.x.y`, and the libraries in `pyx/_backends/simd/`."""
 
 import os
 import platform
@@ -38,7 +38,8 @@ def declarations_changed() -> bool:
 
 
 LIBRARIES = [
-    extension(Path(f"pyx/_simd/{name}.cpp"), *flags) for name, flags in INSTRUCTION_SETS.items()
+    extension(Path(f"pyx/_backends/simd/{name}.cpp"), *flags)
+    for name, flags in INSTRUCTION_SETS.items()
 ]
 
 setup(

@@ -1,9 +1,9 @@
 """Batched dense linear algebra for many small matrices, on NVIDIA GPUs and on CPUs."""
 
 try:
-    from batchla._dispatch import set_scratch_limit
+    from batchla._dispatch.chunks import set_scratch_limit
 except ModuleNotFoundError as error:
-    if error.name != "batchla._dispatch":
+    if error.name != "batchla._dispatch.chunks":
         raise
     raise ImportError(
         f"The batchla in {__path__[0]} is not built. Run `pip install -e .` in its checkout, "
@@ -11,7 +11,8 @@ except ModuleNotFoundError as error:
     ) from None
 
 from batchla._device_array import DeviceArray, to_device
-from batchla._errors import LinAlgError
+from batchla._dispatch.threads import set_num_threads
+from batchla._frontend.errors import LinAlgError
 from batchla._inspect import backends, explain, get_include
 from batchla._ops.cholesky import CholeskyResult, cholesky, cholesky_factor, cholesky_solve
 from batchla._ops.eigh import eigh, eigvalsh
@@ -22,7 +23,6 @@ from batchla._ops.qr_result import QRResult
 from batchla._ops.rank import lstsq, matrix_rank, pinv
 from batchla._ops.svd import cond, svd, svdvals
 from batchla._ops.triangular import solve_triangular
-from batchla._threads import set_num_threads
 
 __all__ = [
     "CholeskyResult",

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 import batchla
-from batchla._cuda.compiler import cache_folder
-from batchla._cuda.driver import describe_devices
-from batchla._tuning.measure import measure
-from batchla._tuning.table import path_for, table_of
+from batchla._dispatch.table import path_for, table_of
+from batchla._runtime.compiler import cache_folder
+from batchla._runtime.driver import describe_devices
+from batchla._tuner import measure
 
 DEMO_COUNT, DEMO_SIZE = 500_000, 6
 BAR_WIDTH = 40

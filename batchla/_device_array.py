@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from batchla import _dlpack
-from batchla._cuda.memory import Buffer, copy_and_wait
-from batchla._cuda.streams import join
-from batchla._frameworks.numpy import as_ndarray
-from batchla._view import View, contiguous_strides, dtype_code
+from batchla._frontend import dlpack
+from batchla._frontend.numpy import as_ndarray
+from batchla._frontend.view import View, contiguous_strides, dtype_code
+from batchla._runtime.memory import Buffer, copy_and_wait
+from batchla._runtime.streams import join
 
 UNORDERED = -1
 
@@ -82,11 +82,11 @@ class DeviceArray:
             "typestr": self.dtype.str,
             "data": (self.ptr if all(self.shape) else 0, False),
             "strides": None,
-            "stream": _dlpack.DEFAULT_STREAM,
+            "stream": dlpack.DEFAULT_STREAM,
         }
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _dlpack.CUDA, self.device
+        return dlpack.CUDA, self.device
 
     def __dlpack__(
         self,
@@ -98,9 +98,9 @@ class DeviceArray:
     ) -> object:
         if copy or dl_device not in (None, self.__dlpack_device__()):
             raise BufferError("A DeviceArray is exported only in place. Use to_host() for a copy.")
-        if stream and stream not in (UNORDERED, _dlpack.DEFAULT_STREAM):
+        if stream and stream not in (UNORDERED, dlpack.DEFAULT_STREAM):
             join(self.device, 0, stream)
-        return _dlpack.export_dlpack(self._view(), max_version is not None and max_version[0] >= 1)
+        return dlpack.export_dlpack(self._view(), max_version is not None and max_version[0] >= 1)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         raise TypeError("A DeviceArray is on a GPU. Use to_host() to get a NumPy array.")

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import batchla
-from batchla import _routes
-from batchla._call import Explained
+from batchla._dispatch import routes
+from batchla._frontend.invocation import Explained
 
 
 class BackendStatus(NamedTuple):
@@ -29,7 +29,7 @@ def backends() -> dict[str, BackendStatus]:
     >>> batchla.backends()["simd"]
     BackendStatus(available=True, reason=None)
     """
-    reasons = {name: _routes.why_unavailable(name) for name in _routes.NAMES}
+    reasons = {name: routes.why_unavailable(name) for name in routes.NAMES}
     return {name: BackendStatus(reason is None, reason) for name, reason in reasons.items()}
 
 

@@ -15,7 +15,7 @@ import pytest
 from support.places import BACKENDS, DEFAULT_PLACES, DTYPES, Place, why_no_gpu
 
 import batchla
-from batchla._backends import simd
+from batchla._backends.simd import backend as simd
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)

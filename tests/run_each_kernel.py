@@ -12,7 +12,13 @@ from support.places import CUBLAS, CUSOLVER, DTYPES, NATIVE, OFF_CHIP, team_size
 
 import batchla
 from batchla import LUResult, QRResult
-from batchla._tuning.teams import EIGH_TEAMS, LU_TEAMS, QR_TEAMS, SVD_TEAMS, TRIANGLE_TEAMS
+from batchla._backends.launchers.teams import (
+    EIGH_TEAMS,
+    LU_TEAMS,
+    QR_TEAMS,
+    SVD_TEAMS,
+    TRIANGLE_TEAMS,
+)
 
 
 def factor(place, a):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from benchmarks.cases import REALS, TALL_SHAPES, full_batch, rows_for
 from benchmarks.libraries import OPERATIONS
 
-from batchla._tuning.teams import TEAMS
+from batchla._backends.launchers.teams import TEAMS
 
 from .timing import Case, Times, libraries_on, measure
 

@@ -1,4 +1,4 @@
-from batchla._record cimport Call, int64
+from batchla._core.call cimport Call, int64
 
 cdef enum:
     NO_SLOT = -1

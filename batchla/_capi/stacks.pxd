@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t
 
 from batchla._capi.request cimport Stack
-from batchla._record cimport kComplex64, kComplex128, kFloat32, kFloat64, kInt32
+from batchla._core.call cimport kComplex64, kComplex128, kFloat32, kFloat64, kInt32
 
 ctypedef fused element:
     float

@@ -5,19 +5,24 @@ import importlib
 import operator
 from typing import Any
 
-from batchla._dlpack import DEFAULT_STREAM
-from batchla._frameworks.base import Handover, Library
-from batchla._frameworks.numpy import library as NUMPY
+from batchla._frontend.dlpack import DEFAULT_STREAM
+from batchla._frontend.library import Handover, Library
+from batchla._frontend.numpy import library as NUMPY
 
 __all__ = ["NUMPY", "Handover", "library_of", "stream_handle"]
 
 # From the package that defines an array's class, or one of its bases, to the module here.
-_MODULES = {name: name for name in ("numpy", "torch", "cupy", "jax", "dask")} | {"jaxlib": "jax"}
+_MODULES = {
+    "numpy": "_frontend.numpy",
+    **{name: f"_frameworks.{name}.library" for name in ("torch", "dask")},
+    **{name: f"_frameworks.{name}" for name in ("cupy", "jax")},
+    "jaxlib": "_frameworks.jax",
+}
 
 
 @functools.cache
 def _load(module: str) -> Library:
-    library: Library = importlib.import_module(f"{__name__}.{module}").library
+    library: Library = importlib.import_module(f"batchla.{module}").library
     return library
 
 
@@ -33,7 +38,7 @@ def library_of(array: Any) -> Library:
     if library := _library_of_class(array.__class__):
         return library
     if hasattr(array, "__dlpack__") or hasattr(array, "__cuda_array_interface__"):
-        return _load("protocols")
+        return _load("_frameworks.protocols")
     return NUMPY
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import cupy
 
-from batchla._frameworks.base import Library
-from batchla._view import DTYPE_NAMES, View, dtype_code
+from batchla._frontend.library import Library
+from batchla._frontend.view import DTYPE_NAMES, View, dtype_code
 
 _DTYPES = {code: cupy.dtype(name) for code, name in DTYPE_NAMES.items() if name != "bfloat16"}
 

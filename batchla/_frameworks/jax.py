@@ -4,10 +4,10 @@ from typing import Any
 
 import jax
 
-from batchla._cuda.streams import hold
 from batchla._device_array import DeviceArray
 from batchla._frameworks.protocols import Protocols
-from batchla._view import View
+from batchla._frontend.view import View
+from batchla._runtime.streams import hold
 
 
 class Jax(Protocols):

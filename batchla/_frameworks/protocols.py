@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from batchla._cuda.driver import device_of_pointer
-from batchla._cuda.streams import is_capturing
 from batchla._device_array import DeviceArray
-from batchla._dlpack import DEFAULT_STREAM, view_dlpack
-from batchla._frameworks.base import Library
-from batchla._frameworks.numpy import library as numpy
-from batchla._view import DTYPE_NAMES, HOST, View, dtype_code
+from batchla._frontend.dlpack import DEFAULT_STREAM, view_dlpack
+from batchla._frontend.library import Library
+from batchla._frontend.numpy import library as numpy
+from batchla._frontend.view import DTYPE_NAMES, HOST, View, dtype_code
+from batchla._runtime.driver import device_of_pointer
+from batchla._runtime.streams import is_capturing
 
 
 def _view_cuda_interface(array: Any, label: str, stream: int | None) -> View:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from batchla._entry import run
-from batchla._errors import not_positive_definite, singular
+from batchla._frontend.entry import run
+from batchla._frontend.errors import not_positive_definite, singular
+from batchla._frontend.signature import FACTORED, POSITIVE, UPPER, Argument, Operation
 from batchla._ops.common import (
     INFO,
     INVERSE,
@@ -16,7 +17,6 @@ from batchla._ops.common import (
     describe,
     with_common_keywords,
 )
-from batchla._signature import FACTORED, POSITIVE, UPPER, Argument, Operation
 
 _MADE, _GIVEN = Argument("factor", "x", "nn"), Argument("factor", "a", "nn")
 

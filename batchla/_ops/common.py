@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
-from batchla._signature import CONJUGATE, TRANSPOSE, Argument
+from batchla._frontend.signature import CONJUGATE, TRANSPOSE, Argument
 
 # An array of any supported library. Results belong to the library of the inputs.
 Array: TypeAlias = Any

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from batchla._entry import run
-from batchla._errors import not_converged
+from batchla._frontend.entry import run
+from batchla._frontend.errors import not_converged
+from batchla._frontend.signature import HERMITIAN, UPPER, VECTORS, Argument, Operation
 from batchla._ops.common import SQUARE, Array, chosen, with_common_keywords
-from batchla._signature import HERMITIAN, UPPER, VECTORS, Argument, Operation
 
 
 class EighResult(NamedTuple):

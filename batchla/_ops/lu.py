@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from batchla._entry import run
+from batchla._frontend.entry import run
+from batchla._frontend.signature import FACTORED, NO_PIVOTING, UPPER, Argument, Operation
 from batchla._ops.cholesky import POSITIVE_SOLVE
 from batchla._ops.common import INFO, SQUARE, Array, trans_flags, with_common_keywords
 from batchla._ops.lu_result import PIVOTS, LUResult, consumers
-from batchla._signature import FACTORED, NO_PIVOTING, UPPER, Argument, Operation
 
 _FUSED = consumers("", (SQUARE,), 0)
 _LU_SOLVE = consumers("lu_", (Argument("lu", "a", "nn"), PIVOTS), FACTORED)["solve"]

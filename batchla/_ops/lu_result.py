@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from batchla._entry import run
-from batchla._errors import singular
+from batchla._frontend.entry import run
+from batchla._frontend.errors import singular
+from batchla._frontend.signature import FACTORED, Argument, Operation
 from batchla._ops.common import (
     INVERSE,
     PRIOR,
@@ -16,7 +17,6 @@ from batchla._ops.common import (
     trans_flags,
     with_common_keywords,
 )
-from batchla._signature import FACTORED, Argument, Operation
 
 
 class SlogdetResult(NamedTuple):

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from batchla._entry import run
+from batchla._frontend.entry import run
+from batchla._frontend.signature import COLUMN_PIVOTING, HOUSEHOLDER, TRANSPOSE, Argument, Operation
 from batchla._ops.common import INFO, MATRIX, Array, chosen, with_common_keywords
 from batchla._ops.qr_result import COMPLETE_Q, ORDER, REDUCED_Q, REDUCED_R, TAU, QRResult
-from batchla._signature import COLUMN_PIVOTING, HOUSEHOLDER, TRANSPOSE, Argument, Operation
 
 
 class QR(NamedTuple):

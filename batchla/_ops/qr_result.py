@@ -3,8 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
-from batchla._entry import run
-from batchla._errors import rank_deficient
+from batchla._frontend.entry import run
+from batchla._frontend.errors import rank_deficient
+from batchla._frontend.signature import (
+    COLUMN_PIVOTING,
+    FACTORED,
+    HOUSEHOLDER,
+    TRANSPOSE,
+    Argument,
+    Operation,
+)
 from batchla._ops.common import (
     PRIOR,
     SOLUTION,
@@ -13,14 +21,6 @@ from batchla._ops.common import (
     chosen,
     describe,
     with_common_keywords,
-)
-from batchla._signature import (
-    COLUMN_PIVOTING,
-    FACTORED,
-    HOUSEHOLDER,
-    TRANSPOSE,
-    Argument,
-    Operation,
 )
 
 TAU, ORDER = Argument("tau", "tau", "r"), Argument("pivots", "pivots", "n", "index")

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from batchla._entry import run
-from batchla._errors import not_converged
+from batchla._frontend.entry import run
+from batchla._frontend.errors import not_converged
+from batchla._frontend.signature import ABSOLUTE, HERMITIAN, SINGULAR, SPECTRUM, Argument, Operation
 from batchla._ops.common import MATRIX, SOLUTION, SQUARE, TALL_B, Array, with_common_keywords
-from batchla._signature import ABSOLUTE, HERMITIAN, SINGULAR, SPECTRUM, Argument, Operation
 
 # From the epsilon of the result's dtype, and max(m, n).
 Cutoff = Callable[[float, int], float]

@@ -4,10 +4,9 @@ import itertools
 import math
 from typing import Any, NamedTuple
 
-from batchla._entry import run
-from batchla._errors import not_converged
-from batchla._ops.common import MATRIX, SQUARE, Array, chosen, with_common_keywords
-from batchla._signature import (
+from batchla._frontend.entry import run
+from batchla._frontend.errors import not_converged
+from batchla._frontend.signature import (
     COMPLETE,
     HERMITIAN,
     SINGULAR,
@@ -17,6 +16,7 @@ from batchla._signature import (
     Argument,
     Operation,
 )
+from batchla._ops.common import MATRIX, SQUARE, Array, chosen, with_common_keywords
 
 
 class SVDResult(NamedTuple):

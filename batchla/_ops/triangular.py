@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from batchla._entry import run
-from batchla._errors import singular
+from batchla._frontend.entry import run
+from batchla._frontend.errors import singular
+from batchla._frontend.signature import FACTORED, TRIANGULAR, UNIT_DIAGONAL, UPPER, Operation
 from batchla._ops.common import SOLUTION, SQUARE, Array, B, trans_flags, with_common_keywords
-from batchla._signature import FACTORED, TRIANGULAR, UNIT_DIAGONAL, UPPER, Operation
 
 _SOLVE = Operation(
     "solve_triangular",

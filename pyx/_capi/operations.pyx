@@ -1,7 +1,7 @@
 """Each operation's routine, flags and shapes, once for the host and device forms."""
 
 from batchla._capi.request cimport NO_SLOT, Request, add, refuse, start, submit
-from batchla._record cimport (
+from batchla._core.call cimport (
     epsilon_of, kA, kApplyQ, kB, kColumnPivoting, kComplete, kConjugate, kDet, kEigh, kFactor,
     kFactored, kFormQ, kHermitian, kHouseholder, kInfo, kInv, kLstsq, kPivots, kPositive, kPrior,
     kRank, kSingular, kSlogdet, kSolve, kSvd, kTau, kTranspose, kTriangular, kUnitDiagonal, kUpper,

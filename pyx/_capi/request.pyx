@@ -3,14 +3,14 @@
 from libc.limits cimport INT_MAX
 from libc.string cimport memset, strlen
 
-from batchla._cuda.driver cimport device_of
-from batchla._dispatch cimport dispatch
-from batchla._record cimport Operand, int64, itemsize, kInfo, kInt32, real_dtype
-from batchla._routes cimport BY_DEFAULT, route
+from batchla._runtime.driver cimport device_of
+from batchla._dispatch.chunks cimport dispatch
+from batchla._core.call cimport Operand, int64, itemsize, kInfo, kInt32, real_dtype
+from batchla._dispatch.routes cimport BY_DEFAULT, route
 
-from batchla._errors import LinAlgError
-from batchla._routes import why_unavailable
-from batchla._tuning.routes import HOST_ORDER
+from batchla._frontend.errors import LinAlgError
+from batchla._dispatch.routes import why_unavailable
+from batchla._dispatch.preferences import HOST_ORDER
 
 cdef enum:
     M, N, R, K

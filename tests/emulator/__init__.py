@@ -16,7 +16,7 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-from batchla._cuda import compiler, libraries
+from batchla._runtime import compiler, libraries
 
 real_cubin, real_load_library = compiler.cubin, libraries.load_library
 
@@ -84,7 +84,7 @@ class Emulator:
 
     def cubin(self, spec, arch, reuse=True):
         fields = ",".join(map(str, spec.values()))
-        source = f'#define BATCHLA_SPEC {fields}\n#include "batchla/gpu/kernel.cuh"\n'
+        source = f'#define BATCHLA_SPEC {fields}\n#include "batchla/kernels/kernel.cuh"\n'
         source += "using batchla::gpu::batchla_kernel;"
         return self.compile(source, (fields, compiler._source_digest()))
 

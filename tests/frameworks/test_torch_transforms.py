@@ -7,11 +7,11 @@ from support.matrices import dominant, gaussian, hermitian
 from support.places import HOST, run_python
 
 import batchla
-from batchla._signature import OPERATIONS
+from batchla._frontend.signature import OPERATIONS
 
 pytestmark = pytest.mark.not_emulated
 torch = pytest.importorskip("torch")
-is_differentiable = importlib.import_module("batchla._torch.operator").is_differentiable
+is_differentiable = importlib.import_module("batchla._frameworks.torch.operator").is_differentiable
 
 
 def system(place, count=4):

@@ -32,7 +32,7 @@ from support.ratios import (
 
 import batchla
 from batchla import CholeskyResult
-from batchla._tuning.teams import TRIANGLE_TEAMS
+from batchla._backends.launchers.teams import TRIANGLE_TEAMS
 
 FACTORING = among("native", "cusolver", "magma", "simd", "lapack")
 every_size, every_tier = each_size(FACTORING, TRIANGLE_TEAMS), each_tier(FACTORING)

@@ -8,7 +8,7 @@ from support.places import NATIVE, SPECTRAL, assert_same, each_size, spectral_ti
 from support.ratios import assert_eigenvalues, assert_eigh
 
 import batchla
-from batchla._tuning.teams import EIGH_TEAMS
+from batchla._backends.launchers.teams import EIGH_TEAMS
 
 
 @each_size(SPECTRAL, EIGH_TEAMS)

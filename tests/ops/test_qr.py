@@ -18,7 +18,7 @@ from support.places import (
 from support.ratios import assert_nan_where_failed, assert_qr, assert_reflectors
 
 import batchla
-from batchla._tuning.teams import QR_TEAMS
+from batchla._backends.launchers.teams import QR_TEAMS
 
 FORMING = among("native", "cusolver", "simd", "lapack")
 MODES = ("reduced", "complete", "r", "raw")

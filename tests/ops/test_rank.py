@@ -13,7 +13,7 @@ from support.ratios import (
 )
 
 import batchla
-from batchla._tuning.teams import SVD_TEAMS
+from batchla._backends.launchers.teams import SVD_TEAMS
 
 SHAPES = [(1, 1), (3, 3), (6, 3), (3, 5), (16, 8), (20, 13), (13, 20), (40, 40), (70, 33), (500, 6)]
 

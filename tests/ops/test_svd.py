@@ -8,7 +8,7 @@ from support.places import SPECTRAL, assert_same, each_shape, each_size, spectra
 from support.ratios import assert_singular_values, assert_svd
 
 import batchla
-from batchla._tuning.teams import SVD_TEAMS
+from batchla._backends.launchers.teams import SVD_TEAMS
 
 SHAPES = [(1, 5), (6, 1), (5, 3), (3, 5), (20, 13), (13, 20), (70, 33), (2, 90), (500, 6)]
 SHAPES += [(165, 200)]

@@ -14,7 +14,7 @@ from support.places import among, each_size, each_tier, positions
 from support.ratios import assert_info, assert_nan_where_failed, assert_solves, transposed
 
 import batchla
-from batchla._tuning.teams import TRIANGLE_TEAMS
+from batchla._backends.launchers.teams import TRIANGLE_TEAMS
 
 SOLVING = among("native", "cublas", "magma", "simd", "lapack")
 every_tier = each_tier(SOLVING)

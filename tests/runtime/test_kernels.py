@@ -6,12 +6,10 @@ import pytest
 from emulator import real_cubin
 from support.places import run_python
 
-from batchla._blocked import lu, triangle
-from batchla._cuda import few_sides, jacobi
-from batchla._cuda.kernels import pass_kernel
-from batchla._cuda.team_tier import kernel_for
-from batchla._passes import KERNEL_PASSES
-from batchla._signature import (
+from batchla._backends.launchers import block_jacobi, few_rhs
+from batchla._backends.launchers.on_chip import kernel_for
+from batchla._backends.native import lu, triangle
+from batchla._frontend.signature import (
     COLUMN_PIVOTING,
     CONJUGATE,
     FACTORED,
@@ -29,7 +27,9 @@ from batchla._signature import (
     UPPER,
     VECTORS,
 )
-from batchla._view import DTYPES
+from batchla._frontend.view import DTYPES
+from batchla._plans.passes import KERNEL_PASSES
+from batchla._runtime.launch import pass_kernel
 
 ELF = b"\x7fELF"
 SHARED_BYTES = {75: 64 * 1024, 80: 163 * 1024, 90: 227 * 1024, 120: 99 * 1024}
@@ -89,10 +89,10 @@ def test_the_blocked_tier_compiles(dtype, arch):
         *panels,
         triangle.kernel_for(code, 30, True),
         lu.exchange_kernel(code),
-        few_sides.kernel_for(code, FACTORED, 3),
-        few_sides.kernel_for(code, FACTORED | POSITIVE | GANG, 1),
-        jacobi.kernel_for(code, ROUTINES["orthogonalize"], SINGULAR | VECTORS, 200, shared),
-        jacobi.kernel_for(code, ROUTINES["truncated"], SINGULAR | FACTORED, 200, shared),
+        few_rhs.kernel_for(code, FACTORED, 3),
+        few_rhs.kernel_for(code, FACTORED | POSITIVE | GANG, 1),
+        block_jacobi.kernel_for(code, ROUTINES["orthogonalize"], SINGULAR | VECTORS, 200, shared),
+        block_jacobi.kernel_for(code, ROUTINES["truncated"], SINGULAR | FACTORED, 200, shared),
     ]:
         assert real_cubin(spec, arch).startswith(ELF)
 
@@ -139,7 +139,7 @@ def test_a_later_process_needs_no_compiler(cache):
     printed = run_python(f"""
         import sys
         before = set(sys.modules)  # CUDA 12's bindings import their namespace at start-up.
-        from batchla._cuda import compiler
+        from batchla._runtime import compiler
         size = len(compiler.cubin({SMALL}, 90))
         print(size, any(name.split(".")[0] == "cuda" for name in set(sys.modules) - before))
     """)

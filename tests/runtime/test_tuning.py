@@ -7,9 +7,9 @@ import sys
 import pytest
 from support.places import DTYPES, run_python, why_no_gpu
 
-from batchla._cuda.driver import describe_devices
-from batchla._tuning.measure import measure
-from batchla._tuning.table import OPERATIONS, SHIPPED, Table, load, path_for
+from batchla._dispatch.table import OPERATIONS, SHIPPED, Table, load, path_for
+from batchla._runtime.driver import describe_devices
+from batchla._tuner import measure
 
 CARD = "Some Card/2"
 TIMES = {"native": [[40, 40], [160, 160]], "cusolver": [[10, 1000], [20, 2000]]}

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from cuda.pathfinder import find_nvidia_header_directory
 
-from batchla._cuda.compiler import INCLUDE
+from batchla._runtime.compiler import INCLUDE
 
 
 def test_prototypes_and_constants_match_nvidias_headers():

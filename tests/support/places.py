@@ -13,9 +13,9 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.testing import assert_array_equal
 
 import batchla
-from batchla._backends.simd import INSTRUCTION_SETS
-from batchla._cuda.driver import describe_devices
-from batchla._tuning.teams import EIGH_TEAMS, LU_TEAMS, SVD_TEAMS
+from batchla._backends.launchers.teams import EIGH_TEAMS, LU_TEAMS, SVD_TEAMS
+from batchla._backends.simd.backend import INSTRUCTION_SETS
+from batchla._runtime.driver import describe_devices
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
 GUARD = 77

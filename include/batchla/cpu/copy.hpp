@@ -1,8 +1,8 @@
 // The copies to and from LAPACK's matrices, which would otherwise take a fifth of a call's time.
 #pragma once
 
-#include "../triangle.hpp"
-#include "transpose.hpp"
+#include "batchla/cpu/transpose.hpp"
+#include "batchla/math/triangle.hpp"
 
 namespace batchla::cpu {
 

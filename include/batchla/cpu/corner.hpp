@@ -1,7 +1,7 @@
 // The smallest triangular systems of an LU in BLAS's products.
 #pragma once
 
-#include "dtypes.hpp"
+#include "batchla/cpu/dtypes.hpp"
 
 namespace batchla::cpu {
 

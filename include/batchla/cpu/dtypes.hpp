@@ -1,7 +1,7 @@
 // From a dtype known at run time to a template argument.
 #pragma once
 
-#include "../scalar.hpp"
+#include "batchla/math/scalar.hpp"
 
 namespace batchla::cpu {
 

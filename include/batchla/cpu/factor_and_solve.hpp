@@ -1,9 +1,9 @@
 // The way from operands to results for LU, Cholesky and QR, with a matrix in each lane of a vector.
 #pragma once
 
-#include "../determinant.hpp"
-#include "../triangle.hpp"
-#include "gathered.hpp"
+#include "batchla/cpu/gathered.hpp"
+#include "batchla/math/determinant.hpp"
+#include "batchla/math/triangle.hpp"
 
 namespace batchla::cpu {
 

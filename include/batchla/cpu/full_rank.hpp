@@ -2,9 +2,9 @@
 // batch shares one matrix R in kA, whose inverse is in kTau.
 #pragma once
 
-#include "../passes/pass.hpp"
-#include "../rotation.hpp"
-#include "dtypes.hpp"
+#include "batchla/cpu/dtypes.hpp"
+#include "batchla/math/rotation.hpp"
+#include "batchla/passes/pass.hpp"
 
 namespace batchla::cpu {
 

@@ -1,7 +1,7 @@
 // The matrices of a call that share a CPU vector.
 #pragma once
 
-#include "transpose.hpp"
+#include "batchla/cpu/transpose.hpp"
 
 namespace batchla::cpu {
 

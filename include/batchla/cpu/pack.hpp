@@ -8,7 +8,7 @@
 
 #include <type_traits>
 
-#include "../lane/matrix.hpp"
+#include "batchla/math/matrix.hpp"
 
 namespace batchla {
 

@@ -1,9 +1,9 @@
 // Runs the passes on host memory.
 #pragma once
 
-#include "../passes/run.hpp"
-#include "copy.hpp"
-#include "dtypes.hpp"
+#include "batchla/cpu/copy.hpp"
+#include "batchla/cpu/dtypes.hpp"
+#include "batchla/passes/run.hpp"
 
 namespace batchla::cpu {
 

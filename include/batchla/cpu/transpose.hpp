@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "pack.hpp"
+#include "batchla/cpu/pack.hpp"
 
 namespace batchla::cpu {
 

@@ -2,9 +2,9 @@
 // factors.
 #pragma once
 
-#include "../convert.hpp"
-#include "../determinant.hpp"
-#include "pass.hpp"
+#include "batchla/math/convert.hpp"
+#include "batchla/math/determinant.hpp"
+#include "batchla/passes/pass.hpp"
 
 namespace batchla {
 

@@ -2,7 +2,7 @@
 // host and the GPU.
 #pragma once
 
-#include "../triangle.hpp"
+#include "batchla/math/triangle.hpp"
 
 namespace batchla {
 

@@ -1,8 +1,8 @@
 // Runs a pass over one thread's share of a batch.
 #pragma once
 
-#include "factors.hpp"
-#include "spectral.hpp"
+#include "batchla/passes/factors.hpp"
+#include "batchla/passes/spectral.hpp"
 
 namespace batchla {
 

@@ -1,8 +1,8 @@
 // Passes that come before and after an SVD or an eigendecomposition.
 #pragma once
 
-#include "../divisor.hpp"
-#include "pass.hpp"
+#include "batchla/math/divisor.hpp"
+#include "batchla/passes/pass.hpp"
 
 namespace batchla {
 

@@ -1,6 +1,0 @@
-from batchla._backends.base cimport Backend
-from batchla._record cimport Call, int64
-
-
-cdef int64 truncation_scratch(const Call* call, Backend backend) except -1 nogil
-cdef int truncate(const Call* call, Backend backend) except -1 nogil

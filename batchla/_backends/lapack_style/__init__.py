@@ -1,0 +1,1 @@
+"""The back ends that follow LAPACK's conventions, and the staging that they share."""

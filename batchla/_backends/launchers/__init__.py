@@ -1,0 +1,1 @@
+"""For each kind of batchla's GPU kernels: the calls that it takes, and its launch shape."""

@@ -1,0 +1,8 @@
+from batchla._core.call cimport Call
+
+cdef enum:
+    FEW_SIDES = 4
+
+
+cdef bint takes(const Call* call) except -1 nogil
+cdef int run(const Call* call) except -1 nogil

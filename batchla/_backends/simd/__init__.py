@@ -1,0 +1,1 @@
+"""The back end of CPU vectors, with a library for each instruction set."""

@@ -1,7 +1,0 @@
-from batchla._backends.staged cimport Job
-from batchla._record cimport Operand
-
-
-cdef int split(int size, int unit) noexcept nogil
-cdef int largest_order(int dtype) noexcept nogil
-cdef int solve(const Job* job, Operand a, Operand x, int flags, Operand tau) except -1 nogil

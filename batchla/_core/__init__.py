@@ -1,0 +1,1 @@
+"""The routine table, the call record and the back ends' base class."""

@@ -1,0 +1,185 @@
+# The call record of include/batchla/core/call.hpp, and the ways in which its batch is reshaped.
+
+from libc.float cimport DBL_EPSILON, FLT_EPSILON
+from libc.string cimport memset
+
+
+cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
+    ctypedef long long int64
+
+    enum:
+        kFloat32, kFloat64, kComplex64, kComplex128, kInt32, kBool, kInt8, kInt16, kInt64
+        kUint8, kUint16, kUint32, kUint64, kFloat16, kBfloat16
+        kFactor, kSolve, kInv, kDet, kSlogdet, kLogdet, kUnpack, kFormQ, kFormR, kApplyQ
+        kSweep, kExchange, kMend
+        kEigh, kSvd, kOrthogonalize, kTruncatedSolve, kLstsq, kPinv, kMatrixRank
+        kCond, kFrobeniusCond, kNuclearCond, kSumCond, kProduct, kCholeskyGradient, kEighGradient
+        kFactored, kNoPivoting, kTranspose, kConjugate
+        kPositive, kTriangular, kUpper, kUnitDiagonal, kHouseholder, kColumnPivoting, kComplete
+        kHermitian, kSingular, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel, kGang
+        kA, kB, kTau, kCutoff, kPivots, kPrior, kInfo, kX, kY, kZ, kValues, kRank, kSlots
+        kConjugated, kNegated, kByteSwapped, kMisaligned
+        kNotFinite, kBadPivots
+        kBatchDims
+
+    struct Operand:
+        char* data
+        int64 row_stride, col_stride
+        int64 batch_stride[kBatchDims]
+        int rows, cols, dtype, quirks
+
+    struct Call:
+        int routine, flags, dtype, ndim
+        int64 extent[kBatchDims]
+        int64 count
+        Operand operands[kSlots]
+        double cutoff
+        int* alarm
+        int device
+        void* stream
+        char* mail
+        int64 mail_bytes
+
+    int itemsize(int dtype)
+    int real_dtype(int dtype)
+    bint is_spectral(int flags)
+    bint reads_triangle(int flags)
+    bint has_pivots(int flags)
+    bint reads_b(int routine)
+    bint is_gradient(int routine)
+    bint applies_adjoint(int routine, int flags)
+    int64 ceil_div "batchla::ceil_div<batchla::int64>"(int64, int64)
+    int64 power_of_two_from(int64)
+
+
+cdef enum:
+    # Up to this size a broadcast matrix is factored for each entry, so its route never changes.
+    FIXED_ROUTE_SIZE = 64
+    MOST_SIDES = 32  # Of kTruncatedSolve.
+    FULL_U_ROWS = 32  # Up to here a staged U is square, which is all that gesvdjBatched writes.
+
+
+cdef inline double epsilon_of(int dtype) noexcept nogil:
+    return FLT_EPSILON if real_dtype(dtype) == kFloat32 else DBL_EPSILON
+
+
+cdef inline int size_of(const Call* call) noexcept nogil:
+    return max(call.operands[kA].rows, call.operands[kA].cols)
+
+
+cdef inline int steps_of(const Call* call) noexcept nogil:
+    return min(call.operands[kA].rows, call.operands[kA].cols)
+
+
+cdef inline bint solves(const Call* call) noexcept nogil:
+    """Whether the result is made column by column, from kB or from the identity."""
+    return reads_b(call.routine) or call.routine == kInv or call.routine == kFormQ
+
+
+cdef inline bint needs_no_backend(const Call* call) noexcept nogil:
+    """Whether the matrices are empty, or the result is only read off stored factors."""
+    return steps_of(call) == 0 or call.flags & kFactored and not solves(call)
+
+
+cdef inline bint varies(const Call* call, int dim) noexcept nogil:
+    """Whether the matrix to factor, or its factors, differ along a batch dimension."""
+    return call.extent[dim] > 1 and (
+        call.operands[kA].batch_stride[dim] != 0
+        or call.operands[kPivots].batch_stride[dim] != 0 and call.flags & kFactored
+        or call.operands[kTau].batch_stride[dim] != 0 and call.flags & kFactored
+        or call.operands[kCutoff].batch_stride[dim] != 0
+        or call.operands[kPrior].batch_stride[dim] != 0
+    )
+
+
+cdef inline void narrow(Call* call, int dim, int64 start, int64 extent) noexcept nogil:
+    """Keep `extent` entries of a batch dimension, from `start` on."""
+    cdef int slot
+    call.count = call.count // call.extent[dim] * extent
+    call.extent[dim] = extent
+    for slot in range(kSlots):
+        call.operands[slot].data += start * call.operands[slot].batch_stride[dim]
+
+
+cdef inline Call distinct(const Call* call) noexcept nogil:
+    """The call without the batch entries that only repeat a matrix."""
+    cdef Call part = call[0]
+    cdef int dim
+    for dim in range(call.ndim):
+        if call.count and not varies(call, dim):
+            narrow(&part, dim, 0, 1)
+    return part
+
+
+cdef inline Call without_operands(const Call* call) noexcept nogil:
+    cdef Call bare = call[0]
+    memset(bare.operands, 0, sizeof(bare.operands))
+    bare.alarm = NULL
+    return bare
+
+
+cdef inline Operand transposed(Operand x) noexcept nogil:
+    x.rows, x.cols = x.cols, x.rows
+    x.row_stride, x.col_stride = x.col_stride, x.row_stride
+    return x
+
+
+cdef inline Operand conjugated(Operand x) noexcept nogil:
+    x.quirks ^= kConjugated
+    return x
+
+
+cdef inline Operand adjoint(Operand x) noexcept nogil:
+    return conjugated(transposed(x))
+
+
+cdef inline Operand rows_of(Operand x, int first, int end) noexcept nogil:
+    if x.data:
+        x.data += first * x.row_stride
+    x.rows = end - first
+    return x
+
+
+cdef inline Operand columns_of(Operand x, int first, int end) noexcept nogil:
+    return transposed(rows_of(transposed(x), first, end))
+
+
+cdef inline Operand square_of(Operand x, int first, int end) noexcept nogil:
+    return rows_of(columns_of(x, first, end), first, end)
+
+
+cdef inline Operand backwards(Operand x) noexcept nogil:
+    """With its rows in the opposite order."""
+    if x.data:
+        x.data += (x.rows - 1) * x.row_stride
+    x.row_stride = -x.row_stride
+    return x
+
+
+# Scratch memory is laid out twice: from a null start to learn its size, and then for real.
+cdef struct Arena:
+    char* start
+    int64 used
+
+
+cdef inline char* reserve(Arena* arena, int64 nbytes) noexcept nogil:
+    cdef char* data = arena.start + arena.used
+    arena.used += ceil_div(nbytes, 256) * 256
+    return data
+
+
+cdef inline Operand packed(
+    Arena* arena, const Call* call, int rows, int cols, int dtype
+) noexcept nogil:
+    """Reserve a row-major matrix for each batch entry. Dimensions of extent 1 broadcast."""
+    cdef Operand x
+    cdef int64 nbytes = <int64>rows * cols * itemsize(dtype)
+    cdef int dim
+    memset(&x, 0, sizeof(x))
+    x.rows, x.cols, x.dtype = rows, cols, dtype
+    x.row_stride, x.col_stride = <int64>cols * itemsize(dtype), itemsize(dtype)
+    for dim in reversed(range(call.ndim)):
+        x.batch_stride[dim] = nbytes if call.extent[dim] > 1 else 0
+        nbytes *= call.extent[dim]
+    x.data = reserve(arena, nbytes)
+    return x

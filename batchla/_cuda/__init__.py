@@ -1,1 +1,0 @@
-"""The owner of the driver, memory, vendor handles and loaded kernels."""

@@ -1,8 +1,0 @@
-from batchla._record cimport Call
-
-cdef enum:
-    FEW_SIDES = 4
-
-
-cdef bint takes(const Call* call) except -1 nogil
-cdef int run(const Call* call) except -1 nogil

@@ -1,5 +1,0 @@
-from batchla._record cimport Call, int64
-
-
-cdef int dispatch(const Call* call, int backend, int sharers) except -1 nogil
-cdef int64 most_at_once(const Call* call, int backend) except -1 nogil

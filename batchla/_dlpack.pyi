@@ -1,9 +1,0 @@
-from typing import Any
-
-from batchla._view import View
-
-CUDA: int
-DEFAULT_STREAM: int
-
-def view_dlpack(array: Any, label: str, stream: int | None) -> View: ...
-def export_dlpack(view: View, versioned: bool) -> object: ...

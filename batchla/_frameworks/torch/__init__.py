@@ -1,0 +1,1 @@
+"""PyTorch's tensors, and the operator behind autograd, `torch.vmap` and `torch.compile`."""

@@ -1,0 +1,275 @@
+"""Each operation's backward pass, in PyTorch's convention for complex numbers.
+
+A formula takes the gradients of an operation's outputs, and returns those of its matrices over
+the whole batch. It is made of differentiable calls, none of which waits.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+import batchla
+from batchla._frontend.entry import run
+from batchla._frontend.signature import (
+    CONJUGATE,
+    HERMITIAN,
+    POSITIVE,
+    ROUTINES,
+    SINGULAR,
+    TRANSPOSE,
+    UNIT_DIAGONAL,
+    UPPER,
+    VECTORS,
+    Argument,
+    Operation,
+)
+from batchla._ops.common import MATRIX, B
+
+Gradients = tuple[Any, ...]
+# Values that are this many times n epsilon apart, relative to the largest, count as equal.
+CLOSE = 4
+# Up to here, PyTorch's batched products leave most of each tile empty.
+LARGEST_OWN_PRODUCT = 16
+
+_PRODUCT = Operation("product", "product", [MATRIX, B], [Argument("x", "x", "mk")], flags=SINGULAR)
+
+
+class Saved(NamedTuple):
+    flags: int
+    cutoff: float
+    inputs: list[Any]
+    outputs: list[Any]
+    keep: Any  # False where results are not used, at least for each such matrix that failed.
+
+    def masked(self, x: Any) -> Any:
+        return torch.where(self.keep, x, 0)
+
+    @property
+    def upper(self) -> bool:
+        return bool(self.flags & UPPER)
+
+
+def _times(x: Any, y: Any, *more: Any) -> Any:
+    if max(*x.shape[-2:], y.shape[-1]) > LARGEST_OWN_PRODUCT:
+        product = x @ y
+    else:
+        product = run(_PRODUCT, (x, y), 0, False, False, None, None, None)
+    return _times(product, *more) if more else product
+
+
+def _product(saved: Saved, grad: Any) -> Gradients:
+    x, y = saved.inputs
+    return _times(grad, y.mH), _times(x.mH, grad)
+
+
+def _outer(x: Any, y: Any) -> Any:
+    return _times(x, y.mH)
+
+
+def _triangle(x: Any, upper: bool, strict: bool = False) -> Any:
+    return x.triu(int(strict)) if upper else x.tril(-int(strict))
+
+
+def _half(x: Any, upper: bool = False) -> Any:
+    """A triangle, with half of the diagonal."""
+    triangle = _triangle(x, upper)
+    triangle.diagonal(0, -2, -1).mul_(0.5)
+    return triangle
+
+
+def _plus_adjoint(x: Any) -> Any:
+    return x + x.mH
+
+
+def _fold(grad: Any, upper: bool = False) -> Any:
+    """From the gradient of a Hermitian matrix to that of the triangle which was read."""
+    return _half(_plus_adjoint(grad), upper)
+
+
+def _solve(saved: Saved, grad: Any) -> Gradients:
+    """This masks the factors of its product, which are smaller than the product."""
+    positive = saved.flags & POSITIVE
+    a = saved.inputs[0] if positive else saved.inputs[0].mH
+    options: dict[str, Any] = {"assume_a": "pos", "lower": not saved.upper} if positive else {}
+    of_b = saved.masked(batchla.solve(a, grad, check=False, **options))
+    of_a = _outer(-of_b, saved.masked(saved.outputs[0]))
+    return _fold(of_a, saved.upper) if positive else of_a, of_b
+
+
+def _solve_triangular(saved: Saved, grad: Any) -> Gradients:
+    def turn(x: Any) -> Any:
+        return x.mH if saved.flags & CONJUGATE else x.mT if saved.flags & TRANSPOSE else x
+
+    unit, lower = bool(saved.flags & UNIT_DIAGONAL), saved.upper != bool(saved.flags & TRANSPOSE)
+    of_b = batchla.solve_triangular(
+        turn(saved.inputs[0]).mH, grad, lower=lower, unit_diagonal=unit, check=False
+    )
+    return _triangle(turn(_outer(-of_b, saved.outputs[0])), saved.upper, unit), of_b
+
+
+def _cholesky_solve(saved: Saved, grad: Any) -> Gradients:
+    factor, upper = _triangle(saved.inputs[0], saved.upper), saved.upper
+    of_b = batchla.cholesky_solve(factor, grad, upper=upper, check=False)
+    of_a = _plus_adjoint(_outer(-of_b, saved.outputs[0]))
+    return _triangle(_times(factor, of_a) if upper else _times(of_a, factor), upper), of_b
+
+
+def _inv(saved: Saved, grad: Any) -> Gradients:
+    return (_times(-saved.outputs[0].mH, grad, saved.outputs[0].mH),)
+
+
+def _cofactors(a: Any) -> Any:
+    u, s, vh = batchla.svd(a, check=False)
+    ones = torch.ones_like(s[..., :1])
+    before = torch.cat([ones, s[..., :-1]], -1).cumprod(-1)
+    after = torch.cat([ones, s.flip(-1)[..., :-1]], -1).cumprod(-1).flip(-1)
+    phase = batchla.det(_times(u, vh)).conj()
+    return _times(u * (phase[..., None] * before * after)[..., None, :], vh)
+
+
+def _det(saved: Saved, grad: Any) -> Gradients:
+    """A singular matrix needs an SVD. The others stand in as zeros, which converge at once."""
+    a, det = saved.inputs[0], saved.outputs[0][..., None, None]
+    of_singular = _cofactors(torch.where(det == 0, a.detach(), 0))
+    of_regular = (det * batchla.inv(a, check=False)).mH
+    return (grad[..., None, None] * torch.where(det == 0, of_singular, of_regular),)
+
+
+def _slogdet(saved: Saved, of_sign: Any, of_logarithm: Any) -> Gradients:
+    sign, weight = saved.outputs[0], of_logarithm
+    if sign.is_complex():
+        weight = torch.complex(of_logarithm, (of_sign * sign.conj()).imag)
+    return (weight[..., None, None] * batchla.inv(saved.inputs[0].mH, check=False),)
+
+
+def _cholesky(saved: Saved, grad: Any) -> Gradients:
+    u, grad = (saved.outputs[0], grad.mH) if saved.upper else (saved.outputs[0].mH, grad)
+    y = batchla.solve_triangular(u, _half(_times(u, grad)), lower=False, check=False)
+    return (_fold(batchla.solve_triangular(u, y.mH, lower=False, check=False), saved.upper),)
+
+
+def _without_completion(q: Any, grad: Any, rank: int) -> tuple[Any, Any]:
+    """The columns that complete a basis matter only through the space that they span."""
+    if q.shape[-1] == rank:
+        return q, grad
+    own = q[..., :rank]
+    return own, grad[..., :rank] - _times(q[..., rank:], _times(grad[..., rank:].mH, own))
+
+
+def _qr_of_tall(q: Any, r: Any, of_q: Any, of_r: Any) -> Any:
+    scaled = of_q + _times(q, _plus_adjoint(_half(_times(r, of_r.mH) - _times(of_q.mH, q))))
+    return batchla.solve_triangular(r, scaled.mH, lower=False, check=False).mH
+
+
+def _qr(saved: Saved, *grads: Any) -> Gradients:
+    (a,), of_r = saved.inputs, grads[-1]
+    q, r = saved.outputs if len(grads) == 2 else batchla.qr(a)
+    m, n = a.shape[-2:]
+    q, of_q = _without_completion(
+        q, grads[0] if len(grads) == 2 else torch.zeros_like(q), min(m, n)
+    )
+    if m >= n:
+        return (_qr_of_tall(q, r[..., :n, :], of_q, of_r[..., :n, :]),)
+    of_q = of_q + _times(a[..., m:], of_r[..., m:].mH)
+    return (
+        torch.cat([_qr_of_tall(q, r[..., :m], of_q, of_r[..., :m]), _times(q, of_r[..., m:])], -1),
+    )
+
+
+def _over(gaps: Any, values: Any) -> Any:
+    """The reciprocals of what is more than rounding errors, and otherwise zeros."""
+    n = values.shape[-1]
+    largest = values.detach().abs().amax(-1, keepdim=True) if n else values
+    close = gaps.abs() <= largest[..., None] * (CLOSE * n * torch.finfo(values.dtype).eps)
+    return gaps.masked_fill(close, torch.inf).reciprocal()
+
+
+def _eigh(saved: Saved, of_w: Any, of_v: Any = None) -> Gradients:
+    if of_v is None:
+        v = batchla.eigh(saved.inputs[0], "U" if saved.upper else "L", check=False).eigenvectors
+        return (_fold(_times(v * of_w[..., None, :], v.mH), saved.upper),)
+    w, v = saved.outputs
+    inner = _times(v.mH, of_v) * _over(w[..., None, :] - w[..., None], w) + of_w.diag_embed()
+    return (_fold(_times(v, inner, v.mH), saved.upper),)
+
+
+def _of_values(a: Any, of_s: Any, hermitian: bool = False) -> Any:
+    u, _, vh = batchla.svd(a, full_matrices=False, hermitian=hermitian, check=False)
+    return _times(u * of_s[..., None, :], vh)
+
+
+def _of_triplets(u: Any, s: Any, vh: Any, of_u: Any, of_s: Any, of_vh: Any) -> Any:
+    """Turning U and V together changes A by gaps between values, and turning them apart by sums."""
+    rank = s.shape[-1]
+    (u, of_u), (v, of_v) = (
+        _without_completion(u, of_u, rank),
+        _without_completion(vh.mH, of_vh.mH, rank),
+    )
+    left, right, row, column = _times(u.mH, of_u), _times(v.mH, of_v), s[..., None, :], s[..., None]
+    together, apart = left + right, left - right
+    inner = (together - together.mH) * _over(row - column, s)
+    inner = (inner + (apart - apart.mH) * _over(row + column, s)) / 2 + of_s.diag_embed()
+    if u.shape[-2] > rank:
+        return _times(_times(u, inner) + (of_u - _times(u, left)) * _over(row, s), v.mH)
+    if v.shape[-2] > rank:
+        return _times(u, _times(inner, v.mH) + ((of_v - _times(v, right)) * _over(row, s)).mH)
+    return _times(u, inner, v.mH)
+
+
+def _svd(saved: Saved, *grads: Any) -> Gradients:
+    hermitian = bool(saved.flags & HERMITIAN)
+    if saved.flags & VECTORS:
+        of_a = _of_triplets(*saved.outputs, *grads)
+    else:
+        of_a = _of_values(saved.inputs[0], grads[0], hermitian)
+    return (_fold(of_a) if hermitian else of_a,)
+
+
+def _pinv(saved: Saved, grad: Any) -> Gradients:
+    a, (x,), hermitian = saved.inputs[0], saved.outputs, saved.flags & HERMITIAN
+    if hermitian:
+        a = _plus_adjoint(_half(a.tril()))
+    tall, wide = _times(grad.mH, x, x.mH), _times(x.mH, x, grad.mH)
+    of_a = tall - _times(a, _times(x, tall)) + wide - _times(wide, x, a) - _times(x.mH, grad, x.mH)
+    return (_fold(of_a) if hermitian else of_a,)
+
+
+def _lstsq(saved: Saved, of_x: Any, of_residuals: Any, _: Any, of_s: Any = None) -> Gradients:
+    (a, b), x = saved.inputs, saved.outputs[0]
+    inverse, rest = batchla.pinv(a, saved.cutoff, check=False), b - _times(a, x)
+    through_x = _times(inverse.mH, of_x)
+    of_b = through_x + 2 * rest * of_residuals[..., None, :]
+    of_a = _outer(rest, _times(inverse, through_x)) - _outer(of_b, x)
+    of_a = of_a + _outer(_times(inverse.mH, x), of_x - _times(inverse, _times(a, of_x)))
+    return of_a if of_s is None else of_a + _of_values(a, of_s), of_b
+
+
+_FORMULAS: dict[str, Callable[..., Gradients]] = {
+    "product": _product,
+    "solve": _solve,
+    "solve_triangular": _solve_triangular,
+    "cholesky_solve": _cholesky_solve,
+    "inv": _inv,
+    "det": _det,
+    "slogdet": _slogdet,
+    "cholesky": _cholesky,
+    "qr": _qr,
+    "eigh": _eigh,
+    "eigvalsh": _eigh,
+    "svd": _svd,
+    "svdvals": _svd,
+    "pinv": _pinv,
+    "lstsq": _lstsq,
+}
+
+
+def is_differentiable(operation: Operation) -> bool:
+    packed = operation.name == "qr" and operation.routine == ROUTINES["factor"]
+    return operation.name in _FORMULAS and not packed
+
+
+def gradients(operation: Operation, saved: Saved, grads: Sequence[Any]) -> Gradients:
+    formula = _FORMULAS[operation.name]
+    found = formula(saved, *grads)
+    return found if formula is _solve else tuple(map(saved.masked, found))

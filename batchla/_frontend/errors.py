@@ -1,0 +1,98 @@
+"""The error for matrices that fail."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from batchla._frontend.signature import Operation
+
+NOT_FINITE, BAD_PIVOTS = -1, -2
+
+
+class Fault(NamedTuple):
+    """How to word a positive `info`. `cause` has a place for it."""
+
+    state: str
+    cause: str
+    remedy: str
+    needs_finite: bool = False
+
+
+def _remedy(results: str) -> str:
+    return f"Pass return_info=True to get the other {results}."
+
+
+def singular(results: str) -> Fault:
+    other = "pinv" if results == "inverses" else "lstsq"
+    remedy = f"{_remedy(results).removesuffix('.')}, or use {other}."
+    return Fault("singular", "pivot {} is exactly zero", remedy)
+
+
+def rank_deficient(results: str) -> Fault:
+    return singular(results)._replace(state="rank-deficient")
+
+
+def not_positive_definite(results: str) -> Fault:
+    cause = "leading minor of order {} is not positive"
+    return Fault("not positive definite", cause, _remedy(results))
+
+
+def not_converged(results: str) -> Fault:
+    return Fault("unconverged", "iteration reached its limit", _remedy(results), needs_finite=True)
+
+
+class LinAlgError(np.linalg.LinAlgError):
+    """Raised when matrices of a batch fail, or when an operand is no stack of the right matrices.
+
+    Attributes
+    ----------
+    info : array or None
+        Each matrix's status, in the operands' library and on their device. None for a wrong shape.
+    indices : numpy.ndarray or None
+        The batch index of each failure, one to a row, on the host. None for a wrong shape.
+    """
+
+    __module__ = "batchla"
+
+    def __init__(
+        self, message: str = "", info: Any = None, indices: NDArray[np.intp] | None = None
+    ) -> None:
+        super().__init__(message)
+        self.info = info
+        self.indices = indices
+
+
+def failure(
+    operation: Operation, a_batch: tuple[int, ...], codes: NDArray[np.int32], info: Any
+) -> LinAlgError:
+    """Describe the first failure. `codes` is `info` on the host."""
+    assert operation.fault is not None
+    state, cause, remedy, needs_finite = operation.fault
+    bad_pivots, not_finite = codes == BAD_PIVOTS, (codes == NOT_FINITE) & needs_finite
+    bad_input = bad_pivots | not_finite
+    indices = np.argwhere((codes > 0) | bad_input)
+    reported = np.argwhere(bad_input) if bad_input.any() else indices
+    first = tuple(reported[0])
+    if not_finite.any():
+        state, cause = "not finite", "elements include a NaN or an infinity"
+
+    own = zip(first[len(first) - len(a_batch) :], a_batch, strict=True)
+    index = ", ".join(str(i if extent > 1 else 0) for i, extent in own)
+    matrix = operation.inputs[0].name + (f"[{index}]" if index else "")
+    count = f"{operation.name}: {len(reported)} of {codes.size} matrices"
+    one = len(reported) == 1
+    if bad_pivots.any():
+        message = (
+            f"{count} {'has' if one else 'have'} a pivot that is out of range; the first is "
+            f"{matrix}.\nPivots count from 0. PyTorch's and LAPACK's count from 1: subtract 1."
+        )
+    else:
+        message = (
+            f"{count} {'is' if one else 'are'} {state}; the first is {matrix}, whose "
+            f"{cause.format(codes[first])}.\n{remedy}"
+        )
+    return LinAlgError(message, info, indices)

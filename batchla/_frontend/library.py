@@ -1,0 +1,32 @@
+"""What batchla needs of an array library."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from batchla._frontend.view import View
+
+
+class Handover(Exception):
+    """Raised for an input with no memory to work on, with the module whose `run` takes the call."""
+
+
+class Library(ABC):
+    """In these methods `label` names the argument in errors, and `stream` is the user's, if any."""
+
+    @abstractmethod
+    def view(self, array: Any, label: str, stream: int | None) -> View:
+        """Describe an array without copying it."""
+
+    def view_to_write(self, array: Any, label: str, stream: int | None) -> View:
+        """Describe an array that was given as `out`."""
+        return self.view(array, label, stream)
+
+    @abstractmethod
+    def empty(
+        self, shape: tuple[int, ...], dtype: int, device: int, stream: int | None
+    ) -> tuple[Any, View]:
+        """Allocate a C-contiguous output."""
+
+    def deliver(self, array: Any, like: Any) -> Any:
+        """Turn an array from `empty`, once its work is queued, into a result for input `like`."""
+        return array

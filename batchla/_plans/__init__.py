@@ -1,0 +1,1 @@
+"""Routines that are made of several steps, and the passes between those steps."""

@@ -1,1 +1,0 @@
-"""Routines that are made of several steps."""

@@ -1,6 +1,0 @@
-from batchla._recipes.recipe cimport Recipe
-from batchla._record cimport Call
-
-
-cdef int plan_eigh(Recipe* recipe, const Call* call) except -1 nogil
-cdef int plan_svd(Recipe* recipe, const Call* call) except -1 nogil

@@ -1,6 +1,0 @@
-from batchla._recipes.recipe cimport Recipe
-from batchla._record cimport Call
-
-
-cdef int plan_lstsq_by_svd(Recipe* recipe, const Call* given) except -1 nogil
-cdef int plan_spectral(Recipe* recipe, const Call* call) except -1 nogil

@@ -1,0 +1,1 @@
+"""The driver, memory, streams, vendor handles, and compiling and launching kernels."""

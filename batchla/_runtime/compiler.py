@@ -1,0 +1,83 @@
+"""Compiles kernels with NVRTC, and keeps them on disk.
+
+cuda.core has a disk cache, but importing it takes many times longer than loading a kernel, and it
+does not detect a damaged file. So cuda.core is imported only to compile.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import tempfile
+import threading
+from pathlib import Path
+
+from batchla._runtime.libraries import load_library
+
+INCLUDE = Path(__file__).parents[1] / "include"
+DIGEST_BYTES = hashlib.sha256().digest_size
+
+# cuda.core 1.2 swaps its own module while it is imported, so a second thread can find it half made.
+_IMPORT_LOCK = threading.Lock()
+
+
+def cache_folder() -> Path:
+    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(os.environ.get("BATCHLA_CACHE_DIR") or Path(caches, "batchla"))
+
+
+@functools.cache
+def _source_digest() -> bytes:
+    sources = [Path(__file__), *sorted(INCLUDE.rglob("*.*"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+
+
+def _compile(fields: str, arch: int) -> bytes:
+    load_library("nvrtc")
+    with _IMPORT_LOCK:
+        from cuda.bindings.nvrtc import nvrtcVersion
+        from cuda.core import Program, ProgramOptions
+
+    options = ProgramOptions(
+        arch=f"sm_{arch}",
+        std="c++20",
+        fma=False,
+        device_as_default_execution_space=True,  # For generic lambdas.
+        # From 12.9 on, NVRTC would keep a far larger copy in the driver's own cache.
+        no_cache=tuple(nvrtcVersion()[1:]) >= (12, 9),
+        include_path=str(INCLUDE),
+        define_macro=("BATCHLA_SPEC", fields),
+    )
+    program = Program('#include "batchla/kernels/kernel.cuh"', "c++", options)
+    return bytes(program.compile("cubin").code)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace a file in one step, so that no other process reads part of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(content)
+        draft.replace(path)
+
+
+def cubin(spec: dict[str, int], arch: int, *, reuse: bool = True) -> bytes:
+    """Return the machine code of a kernel. A cache that cannot be used only costs time.
+
+    `spec` has the fields of the kernel's `Spec`, in their order.
+    """
+    fields = ",".join(f"{value:d}" for value in spec.values())
+    key = hashlib.sha256(_source_digest() + f"{fields} {arch}".encode())
+    path = cache_folder() / f"{key.hexdigest()}.kernel"
+
+    def checksum(image: bytes) -> bytes:
+        return hashlib.sha256(key.digest() + image).digest()
+
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        if reuse and stored[:DIGEST_BYTES] == checksum(stored[DIGEST_BYTES:]):
+            return stored[DIGEST_BYTES:]
+    image = _compile(fields, arch)
+    with contextlib.suppress(OSError):
+        write_whole(path, checksum(image) + image)
+    return image

@@ -1,4 +1,0 @@
-from batchla._batch cimport Batch
-
-
-cdef int run_in_slices(const Batch* batch, int backend) except -1

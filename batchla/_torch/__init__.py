@@ -1,1 +1,0 @@
-"""PyTorch's operator for batchla, which autograd, `torch.vmap` and `torch.compile` go through."""

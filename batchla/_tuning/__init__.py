@@ -1,1 +1,0 @@
-"""Preferences that come from measurement, as data."""

@@ -1,0 +1,126 @@
+// The minimum-norm solution from R and Q^H b, with one matrix in each lane.
+#pragma once
+
+#include "batchla/algorithms/jacobi/lane.hpp"
+#include "batchla/algorithms/substitution/lane.hpp"
+
+namespace batchla::lane {
+
+// Back substitution gives the solution if R has full rank. Only where its inverse does not prove
+// that are the rows of [R, Q^H b] rotated until those of R are orthogonal.
+template <class T, class Order, class Sides>
+class LeastSquares {
+  using Real = RealOf<T>;
+  using Index = IndexOf<T>;
+
+ public:
+  BATCHLA_INLINE LeastSquares(Order n, Sides k) : n_(n), r_(n, n), c_(k, n), x_(k, n), rest_(k) {}
+
+  template <class Operands>
+  BATCHLA_INLINE void run(const Operands& operands, const Call& call, int flags) {
+    const int sides = call.operands[kB].cols;
+    load(operands, call.operands[kB].rows, sides);
+    const Survey<T> survey(r_);
+    const auto proven = substitute_and_prove(survey.largest, call.cutoff);
+    const auto wanted = flags & kSpectrum ? survey.finite : survey.finite && !proven;
+
+    Index rank = int(n_), info = survey.info(wanted && !wanted);
+    if (flags & kSpectrum || any(wanted)) {
+      const Scaling<Real> scaling(survey.largest);
+      r_.each([&](T& x, int, int) { x = scaling.apply(x); });
+      Matrix<Real, Order> lengths(n_);
+      info = survey.info(orthogonalize(r_, c_, lengths, wanted));
+      rank = truncate(lengths, scaling, call.cutoff, proven);
+      const auto values = operands.reals(kValues);
+      lengths.each([&](Real x, int j, int) {
+        if (flags & kSpectrum) values.store(nan_if_failed(info, scaling.undo(x)), j);
+      });
+    }
+
+    operands.report(info);
+    operands.set_rank(select(is_zero(info), rank, Index(-1)));
+    const auto solution = operands.values(kX);
+    const auto residuals = operands.reals(kY);
+    x_.each([&](T x, int j, int i) {
+      if (j < sides) solution.store(nan_if_failed(info, x), i, j);
+    });
+    rest_.each([&](Real x, int j, int) {
+      if (j < sides) residuals.store(nan_if_failed(info, x), j);
+    });
+  }
+
+ private:
+  template <class Operands>
+  BATCHLA_INLINE void load(const Operands& operands, int rows, int sides) {
+    const auto r = operands.values(kA), c = operands.values(kB);
+    r_.each([&](T& x, int j, int i) { x = i <= j ? r.template load<T>(i, j) : T(0); });
+    c_.each([&](T& x, int j, int i) { x = j < sides ? c.template load<T>(i, j) : T(0); });
+    rest_.each([&](Real& sum, int j, int) {
+      sum = 0;
+      for (int i = n_; i < rows && j < sides; ++i) sum = plus_square(sum, c.template load<T>(i, j));
+    });
+  }
+
+  BATCHLA_INLINE MaskOf<T> substitute_and_prove(Real largest, double cutoff) {
+    Matrix<Divisor<T>, Order> diagonal(n_);
+    diagonal.each([&](Divisor<T>& x, int i, int) { x = Divisor<T>(r_(i, i)); });
+    Matrix<T, Order> y(n_);
+    const auto solve = [&](int order) {
+      substitute<false>(
+          y, order, [&](int i, int j) { return r_(j, i); },
+          [&](int i, T sum) { return diagonal(i)(sum); });
+    };
+    rest_.each([&](Real, int j, int) {
+      y.each([&](T& x, int i, int) { x = c_(j, i); });
+      solve(n_);
+      y.each([&](T x, int i, int) { x_(j, i) = x; });
+    });
+
+    const Binade<Real> size = binade(largest);
+    Real squares = 0, inverse_squares = 0;
+    BATCHLA_UNROLL
+    for (int j = 0; j < n_; ++j) {
+      y.each([&](T& x, int i, int) { x = T(i == j ? size.unit : Real(0)); });
+      solve(j + 1);
+      y.each([&](T x, int i, int) {
+        if (i > j) return;
+        squares = plus_square(squares, r_(j, i) * size.scale);
+        inverse_squares = plus_square(inverse_squares, x);
+      });
+    }
+    invertible_ = is_zero(inverse_squares - inverse_squares);
+    return proves_full_rank(squares, inverse_squares, n_, cutoff);
+  }
+
+  // Replaces the solutions that are not of full rank, and returns the rank.
+  BATCHLA_INLINE Index truncate(Matrix<Real, Order>& lengths, const Scaling<Real>& scaling,
+                                double cutoff, MaskOf<T> proven) {
+    const Real least = lengths(0) * Real(cutoff);
+    const auto settled = proven || (invertible_ && lengths(n_ - 1) > least);
+    x_.each([&](T& x, int, int) { x = select(settled, x, T(0)); });
+    Index rank = 0;
+    lengths.each([&](Real length, int l, int) {
+      const auto kept = proven || length > least;
+      rank = rank + select(kept, Index(1), Index(0));
+      rest_.each([&](Real& sum, int j, int) {
+        sum = select(kept, sum, plus_square(sum, c_(j, l)));
+        const T weight = -quotient(c_(j, l), scaling.undo(length));
+        BATCHLA_UNROLL
+        for (int i = 0; i < n_; ++i) {
+          const T next = minus_product(x_(j, i), conjugate(r_(i, l)) * reciprocal(length), weight);
+          x_(j, i) = select(kept && !settled, next, x_(j, i));
+        }
+      });
+    });
+    return rank;
+  }
+
+  Order n_;
+  // All three are transposed, so that rows are rotated as columns.
+  Matrix<T, Order, Order> r_;
+  Matrix<T, Sides, Order> c_, x_;
+  Matrix<Real, Sides> rest_;
+  MaskOf<T> invertible_;
+};
+
+}  // namespace batchla::lane

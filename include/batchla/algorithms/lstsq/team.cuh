@@ -1,0 +1,188 @@
+// The minimum-norm solution from R and Q^H b, with one matrix to a team or a gang. The method is
+// that of lane/least_squares.hpp.
+//
+// With kFactored, kX holds the result of back substitution already, and kTau holds R's inverse.
+#pragma once
+
+#include "batchla/algorithms/jacobi/team.cuh"
+#include "batchla/algorithms/lstsq/gram.cuh"
+
+namespace batchla::team {
+
+template <class T, Spec S, class Iteration>
+class LeastSquares {
+  using G = Group<S>;
+  using Real = RealOf<T>;
+  static constexpr int kN = S.cols;
+  static constexpr bool kGiven = S.flags & kFactored;
+  static constexpr int kBand = 4;  // Rows that share each load of the solution.
+
+ public:
+  BATCHLA_INLINE explicit LeastSquares(const Call& call)
+      : call_(call), position_(call), jacobi_(call) {}
+
+  BATCHLA_INLINE void run() {
+    const Survey<T, S> survey = jacobi_.fetch();
+    const bool proven = prove(survey.largest);
+    const bool wanted = position_.live && (S.flags & kSpectrum || !proven);
+
+    int rank = n_, info = survey.info(true);
+    const bool rotates = __any_sync(gpu::kAllLanes, wanted);
+    if (rotates) info = jacobi_.run(survey, wanted);
+    if (gpu::Gang<S>::rank() > 0) return;
+    if (rotates) {
+      if constexpr (S.flags & kSpectrum) store_lengths(jacobi_, survey, position_);
+      const Real least = jacobi_.lengths(0) * Real(call_.cutoff);
+      while (!proven && rank > 0 && !(jacobi_.lengths(rank - 1) > least)) --rank;
+      truncate(rank, Scaling<Real>(survey.largest), !proven && !(invertible_ && rank == n_));
+    }
+    position_.report(info);
+    position_.set_rank(info ? -1 : rank);
+    store_residuals(rank, info == 0);
+    deal<S>(info ? n_ * sides_ : 0, [&](int e) { x_(e % n_, e / n_) = not_a_number<T>(); });
+    G::sync();
+    if constexpr (!kGiven) x_.store(call_, kX);
+  }
+
+ private:
+  template <class Value>
+  BATCHLA_INLINE Value total(Value x) {
+    return jacobi_.crews.template total<G::kMembers>(x);
+  }
+
+  BATCHLA_INLINE Real gang_total(Real x) { return gpu::Gang<S>(call_).total(total(x)); }
+
+  // In the caller's result, or in a tile.
+  static BATCHLA_INLINE auto solutions(const gpu::Position<S>& position) {
+    if constexpr (kGiven) {
+      return position.template at<T>(kX);
+    } else {
+      return gpu::Tile<T, S, kN, S.width>(G::kLayout.second);
+    }
+  }
+
+  BATCHLA_INLINE bool prove(Real largest) {
+    Real squares = 0, inverse_squares = 0;
+    if constexpr (kGiven) {
+      measure(binade(largest), squares, inverse_squares);
+    } else {
+      substitute(binade(largest), squares, inverse_squares);
+    }
+    squares = gang_total(squares), inverse_squares = gang_total(inverse_squares);
+    invertible_ = is_zero(inverse_squares - inverse_squares);
+    G::sync();
+    if constexpr (kGiven) tighten(binade(largest), squares, inverse_squares);
+    return proves_full_rank(squares, inverse_squares, n_, call_.cutoff);
+  }
+
+  // The product of the Frobenius norms is at least n, which in single precision soon reaches the
+  // cutoff's reciprocal. Better bounds gain up to the root of n, and are made only if that helps.
+  BATCHLA_INLINE void tighten(Binade<Real> size, Real& squares, Real& inverse_squares) {
+    if (proves_full_rank(squares, inverse_squares, n_, call_.cutoff)) return;
+    if (!proves_full_rank(squares / n_, inverse_squares, n_, call_.cutoff)) return;
+#pragma unroll 1
+    for (int inverse = 0; inverse < 2; ++inverse) {
+      const auto r = position_.template at<T>(inverse ? kTau : kA);
+      const Real own = block::gram_squares<T, S>(r, n_, inverse ? size.unit : size.scale);
+      (inverse ? inverse_squares : squares) = sqrt(gang_total(own));
+    }
+  }
+
+  BATCHLA_INLINE void measure(Binade<Real> size, Real& squares, Real& inverse_squares) const {
+    const auto r = position_.template at<T>(kA), inverse = position_.template at<T>(kTau);
+    gpu::Gang<S>::deal(n_, [&](int j) {
+#pragma unroll 8
+      for (int i = 0; i <= j; ++i) {
+        squares = plus_square(squares, r(i, j) * size.scale);
+        inverse_squares = plus_square(inverse_squares, inverse(i, j) * size.unit);
+      }
+    });
+  }
+
+  // A thread solves for one right-hand side, or for one column of the inverse, which it keeps in
+  // the tile's unused triangle. The longest go first.
+  BATCHLA_INLINE void substitute(Binade<Real> size, Real& squares, Real& inverse_squares) const {
+    const auto& r = jacobi_.matrix;
+    deal<S>(S.width + kN, [&](int job) {
+      const bool side = job < S.width;
+      const int end = side ? kN : S.width + kN - 1 - job;
+      T* const y = side ? &x_(0, job) : &r(end, 0);
+      const int stride = side ? S.row_stride(S.width) : 1;
+      T last = T(0);
+      if (!side) {
+        last = Divisor<T>(r(end, end))(T(size.unit));
+        squares = plus_square(squares, r(end, end) * size.scale);
+        inverse_squares = plus_square(inverse_squares, last);
+      }
+      const int top = smaller(kN - 1, S.width + kN - 1 - (job - G::lane())) / kBand * kBand;
+#pragma unroll 1
+      for (int i = top; i >= 0; i -= kBand) {
+        if (i >= end) continue;
+        T sums[kBand];
+        BATCHLA_UNROLL
+        for (int d = 0; d < kBand; ++d) {
+          const T given = i + d >= end ? T(0) : side ? jacobi_.riders(i + d, job) : r(i + d, end);
+          sums[d] = side ? given : -(given * last);
+          squares = side ? squares : plus_square(squares, given * size.scale);
+        }
+        const auto subtract = [&](int rows, int l, T known) {
+          BATCHLA_UNROLL
+          for (int d = 0; d < rows; ++d) {
+            sums[d] = minus_product(sums[d], gpu::read_alone(r(i + d, l)), known);
+          }
+        };
+#pragma unroll 4
+        for (int l = i + kBand; l < end; ++l) subtract(kBand, l, y[l * stride]);
+        BATCHLA_UNROLL
+        for (int d = kBand - 1; d >= 0; --d) {
+          if (i + d >= end) continue;
+          const T known = y[(i + d) * stride] = Divisor<T>(r(i + d, i + d))(sums[d]);
+          subtract(d, i + d, known);
+          inverse_squares = side ? inverse_squares : plus_square(inverse_squares, known);
+        }
+      }
+    });
+  }
+
+  // From the first `rank` of the orthogonal rows.
+  BATCHLA_INLINE void truncate(int rank, const Scaling<Real>& scaling, bool wanted) const {
+    deal<S>(wanted ? rank * sides_ : 0, [&](int e) {
+      T& c = jacobi_.riders(e / sides_, e % sides_);
+      c = -quotient(c, scaling.undo(jacobi_.lengths(e / sides_)));
+    });
+    G::sync();
+    deal<S>(wanted ? n_ * sides_ : 0, [&](int e) {
+      const int i = e % n_, j = e / n_;
+      T sum = T(0);
+      for (int l = 0; l < rank; ++l) {
+        const T v = conjugate(jacobi_.matrix(l, i)) * reciprocal(jacobi_.lengths(l));
+        sum = minus_product(sum, v, jacobi_.riders(l, j));
+      }
+      x_(i, j) = sum;
+    });
+  }
+
+  BATCHLA_INLINE void store_residuals(int rank, bool good) {
+    const Strided<T> c = position_.template at<T>(kB);
+    const Strided<Real> residuals = position_.template at<Real>(kY);
+#pragma unroll 1
+    for (int j = 0; j < call_.operands[kB].cols; ++j) {
+      Real sum = 0;
+      deal<S>(call_.operands[kB].rows - rank, [&](int below) {
+        const int i = rank + below;
+        sum = plus_square(sum, i < n_ ? jacobi_.riders(i, j) : c(i, j));
+      });
+      sum = total(sum);
+      if (position_.leads()) residuals(j) = good ? sum : not_a_number<Real>();
+    }
+  }
+
+  const Call& call_;
+  const gpu::Position<S> position_;
+  Iteration jacobi_;
+  const int n_ = jacobi_.n, sides_ = jacobi_.sides;
+  const decltype(solutions(position_)) x_ = solutions(position_);
+  bool invertible_;
+};
+
+}  // namespace batchla::team

@@ -1,0 +1,133 @@
+// Gaussian elimination in a team's registers.
+//
+// For an inverse, the rows above the diagonal are eliminated too, as Gauss and Jordan did. Each
+// column that is done then holds a column of the inverse, with rows not yet divided by their
+// pivots.
+#pragma once
+
+#include "batchla/algorithms/lu/pivoting.cuh"
+
+namespace batchla::team {
+
+template <class T, Spec S>
+class Elimination {
+  using G = Group<S>;
+  using A = Panel<T, S, S.cols>;
+  static constexpr int kRows = A::kRows, kCols = A::kCols;
+  static constexpr bool kJordan = S.inverts_by_elimination();
+
+ public:
+  A a;
+  RowOrder<T, S> order;
+
+  // Works on `a` in place, from each warp's column C on. The pivots go to their tile, and U's
+  // diagonal to the matrix's tile.
+  //
+  // Registers cannot be indexed, so a step is compiled for one column, C. To keep the code within
+  // the instruction cache, the columns up to `kEnd` take turns there, and end where they began.
+  // In one warp, Gauss-Jordan's turns cost nothing. In several, long turns cost registers.
+  template <int C = 0>
+  BATCHLA_INLINE void run() {
+    constexpr int kTurns = !kJordan ? S.turns : S.warps > 1 ? smaller(S.turns, 4) : kCols;
+    constexpr int kEnd = smaller(C + kTurns, ceil_div(S.steps(), S.warps));
+    constexpr int kEndStep = smaller(kEnd * S.warps, S.steps());
+    int waiting = kEnd - C;
+#pragma unroll 1
+    for (int k = C * S.warps; k < kEndStep; ++k) {
+      const bool owner = warp_ == unsigned(k) % S.warps;
+      T multipliers[kRows];
+      int pivot;
+      if (owner) {
+        pivot = divide_column<C>(k, multipliers);
+        rotate<C, kEnd>();
+        --waiting;
+      }
+      if constexpr (S.warps > 1) share(k, owner, pivot, multipliers);
+      BATCHLA_UNROLL
+      for (int c = kJordan ? 0 : C; c < kCols; ++c) {
+        if (S.warps == 1 && c == kEnd - 1) continue;
+        const bool done = kJordan ? c == kEnd - 1 && owner : c < kEnd && c >= C + waiting;
+        const T above = pivot_row_entry(c, pivot);
+        subtract(c, multipliers, done ? T(0) : above);
+      }
+      order.exchange(k, pivot);
+    }
+    if (kEndStep < kEnd * S.warps && waiting) rotate<C, kEnd>();
+    if constexpr (kEndStep < S.steps()) run<kEnd>();
+  }
+
+ private:
+  // Turns column k into multipliers, which are zero for rows that take no part. Returns the
+  // pivot's ticket.
+  template <int C>
+  BATCHLA_INLINE int divide_column(int k, T (&multipliers)[kRows]) {
+    T column[kRows];
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) column[r] = a.values[r][C];
+    const Pivot<T> pivot = order.find(k, column);
+    if (G::lane() == 0) {
+      tiles_.pivots(k) = order.position_of(pivot.ticket);
+      tiles_.matrix(k, k) = pivot.value;
+    }
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      const bool eliminated = !order.holds(r, pivot.ticket) && !is_zero(pivot.value) &&
+                              (kJordan || order.is_candidate(r));
+      const T quotient = pivot.divisor.finite(column[r]);
+      multipliers[r] = eliminated ? quotient : T(0);
+      if constexpr (kJordan) {
+        a.values[r][C] = eliminated ? -quotient : T(1);
+      } else {
+        a.values[r][C] = eliminated ? quotient : column[r];
+      }
+    }
+    return pivot.ticket;
+  }
+
+  template <int First, int End>
+  BATCHLA_INLINE void rotate() {
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      const T first = a.values[r][First];
+      BATCHLA_UNROLL
+      for (int c = First + 1; c < End; ++c) a.values[r][c - 1] = a.values[r][c];
+      a.values[r][End - 1] = first;
+    }
+  }
+
+  // From the column's owner to the other warps. With two buffers, one barrier a step is enough.
+  BATCHLA_INLINE void share(int k, bool owner, int& pivot, T (&multipliers)[kRows]) const {
+    int& ticket = G::template shared<int>(G::kLayout.tickets)[k & 1];
+    T* const column =
+        G::template shared<T>(G::kLayout.multipliers) + (k & 1) * kRows * gpu::kWarp + G::lane();
+    if (owner && G::lane() == 0) ticket = pivot;
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      if (owner) column[r * gpu::kWarp] = multipliers[r];
+    }
+    G::sync();
+    pivot = ticket;
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) multipliers[r] = column[r * gpu::kWarp];
+  }
+
+  // By a shuffle, because a store to shared memory costs as much for one lane as for all of them.
+  BATCHLA_INLINE T pivot_row_entry(int c, int pivot) const {
+    T value = a.values[0][c];
+    BATCHLA_UNROLL
+    for (int r = 1; r < kRows; ++r) value = order.holds(r, pivot) ? a.values[r][c] : value;
+    return G::broadcast(value, pivot);
+  }
+
+  BATCHLA_INLINE void subtract(int c, const T (&multipliers)[kRows], T above) {
+    BATCHLA_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      a.values[r][c] = minus_product(a.values[r][c], multipliers[r], above);
+    }
+  }
+
+  gpu::Tiles<T, S> tiles_;
+  const int warp_ = S.warps == 1 ? 0 : gpu::uniform(G::warp());
+};
+
+}  // namespace batchla::team

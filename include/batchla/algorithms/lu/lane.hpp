@@ -1,0 +1,106 @@
+// LU with partial pivoting, with one matrix in each lane.
+#pragma once
+
+#include "batchla/algorithms/factorization/lane.hpp"
+#include "batchla/algorithms/substitution/lane.hpp"
+#include "batchla/math/determinant.hpp"
+
+namespace batchla::lane {
+
+template <class T, class Rows, class Cols>
+class Lu : public Factors<T, Rows, Cols> {
+  using Base = Factors<T, Rows, Cols>;
+  using Real = RealOf<T>;
+  using Index = IndexOf<T>;
+  using Base::diagonal_;
+
+ public:
+  static constexpr int kFamily = 0;  // The flag that selects the algorithm.
+
+  using Base::a;
+  using Base::Base;
+  using Base::steps;
+
+  Index pivots[Base::kMaxSteps];
+
+  // Overwrites `a` with its factors, sets `pivots`, and returns info.
+  BATCHLA_INLINE Index factor(int flags) {
+    const bool pivoting = !(flags & kNoPivoting);
+    const auto finite = this->all_finite();
+    BATCHLA_UNROLL
+    for (int k = 0; k < steps(); ++k) {
+      pivots[k] = pivoting ? largest_in_column(k) : Index(k);
+      if (pivoting) swap_rows(a, k, pivots[k], k);
+      diagonal_[k] = pivot_divisor(a(k, k));
+      eliminate_below(k);
+    }
+    return select(finite, this->first_zero_pivot(), Index(kNotFinite));
+  }
+
+  // Takes `a` and `pivots` as factors, and returns info. `prior` is their own info, if known.
+  BATCHLA_INLINE Index adopt(bool known, Index prior) {
+    Index info = this->adopt_diagonal(known, prior);
+    BATCHLA_UNROLL
+    for (int k = 0; k < steps(); ++k) {
+      const auto valid = is_within(pivots[k], a.rows);
+      info = select(valid, info, Index(kBadPivots));
+      pivots[k] = select(valid, pivots[k], Index(k));
+    }
+    return info;
+  }
+
+  // Overwrites x with the solution. Only stored pivots can point above their own row.
+  template <class Sides>
+  BATCHLA_INLINE void solve(Matrix<T, Rows, Sides>& x, int flags) const {
+    const auto unit = [](int, T y) { return y; };
+    const auto divide = [&](int i, T y) { return diagonal_[i](y); };
+    const auto swap = [&](int k) { swap_rows(x, k, pivots[k], flags & kFactored ? 0 : k); };
+    if (flags & kConjugate) conjugate_all(x);
+    if (flags & kTranspose) {
+      const auto entry = [&](int i, int j) { return a(j, i); };
+      substitute<true>(x, a.rows, entry, divide);
+      substitute<false>(x, a.rows, entry, unit);
+      BATCHLA_UNROLL
+      for (int k = steps() - 1; k >= 0; --k) swap(k);
+    } else {
+      const auto entry = [&](int i, int j) { return a(i, j); };
+      BATCHLA_UNROLL
+      for (int k = 0; k < steps(); ++k) swap(k);
+      substitute<true>(x, a.rows, entry, unit);
+      substitute<false>(x, a.rows, entry, divide);
+    }
+    if (flags & kConjugate) conjugate_all(x);
+  }
+
+  BATCHLA_INLINE Determinant<T> determinant() const {
+    Determinant<T> det;
+    BATCHLA_UNROLL
+    for (int k = 0; k < steps(); ++k) det.multiply_by_pivot(a(k, k), !(pivots[k] == Index(k)));
+    return det;
+  }
+
+ private:
+  // The first of the largest, as in LAPACK.
+  BATCHLA_INLINE Index largest_in_column(int k) const {
+    Index row = k;
+    Real largest = magnitude(a(k, k));
+    BATCHLA_UNROLL
+    for (int i = k + 1; i < a.rows; ++i) {
+      const Real size = magnitude(a(i, k));
+      row = select(size > largest, Index(i), row);
+      largest = select(size > largest, size, largest);
+    }
+    return row;
+  }
+
+  BATCHLA_INLINE void eliminate_below(int k) {
+    BATCHLA_UNROLL
+    for (int i = k + 1; i < a.rows; ++i) {
+      const T multiplier = a(i, k) = diagonal_[k].finite(a(i, k));
+      BATCHLA_UNROLL
+      for (int j = k + 1; j < a.cols; ++j) a(i, j) = minus_product(a(i, j), multiplier, a(k, j));
+    }
+  }
+};
+
+}  // namespace batchla::lane

@@ -1,0 +1,129 @@
+// Householder QR, with one matrix in each lane.
+#pragma once
+
+#include "batchla/algorithms/factorization/lane.hpp"
+#include "batchla/algorithms/substitution/lane.hpp"
+#include "batchla/math/reflector.hpp"
+
+namespace batchla::lane {
+
+template <class T, class Rows, class Cols>
+class Qr : public Factors<T, Rows, Cols> {
+  using Base = Factors<T, Rows, Cols>;
+  using Real = RealOf<T>;
+  using Index = IndexOf<T>;
+  using Column = Matrix<T, Rows>;
+
+ public:
+  static constexpr int kFamily = kHouseholder;
+
+  using Base::a;
+  using Base::Base;
+  using Base::steps;
+
+  T tau[Base::kMaxSteps];
+  Index pivots[Cols::kMax];
+
+  // Overwrites `a` with its packed factors, sets `tau` and `pivots`, and returns info.
+  BATCHLA_INLINE Index factor(int flags) {
+    const auto finite = this->all_finite();
+    BATCHLA_UNROLL
+    for (int j = 0; j < a.cols; ++j) pivots[j] = Index(j);
+    BATCHLA_UNROLL
+    for (int k = 0; k < steps(); ++k) {
+      if (flags & kColumnPivoting) bring_longest_column_to(k);
+      const Reflector<T> h = reflector(k, k);
+      a(k, k) = h.head;
+      tau[k] = h.tau;
+      each_row_below(k, [&](int i) { a(i, k) = h.tail(a(i, k)); });
+      BATCHLA_UNROLL
+      for (int j = k + 1; j < a.cols; ++j) {
+        reflect(k, conjugate(h.tau), [&](int i) -> T& { return a(i, j); });
+      }
+    }
+    return select(finite, Index(0), Index(kNotFinite));
+  }
+
+  // Takes the members as factors whose own info is `prior`, and returns the routine's info.
+  BATCHLA_INLINE Index adopt(int routine, int flags, Index prior) {
+    if (routine != kSolve) return prior;
+    this->adopt_diagonal(true, prior);
+    Index info = select(is_zero(prior), this->first_zero_pivot(), prior);
+    BATCHLA_UNROLL
+    for (int j = 0; j < a.cols; ++j) {
+      if (flags & kColumnPivoting) {
+        info = select(is_within(pivots[j], a.cols), info, Index(kBadPivots));
+      }
+    }
+    return info;
+  }
+
+  // Overwrites x, the j-th column of the right-hand sides or of the identity, with its result.
+  BATCHLA_INLINE void transform(Column& x, int j, int routine, int flags) const {
+    const auto entry = [&](int i) -> T& { return x(i); };
+    if (applies_adjoint(routine, flags)) {
+      BATCHLA_UNROLL
+      for (int k = 0; k < steps(); ++k) reflect(k, conjugate(tau[k]), entry);
+    } else {
+      BATCHLA_UNROLL
+      for (int k = steps() - 1; k >= 0; --k) {
+        if (routine != kFormQ || k <= j) reflect(k, tau[k], entry);
+      }
+    }
+    if (routine != kSolve) return;
+    substitute<false>(
+        x, steps(), [&](int i, int k) { return a(i, k); },
+        [&](int i, T y) { return this->diagonal_[i](y); });
+    if (flags & kColumnPivoting) restore_order(x);
+  }
+
+ private:
+  template <class Visit>
+  BATCHLA_INLINE void each_row_below(int k, Visit visit) const {
+    BATCHLA_UNROLL
+    for (int i = k + 1; i < a.rows; ++i) visit(i);
+  }
+
+  // Of column j, from row k down.
+  BATCHLA_INLINE Reflector<T> reflector(int k, int j) const {
+    const auto each = [&](auto visit) { each_row_below(k, [&](int i) { visit(a(i, j)); }); };
+    return {a(k, j), each, Alone()};
+  }
+
+  template <class Entry>
+  BATCHLA_INLINE void reflect(int k, T scale, Entry x) const {
+    T sum = x(k);
+    each_row_below(k, [&](int i) { sum = plus_inner(sum, a(i, k), x(i)); });
+    sum = sum * scale;
+    x(k) = x(k) - sum;
+    each_row_below(k, [&](int i) { x(i) = minus_product(x(i), a(i, k), sum); });
+  }
+
+  BATCHLA_INLINE void bring_longest_column_to(int k) {
+    Index longest = k;
+    Real length = magnitude(reflector(k, k).head);
+    BATCHLA_UNROLL
+    for (int j = k + 1; j < a.cols; ++j) {
+      const Real other = magnitude(reflector(k, j).head);
+      longest = select(other > length, Index(j), longest);
+      length = select(other > length, other, length);
+    }
+    BATCHLA_UNROLL
+    for (int j = k + 1; j < a.cols; ++j) {
+      const auto chosen = longest == Index(j);
+      swap_if(chosen, pivots[k], pivots[j]);
+      each_row_below(-1, [&](int i) { swap_if(chosen, a(i, k), a(i, j)); });
+    }
+  }
+
+  BATCHLA_INLINE void restore_order(Column& x) const {
+    const Column pivoted = x;
+    BATCHLA_UNROLL
+    for (int i = 0; i < steps(); ++i) {
+      BATCHLA_UNROLL
+      for (int k = 0; k < steps(); ++k) x(i) = select(pivots[k] == Index(i), pivoted(k), x(i));
+    }
+  }
+};
+
+}  // namespace batchla::lane

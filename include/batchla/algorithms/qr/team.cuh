@@ -1,0 +1,179 @@
+// Householder QR, with one matrix to a team. Each reflector goes to the matrix's tile as it is
+// made, and is read from there by everything that applies it.
+#pragma once
+
+#include "batchla/algorithms/substitution/team.cuh"
+#include "batchla/math/reflector.hpp"
+
+namespace batchla::team {
+
+template <class T, Spec S>
+class Qr {
+  using G = Group<S>;
+  using Real = RealOf<T>;
+  using A = Panel<T, S, S.cols, S.splits>;
+  using Q = Panel<T, S, S.steps(), S.splits>;
+
+  // Registers cannot be indexed, so each of a thread's columns has its own code: a phase.
+  static constexpr int kPhases = Q::kCols, kPhaseSteps = A::kAcross;
+
+ public:
+  BATCHLA_INLINE int factor() {
+    A a;
+    a.fill([&](int r, int j) { return tiles_.matrix(A::row(r), j); });
+    const bool finite = a.all_finite();
+    factor_from<0>(a);
+    G::sync();
+    a.each([&](T x, int r, int j) {
+      if (A::row(r) < j) tiles_.matrix(A::row(r), j) = x;
+    });
+    return finite ? 0 : kNotFinite;
+  }
+
+  // Takes the tiles as factors whose own info is `prior`, and returns the routine's info.
+  BATCHLA_INLINE int adopt(bool, int prior) const {
+    if constexpr (S.routine != kSolve) return prior;
+    const int zero = first_step_where<S>([&](int k) { return is_zero(tiles_.matrix(k, k)); });
+    const int bad = first_step_where<S>([&](int k) { return unsigned(column_at(k)) >= S.cols; });
+    return bad ? kBadPivots : prior ? prior : zero;
+  }
+
+  // They are in the tiles already.
+  BATCHLA_INLINE void write_factors(bool good) const {
+    G::sync();
+    if (good) return;
+#pragma unroll 1
+    for (int e = G::member(); e < S.rows * S.cols; e += G::kMembers) {
+      tiles_.matrix(e / S.cols, e % S.cols) = not_a_number<T>();
+      if (e < S.steps()) tiles_.tau(e) = not_a_number<T>();
+    }
+  }
+
+  BATCHLA_INLINE void solve(int first_col, bool good) const {
+    if constexpr (S.forms_q_in_place()) {
+      Q q;
+      q.fill([](int r, int j) { return T(Q::row(r) == j); });
+      accumulate_from<kPhases - 1>(q);
+      G::sync();
+      q.each([&](T x, int r, int j) { tiles_.rhs(Q::row(r), j) = good ? x : not_a_number<T>(); });
+    } else if (has_right_hand_sides<S>()) {
+      const auto from = [](int r) { return Sides<T, S>::row(r); };
+      const auto to = [&](int r) {
+        return good && from(r) < S.cols ? column_at(from(r)) : from(r);
+      };
+      solve_tile<T, S>(first_col, good, from, to, [&](Sides<T, S>& x) { transform(x); });
+    }
+  }
+
+ private:
+  // The lanes of one warp, which share out a column to make its reflector.
+  struct Lanes {
+    static BATCHLA_INLINE Real largest(Real x) {
+      return from_leading_bits<Real>(G::maximum(leading_bits(x) | !is_zero(x)));
+    }
+    static BATCHLA_INLINE Real total(Real x) { return G::template sum<S.lanes>(x); }
+  };
+
+  BATCHLA_INLINE int column_at(int k) const {
+    return S.flags & kColumnPivoting ? tiles_.pivots(k) : k;
+  }
+
+  static BATCHLA_INLINE constexpr int end_of(int phase) {
+    return smaller((phase + 1) * kPhaseSteps, S.steps());
+  }
+
+  template <int C>
+  BATCHLA_INLINE void factor_from(A& a) const {
+    constexpr int kFirst = C * kPhaseSteps;
+#pragma unroll 1
+    for (int k = kFirst; k < end_of(C); ++k) {
+      if (warp_ == A::warp_of(k)) {
+        BATCHLA_UNROLL
+        for (int r = kFirst / S.splits; r < A::kRows; ++r) {
+          if (A::col(C) == k && A::has_row(r)) tiles_.matrix(A::row(r), k) = a.values[r][C];
+        }
+        __syncwarp();
+        make_reflector<kFirst, end_of(C)>(k);
+      }
+      G::sync();
+      reflect<kFirst, end_of(C), C>(a, k, conjugate(tiles_.tau(k)));
+    }
+    if constexpr (C + 1 < kPhases) factor_from<C + 1>(a);
+  }
+
+  // Backwards, because the later reflectors leave most of the identity as it is.
+  template <int C>
+  BATCHLA_INLINE void accumulate_from(Q& q) const {
+#pragma unroll 1
+    for (int k = end_of(C) - 1; k >= C * kPhaseSteps; --k) {
+      reflect<C * kPhaseSteps, end_of(C), C>(q, k, tiles_.tau(k));
+    }
+    if constexpr (C > 0) accumulate_from<C - 1>(q);
+  }
+
+  BATCHLA_INLINE void transform(Sides<T, S>& x) const {
+    constexpr bool kAdjoint = applies_adjoint(S.routine, S.flags);
+#pragma unroll 1
+    for (int step = 0; step < S.steps(); ++step) {
+      const int k = kAdjoint ? step : S.steps() - 1 - step;
+      reflect<0, S.steps(), 0>(x, k, kAdjoint ? conjugate(tiles_.tau(k)) : tiles_.tau(k));
+    }
+    if constexpr (S.routine == kSolve) {
+      substitute<false, false>(x, [&](int i, int j) { return tiles_.matrix(i, j); });
+    }
+  }
+
+  // Here and below, k is known to be from `First` to before `End`, which settles for most of a
+  // thread's rows whether they lie below it.
+  template <class X, int End>
+  static BATCHLA_INLINE bool is_below(int r, int k) {
+    return X::has_row(r) && (r * X::kSplits >= End || X::row(r) > k);
+  }
+
+  template <int First, int End>
+  BATCHLA_INLINE void make_reflector(int k) const {
+    using X = Panel<T, S, 1>;
+    T x[X::kRows];
+    const auto each_row = [](auto visit) {
+      BATCHLA_UNROLL
+      for (int r = First / S.lanes; r < X::kRows; ++r) visit(r);
+    };
+    each_row([&](int r) { x[r] = is_below<X, End>(r, k) ? tiles_.matrix(X::row(r), k) : T(0); });
+    const auto each = [&](auto visit) { each_row([&](int r) { visit(x[r]); }); };
+    const Reflector<T> h(tiles_.matrix(k, k), each, Lanes());
+    __syncwarp();
+    each_row([&](int r) {
+      if (is_below<X, End>(r, k)) tiles_.matrix(X::row(r), k) = h.tail(x[r]);
+    });
+    if (G::lane() == 0) tiles_.matrix(k, k) = h.head, tiles_.tau(k) = h.tau;
+  }
+
+  // Applies I - scale v v^H to a thread's columns from C on. In those of them that are done, that
+  // changes only elements which are never used.
+  template <int First, int End, int C, class X>
+  BATCHLA_INLINE void reflect(X& x, int k, T scale) const {
+    constexpr int kTop = First / X::kSplits;
+    T v[X::kRows];
+    BATCHLA_UNROLL
+    for (int r = kTop; r < X::kRows; ++r) {
+      v[r] = is_below<X, End>(r, k) ? tiles_.matrix(X::row(r), k)
+                                    : T(r * X::kSplits < End && X::row(r) == k);
+    }
+    BATCHLA_UNROLL
+    for (int c = C; c < X::kCols; ++c) {
+      T sum = conjugate(v[kTop]) * x.values[kTop][c];
+      BATCHLA_UNROLL
+      for (int r = kTop + 1; r < X::kRows; ++r) sum = plus_inner(sum, v[r], x.values[r][c]);
+      sum = G::template sum<X::kSplits>(sum) * scale;
+      BATCHLA_UNROLL
+      for (int r = kTop; r < X::kRows; ++r) {
+        x.values[r][c] = minus_product(x.values[r][c], v[r], sum);
+      }
+    }
+  }
+
+  gpu::Tiles<T, S> tiles_;
+  const int warp_ = S.warps == 1 ? 0 : gpu::uniform(G::warp());
+};
+
+}  // namespace batchla::team

@@ -1,0 +1,245 @@
+// Solves from a triangle or from stored factors of any size, for at most `S.width` right-hand
+// sides. A block reads each triangle once, a band of rows at a time, and checks it on the way.
+//
+// A gang's blocks take the bands in turn. Each learns the whole solution, as it is found.
+#pragma once
+
+#include "batchla/algorithms/substitution/layout.hpp"
+#include "batchla/math/divisor.hpp"
+#include "batchla/simt/access.cuh"
+#include "batchla/simt/cooperative.cuh"
+#include "batchla/simt/subgroups.cuh"
+
+namespace batchla::block {
+
+template <class T, gpu::Spec S>
+class FewSides {
+  using G = gpu::Group<S>;
+  static constexpr int kBand = gpu::kWarp, kWidth = S.width, kOwnRows = kBand / S.warps;
+  static constexpr int kDepth = sizeof(T) * kWidth > 16 ? 2 : 4;  // Times kOwnRows loads in flight.
+  static constexpr bool kInGang = S.flags & kGang;
+  static constexpr gpu::FewSidesLayout kLayout{S};
+
+ public:
+  BATCHLA_INLINE explicit FewSides(const Call& call) : call_(call) {}
+
+  BATCHLA_INLINE void run() {
+    const bool transposed = call_.flags & kTranspose, unit = call_.flags & kUnitDiagonal;
+    const auto b = call_.matrix<T>(kB, blockIdx.x), x = call_.matrix<T>(kX, blockIdx.x);
+    const int cols = call_.operands[kX].cols;
+    each_row([&](int i) {
+      for (int c = 0; c < kWidth; ++c) side(i, c) = c < cols ? b(i, c) : T(0);
+    });
+    const bool valid = !S.lu() || fetch_pivots();
+    if (S.lu() && valid && !transposed) exchange(false);
+#pragma unroll 1
+    for (int pass = 0; pass < (S.flags & kTriangular ? 1 : 2); ++pass) {
+      const bool adjoint = S.flags & kPositive && pass;
+      first_hole_ = pass * kWidth * n_;
+      substitute(pass || call_.flags & kUpper, transposed || adjoint,
+                 adjoint != bool(call_.flags & kConjugate), S.lu() ? transposed == pass : unit);
+    }
+    if (S.lu() && valid && transposed) exchange(true);
+
+    // The worst finding has the highest mark.
+    const int own = probe_.all_finite() ? n_ - first_zero_ : n_ + 1;
+    const int mark = gang_.largest(crews_.template largest<S.threads()>(own));
+    if (gang_.rank() > 0) return;
+    const int found = mark > n_ ? kNotFinite : mark > 0 ? n_ - mark + 1 : 0;
+    const int info = !valid ? kBadPivots : call_.has(kPrior) ? call_.prior(blockIdx.x) : found;
+    if (threadIdx.x == 0) call_.report(blockIdx.x, info);
+    const bool good = info == 0 || call_.flags & kPanel;
+    each_row([&](int i) {
+      for (int c = 0; c < cols; ++c) x(i, c) = good ? side(i, c) : not_a_number<T>();
+    });
+  }
+
+ private:
+  // An upper triangle is a lower one when both of its indices run backwards.
+  struct Triangle {
+    Strided<T> a;
+    int start, direction;
+    bool conjugated;
+
+    BATCHLA_INLINE int row(int i) const { return start + direction * i; }
+    BATCHLA_INLINE T mend(T x) const { return conjugated ? conjugate(x) : x; }
+  };
+
+  template <class Visit>
+  BATCHLA_INLINE void each_row(Visit visit) const {
+    for (int i = threadIdx.x; i < n_; i += S.threads()) visit(i);
+    __syncthreads();
+  }
+
+  BATCHLA_INLINE T& side(int i, int c) const {
+    return G::template shared<T>(kLayout.sides)[c * n_ + i];
+  }
+
+  BATCHLA_INLINE int& pivot(int k) const { return reinterpret_cast<int*>(&side(0, kWidth))[k]; }
+
+  static BATCHLA_INLINE T& corner(int i, int j) {
+    return G::template shared<T>(kLayout.corner)[i * (kBand + 1) + j];
+  }
+
+  static BATCHLA_INLINE T& partial(int part, int c, int i) {
+    return G::template shared<T>(kLayout.partial)[(part * kWidth + c) * kBand + i];
+  }
+
+  BATCHLA_INLINE bool fetch_pivots() const {
+    const auto pivots = call_.matrix<int>(kPivots, blockIdx.x);
+    bool valid = true;
+    each_row([&](int k) { valid &= unsigned(pivot(k) = pivots(k)) < n_; });
+    return __syncthreads_and(valid);
+  }
+
+  BATCHLA_INLINE void exchange(bool backwards) const {
+    for (int step = 0; step < n_ && threadIdx.x < kWidth; ++step) {
+      const int k = backwards ? n_ - 1 - step : step;
+      swap_if(true, side(k, threadIdx.x), side(pivot(k), threadIdx.x));
+    }
+    __syncthreads();
+  }
+
+  BATCHLA_INLINE void substitute(bool upper, bool transposed, bool conjugated, bool unit) {
+    Triangle t{call_.matrix<T>(kA, blockIdx.x), upper ? n_ - 1 : 0, upper ? -1 : 1, conjugated};
+    swap_if(transposed, t.a.row_stride, t.a.col_stride);
+    t.a = {reinterpret_cast<char*>(&t.a(t.start, t.start)), t.direction * t.a.row_stride,
+           t.direction * t.a.col_stride};
+    const bool by_column = llabs(t.a.row_stride) < llabs(t.a.col_stride);
+    const int step = gang_.size() * kBand;
+    known_ = 0;
+#pragma unroll 1
+    for (int top = gang_.rank() * kBand; top < n_; top += step) {
+      BATCHLA_UNROLL
+      for (int r = 0; r < kOwnRows; ++r) {
+        int i = G::warp() * kOwnRows + r, j = G::lane();
+        swap_if(by_column, i, j);
+        if (top + i < n_ && j + unit <= i) gpu::start_copy(corner(i, j), t.a(top + i, top + j));
+      }
+      by_column ? gather<true>(t, top) : gather<false>(t, top);
+      if constexpr (!kInGang) prefetch_band(t, top + step, by_column);
+      gpu::finish_copies<S>();
+      if (gpu::uniform(G::warp()) == 0) solve_corner(t, top, unit);
+      known_ = top + kBand;
+      __syncthreads();
+    }
+    learn(t, n_, false);
+  }
+
+  // Gets the solution's rows up to `end` from the other blocks.
+  BATCHLA_INLINE void learn(const Triangle& t, int end, bool urgent) {
+    if (!kInGang || end <= known_) return;
+    for (int i = known_ + threadIdx.x; i < end; i += S.threads()) {
+      for (int c = 0; c < kWidth; ++c) {
+        side(t.row(i), c) = gang_.template receive<T>(first_hole_ + c * n_ + i, urgent);
+      }
+    }
+    known_ = end;
+    __syncthreads();
+  }
+
+  // Memory would otherwise be idle while one warp solves the corner.
+  BATCHLA_INLINE void prefetch_band(const Triangle& t, int top, bool by_column) const {
+    constexpr int kLine = 128 / sizeof(T);
+    const int lines = top < n_ ? (top + kBand) * (kBand / kLine) : 0;
+#pragma unroll 1
+    for (unsigned e = threadIdx.x; e < lines; e += S.threads()) {
+      const int i = by_column ? e * kLine % kBand : e % kBand;
+      const int j = by_column ? e * kLine / kBand : e / kBand * kLine;
+      if (top + i < n_ && j <= top + i) gpu::prefetch(&t.a(top + i, j));
+    }
+  }
+
+  BATCHLA_INLINE void subtract(const Triangle& t, T entry, int j, T (&sums)[kWidth]) {
+    probe_.show(entry);
+    BATCHLA_UNROLL
+    for (int c = 0; c < kWidth; ++c) {
+      sums[c] = minus_product(sums[c], t.mend(entry), side(t.row(j), c));
+    }
+  }
+
+  // Takes what is known from the band's rows. Rows past the last repeat it. Both ways of reading
+  // add the same terms in the same order, so strides change no bit.
+  template <bool ByColumn>
+  BATCHLA_INLINE void gather(const Triangle& t, int top) {
+    static_assert(kOwnRows == 4);
+    const auto row = [](int r) { return ByColumn ? G::lane() : G::warp() * kOwnRows + r; };
+    const auto col = [](int d, int r) { return d * kBand + (ByColumn ? r * S.warps : 0); };
+    T sums[kOwnRows][kWidth] = {};
+#pragma unroll 1
+    for (int left = ByColumn ? G::warp() : G::lane(); left < top; left += kDepth * kBand) {
+      T entries[kDepth][kOwnRows];
+      each_load(top - left, [&](int d, int r) {
+        entries[d][r] = t.a(smaller(top + row(r), n_ - 1), left + col(d, r));
+      });
+      const int end = left / kBand * kBand + kDepth * kBand;
+      learn(t, smaller(end, top), end >= top);
+      each_load(top - left,
+                [&](int d, int r) { subtract(t, entries[d][r], left + col(d, r), sums[r]); });
+    }
+    BATCHLA_UNROLL
+    for (int c = 0; c < kWidth; ++c) {
+      if constexpr (ByColumn) {
+        partial(G::warp(), c, row(0)) = (sums[0][c] + sums[2][c]) + (sums[1][c] + sums[3][c]);
+      } else {
+        BATCHLA_UNROLL
+        for (int r = 0; r < kOwnRows; ++r) {
+          T sum = sums[r][c] + G::from_partner(sums[r][c], 2 * S.warps);
+          sum = sum + G::from_partner(sum, S.warps);
+          if (G::lane() < S.warps) partial(G::lane(), c, row(r)) = sum;
+        }
+      }
+    }
+  }
+
+  template <class Visit>
+  static BATCHLA_INLINE void each_load(int remaining, Visit visit) {
+    BATCHLA_UNROLL
+    for (int e = 0; e < kDepth * kOwnRows; ++e) {
+      if (e / kOwnRows * kBand < remaining) visit(e / kOwnRows, e % kOwnRows);
+    }
+  }
+
+  // A lane to a row, as in team/substitution.cuh.
+  BATCHLA_INLINE void solve_corner(const Triangle& t, int top, bool unit) {
+    const int i = G::lane(), count = smaller(kBand, n_ - top);
+    const bool live = i < count;
+    T y[kWidth];
+    BATCHLA_UNROLL
+    for (int c = 0; c < kWidth; ++c) {
+      y[c] = live ? side(t.row(top + i), c) : T(0);
+      BATCHLA_UNROLL
+      for (int part = 0; part < S.warps; ++part) y[c] = y[c] + partial(part, c, i);
+    }
+    const T own = live && !unit ? t.mend(corner(i, i)) : T(1);
+    const Divisor<T> diagonal = pivot_divisor(own);
+    probe_.show(own);
+    if (is_zero(own)) first_zero_ = smaller(first_zero_, t.row(top + i));
+#pragma unroll 8
+    for (int j = 0; j < count; ++j) {
+      const bool pending = live && i > j;
+      const T entry = pending ? t.mend(corner(i, j)) : T(0);
+      probe_.show(entry);
+      BATCHLA_UNROLL
+      for (int c = 0; c < kWidth; ++c) {
+        const T known = G::broadcast(unit ? y[c] : diagonal.estimate(y[c]), j);
+        if (pending) y[c] = minus_product(y[c], entry, known);
+      }
+    }
+    BATCHLA_UNROLL
+    for (int c = 0; c < kWidth; ++c) {
+      const T x = unit ? y[c] : diagonal(y[c]);
+      if (live && kInGang) gang_.send(first_hole_ + c * n_ + top + i, x);
+      if (live) side(t.row(top + i), c) = x;
+    }
+  }
+
+  const Call& call_;
+  const int n_ = call_.operands[kA].rows;
+  gpu::Crews<S> crews_;
+  const gpu::Gang<S> gang_{call_};
+  FiniteProbe<RealOf<T>> probe_;
+  int first_zero_ = n_, first_hole_, known_;
+};
+
+}  // namespace batchla::block

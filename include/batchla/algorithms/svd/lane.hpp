@@ -1,0 +1,44 @@
+// The SVD of a matrix that is not wide, with one in each lane.
+#pragma once
+
+#include "batchla/algorithms/jacobi/lane.hpp"
+#include "batchla/algorithms/qr/lane.hpp"
+
+namespace batchla::lane {
+
+// Rotations turn A into A V = U S. Dividing by S would leave U wrong or incomplete wherever a value
+// is tiny, so U is instead the Q of A V.
+template <class T, class Operands, class Rows, class Cols>
+BATCHLA_INLINE void svd(const Operands& operands, int flags, Rows m, Cols n) {
+  using Real = RealOf<T>;
+  Qr<T, Rows, Cols> qr(m, n);
+  Matrix<T, Cols, Cols> v(n.or_none(flags & kVectors), n);
+  const auto source = operands.values(kA);
+  qr.a.each([&](T& x, int i, int j) { x = source.template load<T>(i, j); });
+  const Survey<T> survey(qr.a);
+  const Scaling<Real> scaling(survey.largest);
+  qr.a.each([&](T& x, int, int) { x = scaling.apply(x); });
+  v.each([](T& x, int i, int j) { x = T(Real(i == j)); });
+
+  Matrix<Real, Cols> lengths(n);
+  const auto info = survey.info(orthogonalize(qr.a, v, lengths, survey.finite));
+  operands.report(info);
+  const auto values = operands.reals(kValues);
+  lengths.each([&](Real x, int k, int) { values.store(nan_if_failed(info, scaling.undo(x)), k); });
+  if (!(flags & kVectors)) return;
+
+  qr.factor(0);
+  const auto u = operands.values(kX), vh = operands.values(kY);
+  v.each([&](T x, int i, int j) {
+    vh.store(nan_if_failed(info, conjugate(x) * sign_of(real_part(qr.a(j, j)))), j, i);
+  });
+  Matrix<T, Rows> column(m);
+  BATCHLA_KEEP_ROLLED
+  for (int j = 0; j < (flags & kComplete ? int(m) : int(n)); ++j) {
+    column.each([&](T& x, int i, int) { x = T(Real(i == j)); });
+    qr.transform(column, j, kFormQ, 0);
+    column.each([&](T x, int i, int) { u.store(nan_if_failed(info, x), i, j); });
+  }
+}
+
+}  // namespace batchla::lane

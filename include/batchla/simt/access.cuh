@@ -1,0 +1,30 @@
+// Loads of single elements that C++ cannot express.
+#pragma once
+
+#include "batchla/simt/group.cuh"
+
+namespace batchla::gpu {
+
+using intrinsics::prefetch;
+using intrinsics::start_copy;
+
+// The compiler may widen a plain load over neighbours that other threads are writing. That changes
+// no result, but compute-sanitizer reports it as a race.
+template <class T>
+BATCHLA_INLINE T read_alone(const T& x) {
+  if constexpr (sizeof(T) == 4) {
+    return bit_cast<T, int>(reinterpret_cast<const volatile int&>(x));
+  } else if constexpr (sizeof(T) == 8) {
+    return bit_cast<T, int64>(reinterpret_cast<const volatile int64&>(x));
+  } else {
+    return x;
+  }
+}
+
+template <Spec S>
+BATCHLA_INLINE void finish_copies() {
+  intrinsics::wait_for_copies();
+  Group<S>::sync();
+}
+
+}  // namespace batchla::gpu

@@ -1,0 +1,119 @@
+// A *gang* is the blocks that work on one matrix together, along the grid's second dimension. They
+// are launched so that all run at once, and so may wait for each other. Without kGang, or with one
+// block, nothing here waits.
+#pragma once
+
+#include "batchla/simt/group.cuh"
+
+namespace batchla::gpu {
+
+template <Spec S>
+class Gang {
+  using G = Group<S>;
+
+ public:
+  BATCHLA_INLINE explicit Gang(const Call& call) : call_(call) {}
+
+  static BATCHLA_INLINE int size() { return S.flags & kGang ? gridDim.y : 1; }
+  static BATCHLA_INLINE int rank() { return S.flags & kGang ? blockIdx.y : 0; }
+
+  // Deals the indices before `end` out to the threads of a team, or of all the gang's blocks.
+  template <class Visit>
+  static BATCHLA_INLINE void deal(int end, Visit visit) {
+    const int first =
+        S.flags & kGang ? (G::warp() * size() + rank()) * kWarp + G::lane() : G::member();
+#pragma unroll 1
+    for (int i = first; i < end; i += G::kMembers * size()) visit(i);
+  }
+
+  // A value passes through a pigeonhole once. Until then it has all its bits set.
+  template <class T>
+  BATCHLA_INLINE void send(int hole, T x) const {
+    if constexpr (Traits<T>::kComplex) {
+      send(2 * hole, x.re), send(2 * hole + 1, x.im);
+    } else {
+      holes<T>()[hole] = x == x ? x : not_a_number<T>();
+    }
+  }
+
+  template <class T>
+  BATCHLA_INLINE T receive(int hole, bool urgent) const {
+    if constexpr (Traits<T>::kComplex) {
+      return {receive<RealOf<T>>(2 * hole, urgent), receive<RealOf<T>>(2 * hole + 1, urgent)};
+    } else {
+      for (;; pause(urgent)) {
+        const T x = holes<T>()[hole];
+        if (leading_bits(x) != ~0u) return x;
+      }
+    }
+  }
+
+  // The whole block must call the rest. A block that awaits a token sees all that the block which
+  // passed it had written.
+  BATCHLA_INLINE void pass_token(int hole, int token) const {
+    if (size() == 1) return;
+    __syncthreads();
+    if (threadIdx.x == 0) __threadfence(), holes<int>()[hole] = token;
+  }
+
+  BATCHLA_INLINE void await_token(int hole, int token) const {
+    if (size() == 1) return;
+    if (threadIdx.x == 0) {
+      while (holes<int>()[hole] != token) pause(true);
+      __threadfence();
+    }
+    __syncthreads();
+  }
+
+  // Of one value from each block. These are barriers too.
+  template <class Number>
+  BATCHLA_INLINE Number total(Number x) const {
+    return reduce(x, [](Number p, Number q) { return p + q; });
+  }
+
+  // None may be negative.
+  template <class Number>
+  BATCHLA_INLINE Number largest(Number x) const {
+    return reduce(x, [](Number p, Number q) { return larger(p, q); });
+  }
+
+  BATCHLA_INLINE bool any(bool vote) const { return largest<int>(vote); }
+
+ private:
+  // Many blocks that ask at full speed delay the one that is next.
+  static BATCHLA_INLINE void pause(bool urgent) { __nanosleep(urgent ? 0 : 400); }
+
+  BATCHLA_INLINE Mailbox& mailbox() const {
+    return *reinterpret_cast<Mailbox*>(call_.mail + blockIdx.x * call_.mail_bytes);
+  }
+
+  template <class T>
+  BATCHLA_INLINE volatile T* holes() const {
+    return reinterpret_cast<T*>(&mailbox() + 1);
+  }
+
+  // A block can be one barrier ahead of another, so the values take two rows in turn.
+  template <class Number, class Combine>
+  BATCHLA_INLINE Number reduce(Number x, Combine combine) const {
+    if (size() == 1) return x;
+    volatile Mailbox& box = mailbox();
+    const int round = (box.last_arrival + 1) / size();
+    volatile double* const values = box.values[round % 2];
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      values[rank()] = x;
+      __threadfence();
+      atomicAdd(&mailbox().last_arrival, 1);
+      while (box.last_arrival + 1 < (round + 1) * size()) pause(true);
+      __threadfence();
+    }
+    __syncthreads();
+    Number own = 0;
+    for (int block = G::lane(); block < size(); block += kWarp) own = combine(own, values[block]);
+    return G::template reduce<kWarp>(own, combine);
+  }
+
+  const Call& call_;
+};
+
+}  // namespace batchla::gpu

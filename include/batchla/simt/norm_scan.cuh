@@ -1,0 +1,59 @@
+// The size of a team's matrix, which an iteration needs before it starts.
+#pragma once
+
+#include "batchla/math/rotation.hpp"
+#include "batchla/simt/cooperative.cuh"
+#include "batchla/simt/subgroups.cuh"
+#include "batchla/simt/tile.cuh"
+
+namespace batchla::team {
+
+using gpu::Group;
+using gpu::Spec;
+
+// Deals the indices before `end` out to the team.
+template <Spec S, class Visit>
+BATCHLA_INLINE void deal(int end, Visit visit) {
+#pragma unroll 1
+  for (int i = Group<S>::member(); i < end; i += Group<S>::kMembers) visit(i);
+}
+
+// The largest part of any element of a triangle, and whether all are finite.
+template <class T, Spec S>
+struct Survey {
+  RealOf<T> largest = 0;
+  bool finite;
+
+  // `entry(i, j)` is called for j <= i. This is a barrier too. In a gang, a block sees only its
+  // share.
+  template <class Entry>
+  BATCHLA_INLINE Survey(gpu::Crews<S>& crews, int n, Entry entry) {
+    FiniteProbe<RealOf<T>> probe;
+    gpu::Gang<S>::deal(n, [&](int i) {
+#pragma unroll 4
+      for (int j = 0; j <= i; ++j) {
+        const T x = entry(i, j);
+        probe.show(x);
+        largest = maximum(largest, largest_part(x));
+      }
+    });
+    largest = crews.template largest<Group<S>::kMembers>(largest);
+    finite = Group<S>::all(probe.all_finite());
+  }
+
+  BATCHLA_INLINE int info(bool converged) const {
+    return !finite ? kNotFinite : converged ? 0 : kNotConverged;
+  }
+};
+
+// Where the j-th of n keys stands once they are in falling order. No key may be NaN.
+template <class Key>
+BATCHLA_INLINE int place_among(int n, int j, Key key) {
+  const auto own = key(j);
+  int place = 0;
+#pragma unroll 4
+  for (int k = 0; k < n; ++k) place += k < j ? key(k) >= own : key(k) > own;
+  return place;
+}
+
+}  // namespace batchla::team

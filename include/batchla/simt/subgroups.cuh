@@ -1,0 +1,79 @@
+// Combines values across a *crew*: `splits` threads, which are part of a warp or several warps.
+// The latter takes the first `kReductionBytes` of shared memory.
+#pragma once
+
+#include "batchla/simt/group.cuh"
+
+namespace batchla::gpu {
+
+// The whole block must call each function.
+template <Spec S>
+class Crews {
+  using G = Group<S>;
+
+ public:
+  static constexpr int kThreads = S.threads(), kCount = kThreads / S.splits;
+
+  static BATCHLA_INLINE int index() { return threadIdx.x / S.splits; }
+  static BATCHLA_INLINE int member() { return threadIdx.x % S.splits; }
+
+  // Over `Width` neighbours, each of which gets the same bits.
+  template <int Width, class T, int N, class Combine>
+  BATCHLA_INLINE void reduce(T (&x)[N], Combine combine) {
+    if constexpr (Width > kWarp) {
+      reduce_over_warps<Width / kWarp>(x, combine);
+    } else {
+      BATCHLA_UNROLL
+      for (T& y : x) y = G::template reduce<Width>(y, combine);
+    }
+  }
+
+  template <class T, int N>
+  BATCHLA_INLINE void add_up(T (&x)[N]) {
+    reduce<S.splits>(x, [](T p, T q) { return p + q; });
+  }
+
+  template <int Width = S.splits, class Real>
+  BATCHLA_INLINE Real total(Real x) {
+    Real one[] = {x};
+    reduce<Width>(one, [](Real p, Real q) { return p + q; });
+    return one[0];
+  }
+
+  template <int Width = S.splits, class Real>
+  BATCHLA_INLINE Real largest(Real x) {
+    Real one[] = {x};
+    reduce<Width>(one, [](Real p, Real q) { return larger(p, q); });
+    return one[0];
+  }
+
+ private:
+  // Each value ends up in its own part of every warp, so that one shuffle serves all N of them.
+  // With two buffers, one barrier is enough.
+  template <int Warps, class T, int N, class Combine>
+  BATCHLA_INLINE void reduce_over_warps(T (&x)[N], Combine combine) {
+    constexpr int kPart = kWarp / N;
+    static_assert(S.warps <= kPart && 2 * N * S.warps * sizeof(T) <= kReductionBytes);
+    BATCHLA_UNROLL
+    for (int half = N / 2; half > 0; half /= 2) {
+      BATCHLA_UNROLL
+      for (int c = 0; c < half; ++c) {
+        swap_if(bool(G::lane() & half * kPart), x[c], x[c + half]);
+        x[c] = combine(x[c], G::from_partner(x[c + half], half * kPart));
+      }
+    }
+    T* const partial =
+        G::template shared<T>(buffer_ ^= kReductionBytes / 2) + G::lane() / kPart * S.warps;
+    const T own = G::template reduce<kPart>(x[0], combine);
+    if (G::lane() % kPart == 0) partial[G::warp()] = own;
+    __syncthreads();
+    const int first = Warps == S.warps ? 0 : G::warp() / Warps * Warps;
+    const T all = G::template reduce<Warps>(partial[first + G::lane() % Warps], combine);
+    BATCHLA_UNROLL
+    for (int c = 0; c < N; ++c) x[c] = N == 1 ? all : G::broadcast(all, c * kPart);
+  }
+
+  int buffer_ = 0;
+};
+
+}  // namespace batchla::gpu

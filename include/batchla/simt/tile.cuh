@@ -1,0 +1,205 @@
+// A group's matrices in shared memory, and coalesced copies between there and any strides.
+#pragma once
+
+#include "batchla/math/triangle.hpp"
+#include "batchla/simt/access.cuh"
+
+namespace batchla::gpu {
+
+// `Flags` may name a triangle, and then the tile holds only that. With `Whole`, this is instead a
+// view of the top of a tile with that many rows, which holds all of its elements.
+template <class T, Spec S, int Rows, int Cols, int Flags = 0, int Whole = 0>
+class Tile {
+  using G = Group<S>;
+  static constexpr bool kPacked = reads_triangle(Flags) && !Whole;
+  static constexpr bool kPadded = S.flags & kPanel;
+  static constexpr unsigned kSize = Rows * Cols;
+  static constexpr unsigned kRowStride = S.row_stride(Cols),
+                            kStride = S.matrix_stride(Whole ? Whole : Rows, Cols, kPacked);
+
+ public:
+  BATCHLA_INLINE explicit Tile(int offset) : values_(G::template shared<T>(offset)) {}
+
+  // An element of this thread's own matrix.
+  BATCHLA_INLINE T& operator()(int i, int j = 0) const {
+    return values_[G::team() * int(kStride) + offset_of(i, j)];
+  }
+
+  // This thread's own matrix, if the tile holds all of it.
+  BATCHLA_INLINE Strided<T> strided() const {
+    return {reinterpret_cast<char*>(&(*this)(0)), kRowStride * sizeof(T), sizeof(T)};
+  }
+
+  // Deals the elements of a tile that holds only a triangle out to the team.
+  template <class Visit>
+  BATCHLA_INLINE void each_packed(Visit visit) const {
+    static_assert(kPacked);
+    constexpr int kCount = Rows * (Rows + 1) / 2;
+    const T* const own = &(*this)(0) + G::member();
+#pragma unroll 16
+    for (int e = 0; e < kCount / G::kMembers; ++e) visit(own[e * G::kMembers]);
+    if (G::member() < kCount % G::kMembers) visit(own[kCount / G::kMembers * G::kMembers]);
+  }
+
+  // Starts to read the operand's columns from `first_col` on. See `finish_copies`. Saying that they
+  // cannot be all of its columns leaves code out, which saves compile time.
+  template <bool MayBeAll = true>
+  BATCHLA_INLINE void fetch(const Call& call, int slot, int first_col = 0) const {
+    pair_up<MayBeAll>(call, slot, first_col, [](T* tile, int near, T& far, Role role) {
+      start_copy(tile[near], far, role.exists && role.held);
+    });
+  }
+
+  // Outside a triangle go zeros, or NaN if the triangle's first element is NaN.
+  BATCHLA_INLINE void store(const Call& call, int slot, int first_col = 0) const {
+    pair_up<true>(call, slot, first_col, [](T* tile, int near, T& far, Role role) {
+      if (!role.exists) return;
+      const T x = tile[role.held ? near : 0];
+      far = role.held ? x : x - x;
+    });
+  }
+
+ private:
+  // Any 32 triangular numbers from a multiple of 32 on fall in different banks.
+  static BATCHLA_INLINE int offset_of(int i, int j) {
+    if constexpr (!kPacked) return i * int(kRowStride) + j;
+    return Flags & kUpper ? (j * (j + 1) >> 1) + i : (i * (i + 1) >> 1) + j;
+  }
+
+  // Whether an element is in the tile's triangle, and whether it is in the matrix at all.
+  struct Role {
+    bool held, exists = true;
+  };
+
+  // The e-th element of a run of matrices, or of one `Alone`, counted along rows or columns.
+  template <bool ByColumn, bool Alone = S.group_matrices() == 1>
+  struct Place {
+    unsigned matrix, i, j;
+
+    BATCHLA_INLINE explicit Place(unsigned e) : matrix(Alone ? 0 : e / kSize) {
+      const unsigned within = e - matrix * kSize;
+      i = ByColumn ? within % Rows : within / Cols;
+      j = ByColumn ? within / Rows : within % Cols;
+    }
+
+    BATCHLA_INLINE bool held() const { return in_triangle(Flags, i, j); }
+    BATCHLA_INLINE int offset() const { return offset_of(i, j); }
+  };
+
+  // Calls `copy(a matrix here, an offset in it, the operand's element, its role)`, in the order
+  // of the operand's memory.
+  template <bool MayBeAll, class Copy>
+  BATCHLA_INLINE void pair_up(const Call& call, int slot, int first_col, Copy copy) const {
+    const Operand& x = call.operands[slot];
+    const unsigned live = G::live(call);
+    const bool by_column =
+        !kPadded && Rows > 1 && Cols > 1 && llabs(x.row_stride) < llabs(x.col_stride);
+    const bool packed = MayBeAll && !kPadded && live == S.group_matrices() && call.ndim == 1 &&
+                        x.cols == Cols && x.batch_stride[0] == kSize * sizeof(T) &&
+                        (Rows == 1 || x.row_stride == (by_column ? 1 : Cols) * sizeof(T)) &&
+                        (Cols == 1 || x.col_stride == (by_column ? Rows : 1) * sizeof(T));
+    if (!packed) return pair_up_strided(call, slot, first_col, live, by_column, copy);
+    T* const far = reinterpret_cast<T*>(x.data) + G::first_matrix() * kSize;
+    if (by_column) return pair_up_packed<true>(far, copy);
+    pair_up_packed<false>(far, copy);
+  }
+
+  // The fewest matrices that the threads cover with little waste, or else all of the group's.
+  // Kernels that wait for memory allow none, which keeps their accesses aligned.
+  static BATCHLA_INLINE constexpr unsigned period(unsigned matrices = 1) {
+    const bool waits = S.flags & kFactored || S.lanes < (reads_triangle(Flags) ? 8 : 2);
+    const bool long_enough = !waits && matrices * kSize > 3 * S.group_threads();
+    const bool whole = long_enough || matrices * kSize % S.group_threads() == 0;
+    return whole || matrices == S.group_matrices() ? matrices : period(2 * matrices);
+  }
+
+  template <bool ByColumn, class Copy>
+  BATCHLA_INLINE void pair_up_packed(T* far, Copy copy) const {
+    if constexpr (reads_triangle(Flags) && S.lanes == kWarp && Cols > kWarp) {
+      pair_up_lines<ByColumn>(far, copy);
+    } else {
+      pair_up_flat<ByColumn>(far + G::thread(), copy);
+    }
+  }
+
+  // A warp takes a whole row or column, in which places differ only by constants.
+  template <bool ByColumn, class Copy>
+  BATCHLA_INLINE void pair_up_lines(T* far, Copy copy) const {
+    constexpr int kLines = ByColumn ? Cols : Rows, kLength = ByColumn ? Rows : Cols;
+    constexpr int kUnroll = ceil_div(8 * kWarp, kLength);
+    far += G::warp() * kLength + G::lane();
+#pragma unroll kUnroll
+    for (int round = 0; round < ceil_div(kLines, S.warps); ++round, far += S.warps * kLength) {
+      const int line = round * S.warps + G::warp();
+      BATCHLA_UNROLL
+      for (int start = 0; start < kLength; start += kWarp) {
+        const int along = start + G::lane();
+        const int i = ByColumn ? along : line, j = ByColumn ? line : along;
+        const bool exists = (kLines % S.warps == 0 || line < kLines) && along < kLength;
+        copy(values_, offset_of(i, j), far[start], Role{in_triangle(Flags, i, j), exists});
+      }
+    }
+  }
+
+  // A thread's places repeat with the period, so it works each one out only once.
+  template <bool ByColumn, class Copy>
+  BATCHLA_INLINE void pair_up_flat(T* far, Copy copy) const {
+    constexpr int kThreads = S.group_threads(), kPeriod = period(), kElements = kPeriod * kSize;
+    constexpr int kRounds = kElements / kThreads, kRepeats = S.group_matrices() / kPeriod;
+    constexpr int kUnroll = kRounds * kRepeats <= 16 ? 16 : ceil_div(8, kRepeats);
+    const auto round = [&](int start) {
+      const Place<ByColumn, kPeriod == 1> place(start + G::thread());
+      T* const tile = values_ + place.matrix * kStride;
+      BATCHLA_UNROLL
+      for (int i = 0; i < kRepeats; ++i) {
+        copy(tile + i * kPeriod * kStride, place.offset(), far[i * kElements], Role{place.held()});
+      }
+      far += kThreads;
+    };
+#pragma unroll kUnroll
+    for (int r = 0; r < kRounds; ++r) round(r * kThreads);
+    if (kRounds * kThreads + G::thread() < kElements) round(kRounds * kThreads);
+  }
+
+  // Finding a matrix may take divisions, so each team finds its own and tells the others.
+  template <class Copy>
+  BATCHLA_INLINE void pair_up_strided(const Call& call, int slot, int first_col, unsigned live,
+                                      bool by_column, Copy copy) const {
+    const int64 index = G::first_matrix() + smaller<unsigned>(G::team(), live - 1);
+    Strided<T> far = call.matrix<T>(slot, index);
+    const int64 own = reinterpret_cast<int64>(&far(0, first_col));
+    const unsigned rows = call.operands[slot].rows, cols = call.operands[slot].cols - first_col;
+#pragma unroll 2
+    for (unsigned start = 0; start < live * kSize; start += S.group_threads()) {
+      const unsigned e = start + G::thread();
+      Place<false> place(e);
+      if (by_column) place.i = Place<true>(e).i, place.j = Place<true>(e).j;
+      far.data = reinterpret_cast<char*>(
+          S.lanes == kWarp ? own : __shfl_sync(kAllLanes, own, place.matrix * S.lanes));
+      T* const tile = values_ + place.matrix * kStride;
+      if (e < live * kSize && place.j < cols && (!kPadded || place.i < rows)) {
+        copy(tile, place.offset(), far(place.i, place.j), Role{place.held()});
+      } else if constexpr (kPadded) {
+        if (e < live * kSize && place.held()) tile[place.offset()] = T(0);
+      }
+    }
+  }
+
+  T* values_;
+};
+
+// The tiles through which a kernel meets its operands.
+template <class T, Spec S>
+struct Tiles {
+  Tile<T, S, S.rows, S.cols, S.flags> matrix{Layout(S).matrix};
+  Tile<int, S, larger(S.pivots(), 1), 1> pivots{Layout(S).pivots};
+  Tile<T, S, S.steps(), 1> tau{Layout(S).tau};
+  Tile<T, S, S.rows, larger(S.width, 1)> rhs{Layout(S).rhs};
+
+  Tile<T, S, S.flags & kComplete ? S.rows : S.steps(), S.cols, kTriangular | kUpper, S.rows> r{
+      Layout(S).matrix};
+  Tile<T, S, S.routine == kSolve ? S.cols : S.rows, larger(S.width, 1), 0, S.rows> result{
+      Layout(S).rhs};
+};
+
+}  // namespace batchla::gpu

@@ -1,0 +1,150 @@
+"""cuBLAS's batched LU, QR and triangular routines, and its products for the blocked tier."""
+
+from batchla._plans cimport passes
+from batchla._backends.lapack_style.staged cimport (
+    MOST_COLUMNS, Job, Scalar, Staged, point_at_part, point_at_vectors, scalar,
+)
+from batchla._runtime cimport vendors
+from batchla._runtime.cublas_api cimport CublasApi
+from batchla._runtime.handles cimport Handles, handles_for
+from batchla._core.call cimport (
+    Call, ceil_div, int64, is_spectral, itemsize, kA, kColumnPivoting, kComplex64, kFactor,
+    kFactored, kHouseholder, kPositive, solves,
+)
+from batchla.vendor.constants cimport (
+    CUBLAS_DIAG_NON_UNIT, CUBLAS_FILL_MODE_LOWER, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_C, CUBLAS_OP_N,
+    CUBLAS_OP_T, CUBLAS_SIDE_LEFT, CUBLAS_STATUS_ALLOC_FAILED,
+)
+
+cdef CublasApi* api = vendors.cublas()
+
+cdef Handles handles = handles_for(
+    "cuBLAS", api.cublasCreate_v2, api.cublasSetStream_v2, CUBLAS_STATUS_ALLOC_FAILED
+)
+
+
+cdef int take_handle(Job* job) except -1 nogil:
+    """The handle gets the first CUBLAS_BYTES of the job's workspace."""
+    job.handle = handles.take(&job.call)
+    return handles.check(api.cublasSetWorkspace_v2(job.handle, job.workspace, CUBLAS_BYTES))
+
+
+cdef void give_handle(Job* job) noexcept nogil:
+    handles.give(&job.call, job.handle)
+
+
+cdef (int, int) seen_transposed(Operand x) noexcept nogil:
+    """Return the operation and the leading dimension under which cuBLAS reads x's transpose."""
+    cdef int item = itemsize(x.dtype)
+    if not x.quirks and x.col_stride == item and x.row_stride >= x.cols * x.col_stride:
+        return CUBLAS_OP_N, x.row_stride // item
+    return CUBLAS_OP_C if x.quirks else CUBLAS_OP_T, x.col_stride // item
+
+
+cdef int multiply(
+    const Job* job, double alpha, Operand a, Operand b, double beta, Operand c
+) except -1 nogil:
+    """c = alpha a b + beta c, where c is row-major, and a conjugated factor is column-major."""
+    cdef int dtype = job.call.dtype, item = itemsize(dtype)
+    cdef Scalar first = scalar(dtype, alpha), second = scalar(dtype, beta)
+    if c.rows == 0 or c.cols == 0 or a.cols == 0:
+        return 0
+    a_operation, lda = seen_transposed(a)
+    b_operation, ldb = seen_transposed(b)
+    return handles.check(
+        api.gemmStridedBatched[dtype](
+            job.handle, b_operation, a_operation, c.cols, c.rows, a.cols, &first,
+            b.data, ldb, b.batch_stride[0] // item, a.data, lda, a.batch_stride[0] // item,
+            &second, c.data, c.row_stride // item, c.batch_stride[0] // item, job.call.count,
+        )
+    )
+
+
+cdef class Cublas(Staged):
+    cdef const char* refusal(self, const Call* call) except NULL nogil:
+        if is_spectral(call.flags):
+            return "it has no SVD or eigenvalues"
+        if call.flags & kHouseholder:
+            if solves(call):
+                return "it cannot form or apply Q"
+            if call.flags & kColumnPivoting:
+                return "it cannot pivot columns"
+        elif call.operands[kA].rows != call.operands[kA].cols:
+            return "its LU takes only square matrices"
+        if call.flags & kPositive and not call.flags & kFactored:
+            return "it has no Cholesky factorization"
+        return ""
+
+    cdef int64 workspace(self, const Job* job) except -1 nogil:
+        return CUBLAS_BYTES
+
+    cdef int begin(self, Job* job) except -1 nogil:
+        take_handle(job)
+        return passes.point(&job.call, job.a, job.a_pointers)
+
+    cdef void end(self, Job* job) noexcept nogil:
+        give_handle(job)
+
+    cdef int getrf(self, Job* job, bint pivoting) except -1 nogil:
+        cdef int n = job.a.rows
+        return handles.check(
+            api.getrfBatched[job.call.dtype](
+                job.handle, n, job.a_pointers, n, job.pivots if pivoting else NULL,
+                job.info, job.call.count,
+            )
+        )
+
+    cdef bint spoils_factors(self, const Call* call) noexcept nogil:
+        # cuBLAS 13 leaves wrong factors after a zero pivot, and compares complex pivots by their
+        # squares, which overflow and underflow.
+        return call.flags & kHouseholder or call.routine == kFactor or call.dtype >= kComplex64
+
+    cdef int getrs(self, Job* job, int trans) except -1 nogil:
+        cdef int n = job.a.rows, info = 0
+        cdef int64 part
+        for part in range(ceil_div(job.b.cols, MOST_COLUMNS)):
+            handles.check(
+                api.getrsBatched[job.call.dtype](
+                    job.handle, operation(trans), n, point_at_part(job, part), job.a_pointers,
+                    n, job.pivots, job.b_pointers, n, &info, job.call.count,
+                )
+            )
+        return 0
+
+    cdef int trsm(self, Job* job, bint upper, bint adjoint) except -1 nogil:
+        cdef Scalar one = scalar(job.call.dtype, 1)
+        cdef int n = job.a.rows
+        cdef int64 part
+        for part in range(ceil_div(job.b.cols, MOST_COLUMNS)):
+            handles.check(
+                api.trsmBatched[job.call.dtype](
+                    job.handle, CUBLAS_SIDE_LEFT,
+                    CUBLAS_FILL_MODE_UPPER if upper else CUBLAS_FILL_MODE_LOWER,
+                    CUBLAS_OP_C if adjoint else CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, n,
+                    point_at_part(job, part), &one, job.a_pointers, n, job.b_pointers, n,
+                    job.call.count,
+                )
+            )
+        return 0
+
+    cdef int getri(self, Job* job) except -1 nogil:
+        cdef int n = job.a.rows
+        passes.point(&job.call, job.b, job.b_pointers)
+        return handles.check(
+            api.getriBatched[job.call.dtype](
+                job.handle, n, job.a_pointers, n, job.pivots, job.b_pointers, n,
+                job.info, job.call.count,
+            )
+        )
+
+    cdef int geqrf(self, Job* job, bint pivoting) except -1 nogil:
+        cdef int m = job.a.rows, info = 0
+        point_at_vectors(job, job.b_pointers)
+        return handles.check(
+            api.geqrfBatched[job.call.dtype](
+                job.handle, m, job.a.cols, job.a_pointers, m, job.b_pointers, &info, job.call.count
+            )
+        )
+
+
+backend = Cublas()

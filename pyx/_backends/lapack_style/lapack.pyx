@@ -1,0 +1,221 @@
+"""SciPy's LAPACK, one matrix at a time and without the GIL."""
+
+from libc.limits cimport INT_MAX
+from libc.string cimport memcpy, memset
+
+from batchla._backends.lapack_style.capsules cimport resolve
+from batchla._backends.lapack_style.lapack_lstsq cimport truncate, truncation_scratch
+from batchla._backends.lapack_style.lapack_lu cimport Block, Trsm, factor, factor_unpivoted
+from batchla._backends.lapack_style.lapack_spectral cimport decompose_all, spectral_workspace
+from batchla._backends.lapack_style.staged cimport (
+    Job, Scalar, Staged, matrix_at, q_trans, reflectors, scalar, tau_at,
+)
+from batchla._runtime.memory cimport give_scratch, take_scratch
+from batchla._core.call cimport (
+    FIXED_ROUTE_SIZE, Call, distinct, int64, is_spectral, itemsize, kB, kComplex64, kEigh,
+    kFactored, kHouseholder, kInv, kSolve, kSvd, kTruncatedSolve, reads_triangle, size_of,
+)
+
+from scipy.linalg import cython_blas, cython_lapack
+
+
+cdef extern from "batchla/cpu/few_rhs.hpp" namespace "batchla::cpu" nogil:
+    void run_few_sides(const Call& call, char* room)
+
+ctypedef void (*Getri)(
+    int* n, char* a, int* lda, int* pivots, char* work, int* lwork, int* info
+) noexcept nogil
+ctypedef void (*Getrs)(
+    const char* trans, int* n, int* nrhs, char* a, int* lda, int* pivots, char* b, int* ldb,
+    int* info,
+) noexcept nogil
+ctypedef void (*Potrf)(const char* uplo, int* n, char* a, int* lda, int* info) noexcept nogil
+ctypedef void (*Geqrf)(
+    int* m, int* n, char* a, int* lda, char* tau, char* work, int* lwork, int* info
+) noexcept nogil
+ctypedef void (*RealGeqp3)(
+    int* m, int* n, char* a, int* lda, int* pivots, char* tau, char* work, int* lwork, int* info
+) noexcept nogil
+ctypedef void (*ComplexGeqp3)(
+    int* m, int* n, char* a, int* lda, int* pivots, char* tau, char* work, int* lwork, char* norms,
+    int* info,
+) noexcept nogil
+ctypedef void (*Orgqr)(
+    int* m, int* n, int* k, char* a, int* lda, char* tau, char* work, int* lwork, int* info
+) noexcept nogil
+ctypedef void (*Ormqr)(
+    const char* side, const char* trans, int* m, int* n, int* k, char* a, int* lda, char* tau,
+    char* c, int* ldc, char* work, int* lwork, int* info,
+) noexcept nogil
+
+cdef enum:
+    # LAPACK's widest block of reflectors, and the elements that ormqr keeps for their triangle.
+    BLOCK = 64
+    TRIANGLE = 65 * 64
+    FEW_SIDES = 4
+
+cdef Getri xgetri[4]
+cdef Getrs xgetrs[4]
+cdef Potrf xpotrf[4]
+cdef Trsm xtrsm[4]
+cdef Geqrf xgeqrf[4]
+cdef void* xgeqp3[4]
+cdef Orgqr xorgqr[4]
+cdef Ormqr xormqr[4]
+
+resolve(<void**>xgetri, cython_lapack, "getri", "getri")
+resolve(<void**>xgetrs, cython_lapack, "getrs", "getrs")
+resolve(<void**>xpotrf, cython_lapack, "potrf", "potrf")
+resolve(<void**>xtrsm, cython_blas, "trsm", "trsm")
+resolve(<void**>xgeqrf, cython_lapack, "geqrf", "geqrf")
+resolve(xgeqp3, cython_lapack, "geqp3", "geqp3")
+resolve(<void**>xorgqr, cython_lapack, "orgqr", "ungqr")
+resolve(<void**>xormqr, cython_lapack, "ormqr", "unmqr")
+
+
+cdef int work_elements(const Job* job) noexcept nogil:
+    """Enough for getri and the QR routines to work in blocks, but no more than they need."""
+    cdef int64 cols = max(job.a.cols, job.b.cols), width = min(reflectors(job), <int>BLOCK)
+    return min((cols + 1) * (width + 2) + TRIANGLE, <int64>INT_MAX)
+
+
+cdef bint has_few_sides(const Call* call) noexcept nogil:
+    """Whether it only substitutes, for fewer columns than repay a copy of the triangle."""
+    if call.routine != kSolve or not call.flags & kFactored or not reads_triangle(call.flags):
+        return False
+    cdef int64 sides = call.operands[kB].cols
+    if size_of(call) > FIXED_ROUTE_SIZE:
+        sides *= call.count // distinct(call).count
+    return 0 < sides <= FEW_SIDES
+
+
+cdef class Lapack(Staged):
+    cdef const char* refusal(self, const Call* call) except NULL nogil:
+        if call.routine == kTruncatedSolve and call.flags & kFactored:
+            return ""
+        if is_spectral(call.flags) and call.routine != kEigh and call.routine != kSvd:
+            return "it has no such routine"
+        return ""
+
+    cdef int64 scratch(self, const Call* call) except -1 nogil:
+        if call.routine == kTruncatedSolve:
+            return truncation_scratch(call, self)
+        if has_few_sides(call):
+            return <int64>size_of(call) * FEW_SIDES * itemsize(call.dtype)
+        return Staged.scratch(self, call)
+
+    cdef int run(self, const Call* call) except -1 nogil:
+        if call.routine == kTruncatedSolve:
+            return truncate(call, self)
+        if not has_few_sides(call):
+            return Staged.run(self, call)
+        cdef char* room = take_scratch(call, self.scratch(call))
+        run_few_sides(call[0], room)
+        give_scratch(call, room)
+        return 0
+
+    cdef int64 workspace(self, const Job* job) except -1 nogil:
+        if is_spectral(job.call.flags):
+            return spectral_workspace(job)
+        if not job.call.flags & kHouseholder and job.call.routine != kInv:
+            return 0
+        return (<int64>work_elements(job) + job.a.cols) * itemsize(job.call.dtype)
+
+    cdef int getrf(self, Job* job, bint pivoting) except -1 nogil:
+        cdef int m = job.a.rows, n = job.a.cols
+        cdef int64 i
+        for i in range(job.call.count):
+            a = Block(matrix_at(&job.a, i), m, n, m, job.call.dtype)
+            if pivoting:
+                factor(a, job.pivots + i * min(m, n))
+            else:
+                factor_unpivoted(a)
+        return 0
+
+    cdef int getri(self, Job* job) except -1 nogil:
+        cdef int n = job.a.rows, size = work_elements(job)
+        cdef int64 i
+        if job.call.flags & kFactored:  # It skips the last exchange, which may be asked for.
+            return Staged.getri(self, job)
+        for i in range(job.call.count):
+            x = matrix_at(&job.b, i)
+            memcpy(x, matrix_at(&job.a, i), job.a.batch_stride[0])
+            xgetri[job.call.dtype](&n, x, &n, job.pivots + i * n, job.workspace, &size, job.info)
+        return 0
+
+    cdef int getrs(self, Job* job, int trans) except -1 nogil:
+        cdef const char* letters = "NTC"
+        cdef int n = job.a.rows
+        cdef int64 i
+        for i in range(job.call.count):
+            xgetrs[job.call.dtype](
+                &letters[trans], &n, &job.b.cols, matrix_at(&job.a, i), &n, job.pivots + i * n,
+                matrix_at(&job.b, i), &n, job.info,
+            )
+        return 0
+
+    cdef int potrf(self, Job* job) except -1 nogil:
+        cdef int n = job.a.rows
+        cdef int64 i
+        for i in range(job.call.count):
+            xpotrf[job.call.dtype]("L", &n, matrix_at(&job.a, i), &n, job.info + i)
+        return 0
+
+    cdef int trsm(self, Job* job, bint upper, bint adjoint) except -1 nogil:
+        cdef Scalar one = scalar(job.call.dtype, 1)
+        cdef const char* triangles = "LU"
+        cdef const char* operations = "NC"
+        cdef int m = job.a.rows, n = job.a.cols
+        cdef int64 i
+        for i in range(job.call.count):
+            xtrsm[job.call.dtype](
+                "L", &triangles[upper != 0], &operations[adjoint != 0], "N", &n, &job.b.cols, &one,
+                matrix_at(&job.a, i), &m, matrix_at(&job.b, i), &m,
+            )
+        return 0
+
+    cdef int geqrf(self, Job* job, bint pivoting) except -1 nogil:
+        cdef int m = job.a.rows, n = job.a.cols, dtype = job.call.dtype, size = work_elements(job)
+        cdef char* work = job.workspace
+        cdef char* norms = work + <int64>size * itemsize(dtype)
+        cdef int64 i
+        memset(job.pivots, 0, job.call.count * n * sizeof(int))  # Leaves every column free to move.
+        for i in range(job.call.count):
+            a, tau, pivots = matrix_at(&job.a, i), tau_at(job, i), job.pivots + i * n
+            if not pivoting:
+                xgeqrf[dtype](&m, &n, a, &m, tau, work, &size, job.info)
+            elif dtype < kComplex64:
+                (<RealGeqp3>xgeqp3[dtype])(&m, &n, a, &m, pivots, tau, work, &size, job.info)
+            else:
+                (<ComplexGeqp3>xgeqp3[dtype])(
+                    &m, &n, a, &m, pivots, tau, work, &size, norms, job.info
+                )
+        return 0
+
+    cdef int orgqr(self, Job* job) except -1 nogil:
+        cdef int m = job.a.rows, k = reflectors(job), size = work_elements(job)
+        cdef int64 i
+        for i in range(job.call.count):
+            xorgqr[job.call.dtype](
+                &m, &job.b.cols, &k, matrix_at(&job.b, i), &m, tau_at(job, i), job.workspace, &size,
+                job.info,
+            )
+        return 0
+
+    cdef int ormqr(self, Job* job, bint adjoint) except -1 nogil:
+        cdef const char* letters = "NTC"
+        cdef const char* trans = &letters[q_trans(job, adjoint)]
+        cdef int m = job.a.rows, k = reflectors(job), size = work_elements(job)
+        cdef int64 i
+        for i in range(job.call.count):
+            xormqr[job.call.dtype](
+                "L", trans, &m, &job.b.cols, &k, matrix_at(&job.a, i), &m, tau_at(job, i),
+                matrix_at(&job.b, i), &m, job.workspace, &size, job.info,
+            )
+        return 0
+
+    cdef int decompose(self, Job* job) except -1 nogil:
+        return decompose_all(job)
+
+
+backend = Lapack()

@@ -1,0 +1,254 @@
+"""Runs a call on a back end, in chunks that keep scratch memory within its limit."""
+
+from batchla._plans cimport passes
+from batchla._core.backend cimport Backend
+from batchla._runtime.driver cimport enter, leave
+from batchla._runtime.memory cimport give_scratch, take_scratch
+from batchla._plans cimport recipe
+from batchla._plans.spectral cimport plan_spectral
+from batchla._core.call cimport (
+    FIXED_ROUTE_SIZE, Arena, Operand, ceil_div, distinct, int64, is_spectral, kA, kApplyQ, kB,
+    kComplete, kComplex64, kConjugate, kCutoff, kFactor, kFactored, kFormQ, kHermitian,
+    kHouseholder, kInfo, kInt32, kPivots, kPositive, kPrior, kSingular, kTranspose, kTriangular,
+    kUpper, kX, narrow, needs_no_backend, packed, reads_triangle, real_dtype, size_of, solves,
+    steps_of, transposed, varies, without_operands,
+)
+from batchla._dispatch.routes cimport STEPWISE, backend_at
+
+import operator
+
+cdef int64 scratch_limit = 1 << 30
+# On the host a chunk should stay in cache. The GPU vendors' routines count bytes in 32 bits.
+cdef int64 HOST_CHUNK = 1 << 19
+cdef int64 LARGEST_CHUNK = (1 << 31) - 1
+
+
+def set_scratch_limit(nbytes):
+    """Set the most scratch memory that one call may use, and return the previous limit.
+
+    The limit starts at 1 GiB. Larger batches run in chunks. Where one matrix needs more than the
+    limit, a call uses a little over that matrix's need.
+
+    Parameters
+    ----------
+    nbytes : int
+        The limit in bytes, for the host and for each GPU.
+    """
+    global scratch_limit
+    if operator.index(nbytes) <= 0:
+        raise ValueError(f"nbytes must be positive, not {nbytes}.")
+    previous = scratch_limit
+    scratch_limit = nbytes
+    return previous
+
+
+cdef int convert_inputs(Call* call, Arena* arena) except -1 nogil:
+    """Replace the inputs that back ends cannot read. An arena with no start only counts bytes."""
+    cdef Call own
+    cdef Operand plain
+    cdef int slot, dim, dtype
+    for slot in range(kA, kPrior + 1):
+        source = &call.operands[slot]
+        dtype = call.dtype if slot < kPivots else kInt32
+        if slot == kCutoff:
+            dtype = real_dtype(dtype)
+        if source.data == NULL or source.dtype == dtype and not source.quirks:
+            continue
+        own = call[0]
+        if slot == kCutoff:
+            own.dtype = dtype
+        for dim in range(call.ndim):
+            if source.batch_stride[dim] == 0:
+                narrow(&own, dim, 0, 1)
+        plain = packed(arena, &own, source.rows, source.cols, dtype)
+        if arena.start:
+            passes.convert(&own, source[0], plain)
+            source[0] = plain
+    return 0
+
+
+cdef int64 conversion_bytes(Call call) except -1 nogil:
+    cdef Arena arena = Arena(NULL, 0)
+    convert_inputs(&call, &arena)
+    return arena.used
+
+
+cdef int run_without_backend(const Call* call) except -1 nogil:
+    if call.routine == kFactor:
+        passes.keep_order(call, call.operands[kPivots])
+    elif call.routine == kFormQ or call.routine == kApplyQ:
+        # With no reflectors, Q is the identity.
+        passes.stage(call, call.operands[kB], call.operands[kX], passes.absent())
+    elif not solves(call):
+        passes.read_off(call)
+    return passes.report(call, call.operands[kPrior], call.operands[kInfo], call.alarm)
+
+
+cdef int run_chunk(Call call, Backend backend) except -1 nogil:
+    cdef int64 nbytes = conversion_bytes(call)
+    cdef Arena arena = Arena(NULL, 0)
+    try:
+        if nbytes:
+            arena.start = take_scratch(&call, nbytes)
+            convert_inputs(&call, &arena)
+        if is_spectral(call.flags):
+            return recipe.run(plan_spectral, &call, backend)
+        return run_without_backend(&call) if needs_no_backend(&call) else backend.run(&call)
+    finally:
+        if arena.start:
+            give_scratch(&call, arena.start)
+
+
+cdef bint factors_first(const Call* call, Backend backend) except -1 nogil:
+    """So that a large matrix is factored once, or on another back end than its solve."""
+    if call.routine == kFactor or call.flags & (kFactored | kHouseholder | kHermitian | kSingular):
+        return False
+    if size_of(call) <= FIXED_ROUTE_SIZE:
+        return False
+    if distinct(call).count < call.count:
+        return True
+    return call.device >= 0 and <Backend>backend_at(STEPWISE) is backend
+
+
+cdef Call factoring(const Call* call, Arena* arena) noexcept nogil:
+    """Return the call that factors each distinct matrix into scratch memory."""
+    cdef Call own = distinct(call)
+    cdef int n = size_of(call)
+    own = without_operands(&own)
+    own.routine, own.flags = kFactor, call.flags & ~kConjugate
+    own.operands[kA] = call.operands[kA]
+    own.operands[kX] = packed(arena, &own, n, n, call.dtype)
+    if not reads_triangle(call.flags):
+        own.operands[kPivots] = packed(arena, &own, n, 1, kInt32)
+    own.operands[kInfo] = packed(arena, &own, 1, 1, kInt32)
+    return own
+
+
+cdef int64 factor_bytes(const Call* call) noexcept nogil:
+    cdef Arena arena = Arena(NULL, 0)
+    factoring(call, &arena)
+    return arena.used
+
+
+cdef int factor_once(Call call, Backend backend, int64 limit) except -1 nogil:
+    cdef Arena arena = Arena(take_scratch(&call, factor_bytes(&call)), 0)
+    cdef Call first = factoring(&call, &arena)
+    call.flags |= kFactored
+    call.operands[kA] = first.operands[kX]
+    call.operands[kPivots] = first.operands[kPivots]
+    call.operands[kPrior] = first.operands[kInfo]
+    try:
+        run_within(&first, backend, limit - arena.used)
+        return run_within(&call, backend, limit - arena.used)
+    finally:
+        give_scratch(&call, arena.start)
+
+
+cdef struct Plan:
+    bint factor_once
+    int64 limit, budget
+
+
+cdef int64 need(const Call* call, Backend backend, const Plan* plan) except -1 nogil:
+    if plan.factor_once:
+        return 2 * factor_bytes(call)  # As much again for the calls that make and use them.
+    if is_spectral(call.flags):
+        return conversion_bytes(call[0]) + recipe.scratch(plan_spectral, call, backend)
+    return conversion_bytes(call[0]) + (0 if needs_no_backend(call) else backend.scratch(call))
+
+
+cdef int dim_to_split(const Call* call) noexcept nogil:
+    """Prefer a dimension whose halves share no matrix."""
+    cdef int dim, longest = 0
+    for dim in range(call.ndim):
+        if varies(call, dim):
+            return dim
+        if call.extent[dim] > call.extent[longest]:
+            longest = dim
+    return longest
+
+
+cdef int run_in_chunks(const Call* call, Backend backend, const Plan* plan) except -1 nogil:
+    cdef int64 most = backend.most_matrices()
+    cdef int64 parts = ceil_div(distinct(call).count, most) if most else 1
+    if call.count > 1 and parts == 1:
+        # The budget is 0 where factors have taken the whole limit and the rest needs nothing.
+        parts = ceil_div(need(call, backend, plan), max(plan.budget, 1))
+    if parts <= 1:
+        if plan.factor_once:
+            return factor_once(call[0], backend, plan.limit)
+        return run_chunk(call[0], backend)
+    cdef Call first = call[0], second = call[0]
+    cdef int dim = dim_to_split(call)
+    # Even chunks, as few as fit: cuSOLVER's eigensolver spends milliseconds on each.
+    parts = min(parts, call.extent[dim])
+    cdef int64 half = call.extent[dim] * (parts // 2) // parts
+    narrow(&first, dim, 0, half)
+    narrow(&second, dim, half, call.extent[dim] - half)
+    run_in_chunks(&first, backend, plan)
+    return run_in_chunks(&second, backend, plan)
+
+
+cdef int64 need_of_one(Call call, Backend backend, const Plan* plan) except -1 nogil:
+    cdef int dim
+    for dim in range(call.ndim):
+        narrow(&call, dim, 0, 1)
+    return need(&call, backend, plan)
+
+
+cdef int run_within(const Call* call, Backend backend, int64 limit) except -1 nogil:
+    cdef Plan plan = Plan(factors_first(call, backend), limit, min(limit, LARGEST_CHUNK))
+    # A budget near one matrix's need would copy a broadcast matrix again for every entry.
+    cdef int64 one = need_of_one(call[0], backend, &plan)
+    if call.device < 0:
+        plan.budget = min(plan.budget, max(HOST_CHUNK, 4 * one))
+    if one > plan.budget:
+        plan.budget = one + one // 8
+    return run_in_chunks(call, backend, &plan)
+
+
+cdef Call simplest_form(Call call) noexcept nogil:
+    """Turn options into strides where that can be done, so that back ends have fewer cases."""
+    if call.flags & kTriangular and call.flags & kTranspose:
+        call.operands[kA] = transposed(call.operands[kA])
+        call.flags ^= kTranspose | kUpper
+    if call.flags & (kPositive | kHermitian) and call.flags & kUpper:
+        # The transpose of a Hermitian matrix is its conjugate, and so has the conjugate factor.
+        call.operands[kA] = transposed(call.operands[kA])
+        call.flags ^= kUpper
+        if call.routine == kFactor:
+            call.operands[kX] = transposed(call.operands[kX])
+        else:
+            call.flags |= kConjugate
+    if call.routine == kFactor and call.flags & kTranspose:
+        call.operands[kX] = transposed(call.operands[kX])
+        call.flags ^= kTranspose
+    if call.routine == kFormQ and call.operands[kX].cols > steps_of(&call):
+        call.flags |= kComplete
+    if call.dtype < kComplex64:
+        call.flags &= ~kConjugate
+    return call
+
+
+cdef int64 most_at_once(const Call* call, int backend) except -1 nogil:
+    """How many parts of a call on the host can run side by side within the scratch limit."""
+    chosen = backend_at(backend)
+    cdef Call simple = simplest_form(call[0])
+    cdef Plan plan = Plan(factors_first(&simple, <Backend>chosen), 0, 0)
+    return max(1, scratch_limit // max(1, need_of_one(simple, <Backend>chosen, &plan)))
+
+
+cdef int dispatch(const Call* call, int backend, int sharers) except -1 nogil:
+    """Run the call on the back end that `route` gave for it. On a GPU this does not wait.
+
+    So many `sharers` run at once, and divide the scratch limit between them.
+    """
+    if call.count == 0:
+        return 0
+    chosen = backend_at(backend)
+    cdef Call simple = simplest_form(call[0])
+    enter(call.device)
+    try:
+        return run_within(&simple, <Backend>chosen, scratch_limit // sharers)
+    finally:
+        leave(call.device)

@@ -1,0 +1,169 @@
+"""Runs a batch on the host in slices, which threads share and between which Ctrl-C is noticed.
+
+The threads last only as long as one call, so a fork leaves none missing.
+"""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libcpp.atomic cimport atomic
+from libcpp.vector cimport vector
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+
+from batchla._core.backend cimport Backend
+from batchla._dispatch.batch cimport run_batch
+from batchla._dispatch.chunks cimport most_at_once
+from batchla._core.call cimport (
+    FIXED_ROUTE_SIZE, Call, ceil_div, int64, is_spectral, kA, kX, narrow, size_of, steps_of, varies,
+)
+from batchla._dispatch.routes cimport backend_at
+
+import contextlib
+import importlib
+import operator
+import os
+
+
+cdef extern from "<pthread.h>" nogil:
+    ctypedef struct pthread_t:
+        pass
+
+    int pthread_create(pthread_t*, void*, void* (*start)(void*) noexcept nogil, void*)
+    int pthread_join(pthread_t, void**)
+
+
+cdef enum:
+    SLICE_NANOSECONDS = 300_000  # Several times what starting a thread takes.
+    SIGNAL_NANOSECONDS = 50_000_000  # Looking takes the GIL, which may mean a wait.
+    MOST_LANES = 16
+    SMALLEST_FOR_BLAS = 256  # From here, BLAS's threads serve a few matrices better.
+
+cdef object chosen_count = None
+
+
+def set_num_threads(n):
+    """Set the most threads that a call on the host uses, and return the previous setting.
+
+    The setting starts as the environment variable BATCHLA_NUM_THREADS, or else as None.
+
+    Parameters
+    ----------
+    n : int or None
+        None means one for each processor that the calling thread may run on.
+    """
+    global chosen_count
+    if n is not None and operator.index(n) <= 0:
+        raise ValueError(f"n must be positive or None, not {n}.")
+    previous, chosen_count = chosen_count, None if n is None else operator.index(n)
+    return previous
+
+
+cdef int64 now() noexcept nogil:
+    cdef timespec time
+    clock_gettime(CLOCK_MONOTONIC, &time)
+    return time.tv_sec * 1_000_000_000LL + time.tv_nsec
+
+
+cdef class Slices:
+    cdef Batch batch
+    cdef int backend, dim, threads
+    cdef int64 length
+    cdef atomic[int64] next_start
+    cdef object error
+
+    cdef int work(self, bint heeds_signals) except -1 nogil:
+        cdef int64 extent = self.batch.call.extent[self.dim], start, last_look = now()
+        cdef Call part
+        while True:
+            start = self.next_start.fetch_add(self.length)
+            if start >= extent:
+                return 0
+            part = self.batch.call
+            narrow(&part, self.dim, start, min(self.length, extent - start))
+            run_batch(&self.batch, &part, self.backend, self.threads)
+            if heeds_signals and now() - last_look > SIGNAL_NANOSECONDS:
+                with gil:
+                    PyErr_CheckSignals()
+                last_look = now()
+
+    cdef void take_part(self, bint heeds_signals) noexcept:
+        try:
+            with nogil:
+                self.work(heeds_signals)
+        except BaseException as error:
+            self.next_start.store(self.batch.call.extent[self.dim])
+            self.error = error
+
+    cdef int run(self) except -1:
+        cdef vector[pthread_t] helpers
+        cdef pthread_t helper
+        helpers.reserve(self.threads)
+        for _ in range(self.threads - 1):
+            if pthread_create(&helper, NULL, assist, <void*>self) == 0:
+                helpers.push_back(helper)
+        self.take_part(True)
+        with nogil:
+            for helper in helpers:
+                pthread_join(helper, NULL)
+        error, self.error = self.error, None
+        if error is not None:
+            raise error
+
+
+cdef void* assist(void* slices) noexcept nogil:
+    with gil:
+        (<Slices>slices).take_part(False)
+    return NULL
+
+
+cdef double nanoseconds(const Batch* batch) noexcept:
+    """A rough guess."""
+    cdef const Call* call = &batch.call
+    cdef double elements = <double>call.operands[kA].rows * call.operands[kA].cols
+    cdef double passes = <double>steps_of(call) * (10 if is_spectral(call.flags) else 1)
+    cdef double total = call.count * (5 + elements * (passes + call.operands[kX].cols) / 10)
+    for dim in range(batch.ndim):
+        total *= batch.extent[dim]
+    return total
+
+
+cdef int dim_to_slice(const Call* call) noexcept:
+    """The longest, or -1. Slices must not share a large matrix, which each would factor."""
+    cdef int dim, best = -1
+    for dim in range(call.ndim):
+        if size_of(call) <= FIXED_ROUTE_SIZE or varies(call, dim):
+            if best < 0 or call.extent[dim] > call.extent[best]:
+                best = dim
+    return best
+
+
+cdef int run_in_slices(const Batch* batch, int backend) except -1:
+    cdef const Call* call = &batch.call
+    cdef double wanted = nanoseconds(batch) / <int>SLICE_NANOSECONDS
+    cdef int dim = dim_to_slice(call)
+    if wanted < 2 or dim < 0:
+        with nogil:
+            return run_batch(batch, call, backend, 1)
+    cdef bint calls_blas = (<Backend>backend_at(backend)).needs_staging()
+    cdef int64 unit = 1 if calls_blas else <int>MOST_LANES
+    cdef Slices slices = Slices.__new__(Slices)
+    slices.batch, slices.backend, slices.dim = batch[0], backend, dim
+    slices.length = unit * max(1, <int64>(call.extent[dim] / wanted / unit))
+    count = ceil_div(call.extent[dim], slices.length)
+    threads = chosen_count or len(os.sched_getaffinity(0))
+    if count < threads and size_of(call) >= SMALLEST_FOR_BLAS:
+        threads = 1
+    slices.threads = min(threads, count, most_at_once(call, backend))
+    restrains = calls_blas and slices.threads > 1
+    with (
+        importlib.import_module("batchla._dispatch.blas").single_threaded() if restrains
+        else contextlib.nullcontext()
+    ):
+        return slices.run()
+
+
+if _text := os.environ.get("BATCHLA_NUM_THREADS"):
+    try:
+        set_num_threads(int(_text))
+    except ValueError:
+        raise ValueError(
+            f"BATCHLA_NUM_THREADS must be a positive integer, not {_text!r}."
+        ) from None

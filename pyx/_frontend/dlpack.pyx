@@ -1,0 +1,138 @@
+"""DLPack capsules, in the legacy form and the versioned one."""
+
+from cpython.pycapsule cimport (
+    PyCapsule_GetPointer, PyCapsule_IsValid, PyCapsule_New,
+)
+from cpython.ref cimport Py_DECREF, Py_INCREF
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libcpp.vector cimport vector
+
+from batchla._core.call cimport itemsize
+from batchla._frontend.view cimport View
+
+from batchla._frontend.view import DTYPE_NAMES, HOST, contiguous_strides, dtype_code
+
+
+cdef extern from "Python.h":
+    int Py_IsInitialized() nogil
+
+
+cdef extern from "batchla/vendor/dlpack.hpp" namespace "batchla::dlpack":
+    struct Tensor:
+        void* data
+        int32_t device_type, device_id, ndim
+        uint8_t code, bits
+        uint16_t lanes
+        int64_t* shape
+        int64_t* strides
+        uint64_t byte_offset
+
+    struct Legacy:
+        Tensor tensor
+        void* context
+        void (*deleter)(Legacy*) noexcept nogil
+
+    struct Versioned:
+        uint32_t major_version, minor_version
+        void* context
+        void (*deleter)(Versioned*) noexcept nogil
+        uint64_t flags
+        Tensor tensor
+
+
+CPU, CUDA, PINNED, MANAGED = 1, 2, 3, 13
+READ_ONLY, COPIED = 1, 2
+KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
+CODES = {kind: code for code, kind in KINDS.items()}
+# DLPack forbids 0 as a stream.
+DEFAULT_STREAM = 1
+
+
+def view_dlpack(array, str label, stream):
+    """Borrow an array, which its producer makes ready on `stream` or else the default stream."""
+    cdef Tensor* tensor
+    cdef uint64_t flags = 0
+    device_type, device = array.__dlpack_device__()
+    if device_type not in (CPU, CUDA, PINNED, MANAGED):
+        raise TypeError(
+            f"{label} is on DLPack device type {int(device_type)}, but must be on the host or on "
+            "an NVIDIA GPU."
+        )
+    on_gpu = device_type in (CUDA, MANAGED)
+    options = {"stream": stream or DEFAULT_STREAM} if on_gpu else {}
+    try:
+        capsule = array.__dlpack__(max_version=(1, 0), **options)
+    except TypeError:  # The protocol's way to meet a producer from before version 1.
+        capsule = array.__dlpack__(**options)
+
+    # The capsule is left unconsumed, so that its own destructor releases the memory.
+    if PyCapsule_IsValid(capsule, "dltensor_versioned"):
+        versioned = <Versioned*>PyCapsule_GetPointer(capsule, "dltensor_versioned")
+        tensor, flags = &versioned.tensor, versioned.flags
+    else:
+        tensor = &(<Legacy*>PyCapsule_GetPointer(capsule, "dltensor")).tensor
+    kind = KINDS.get(tensor.code, f"DLPack code {tensor.code}, bits ")
+    name = kind if kind == "bool" else f"{kind}{tensor.bits}"
+    cdef View view = View(
+        capsule,
+        <size_t>tensor.data + tensor.byte_offset,
+        [tensor.shape[i] for i in range(tensor.ndim)],
+        [tensor.strides[i] for i in range(tensor.ndim)] if tensor.strides else None,
+        dtype_code(name if tensor.lanes == 1 else f"{name}x{tensor.lanes}", label),
+        device if on_gpu else HOST,
+        stream or 0,
+        in_elements=True,
+    )
+    view.borrowed, view.writable = True, not flags & (READ_ONLY | COPIED)
+    return view
+
+
+cdef class Export:
+    """What a consumer's structure points to. It lives until the consumer calls the deleter."""
+
+    cdef View view
+    cdef vector[int64_t] shape, strides
+    cdef Legacy legacy
+    cdef Versioned versioned
+
+
+cdef void release(void* export) noexcept nogil:
+    if Py_IsInitialized():
+        with gil:
+            Py_DECREF(<object>export)
+
+
+cdef void delete_legacy(Legacy* managed) noexcept nogil:
+    release(managed.context)
+
+
+cdef void delete_versioned(Versioned* managed) noexcept nogil:
+    release(managed.context)
+
+
+cdef void destroy_capsule(object capsule) noexcept:
+    """A consumer renames the capsule. One that still has its name was never consumed."""
+    if PyCapsule_IsValid(capsule, "dltensor"):
+        delete_legacy(<Legacy*>PyCapsule_GetPointer(capsule, "dltensor"))
+    elif PyCapsule_IsValid(capsule, "dltensor_versioned"):
+        delete_versioned(<Versioned*>PyCapsule_GetPointer(capsule, "dltensor_versioned"))
+
+
+def export_dlpack(View view, bint versioned):
+    """Return a capsule for a C-contiguous view of GPU memory."""
+    cdef Export export = Export()
+    export.view = view
+    export.shape, export.strides = view.shape, contiguous_strides(view.shape)
+    cdef Tensor tensor = Tensor(
+        <void*>view.ptr, CUDA, view.device, view.ndim,
+        CODES[DTYPE_NAMES[view.dtype].rstrip("0123456789")], 8 * itemsize(view.dtype), 1,
+        export.shape.data(), export.strides.data(), 0,
+    )
+    export.legacy = Legacy(tensor, <void*>export, delete_legacy)
+    export.versioned = Versioned(1, 0, <void*>export, delete_versioned, 0, tensor)
+    if versioned:
+        capsule = PyCapsule_New(&export.versioned, "dltensor_versioned", destroy_capsule)
+    else:
+        capsule = PyCapsule_New(&export.legacy, "dltensor", destroy_capsule)
+    Py_INCREF(export)
+    return capsule

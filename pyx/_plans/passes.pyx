@@ -1,0 +1,176 @@
+"""Runs the loops of include/batchla/passes/ over a call's batch, on the host or a GPU."""
+
+from libc.stdlib cimport llabs
+from libc.string cimport memset
+
+from batchla._runtime.launch cimport LONGEST_GRID, Dim, Spec, launch, pass_spec
+from batchla._core.call cimport (
+    ceil_div, int64, kA, kFormR, kInfo, kPivots, kPrior, kTriangular, kUnpack, kUpper, kValues, kX,
+    kY, power_of_two_from, size_of, transposed, without_operands,
+)
+
+
+cdef extern from "batchla/cpu/passes.hpp" namespace "batchla" nogil:
+    void run_host_pass "batchla::cpu::run_host_pass"(const Call& call, int which)
+
+
+cdef enum:
+    THREADS = 256
+    # Half a warp wide, so that a transposing copy uses whole sectors on both of its sides.
+    WIDEST_BLOCK = 16
+    DEEPEST_BLOCK = 64
+    ELEMENTS_EACH_WAY = 4
+
+
+cdef Operand absent() noexcept nogil:
+    cdef Operand nothing
+    memset(&nothing, 0, sizeof(nothing))
+    return nothing
+
+
+cdef int run(const Call* call, int which, int rows, int cols) except -1 nogil:
+    """Run a pass that has `rows` x `cols` pieces of work for each matrix."""
+    if rows == 0 or cols == 0:
+        return 0
+    if call.device < 0:
+        run_host_pass(call[0], which)
+        return 0
+    cdef Spec spec = pass_spec(call.dtype, which)
+    cdef Dim block, grid
+    block.x = min(power_of_two_from(cols), <int64>WIDEST_BLOCK)
+    block.y = min(power_of_two_from(rows), <int64>(THREADS // block.x))
+    block.z = min(THREADS // (block.x * block.y), <unsigned>DEEPEST_BLOCK)
+    grid.x = ceil_div(cols, block.x * ELEMENTS_EACH_WAY)
+    grid.y = min(ceil_div(rows, block.y * ELEMENTS_EACH_WAY), <int64>LONGEST_GRID)
+    grid.z = min(ceil_div(call.count, block.z), <int64>LONGEST_GRID)
+    return launch(&spec, call, grid, block, 0, 0)
+
+
+cdef bint by_columns(Operand x) noexcept nogil:
+    return x.rows > 1 and (x.cols == 1 or llabs(x.row_stride) < llabs(x.col_stride))
+
+
+cdef int copy(
+    const Call* call, int which, Operand source, Operand to, Operand info
+) except -1 nogil:
+    cdef Call step = without_operands(call)
+    if by_columns(to):
+        source, to = transposed(source), transposed(to)
+        step.flags ^= kUpper
+    step.operands[kA], step.operands[kX] = source, to
+    step.operands[<int>kInfo if which == kScan else <int>kPrior] = info
+    if which == kClear or which == kSpoil:
+        # Failures are rare, so one block for each matrix is enough.
+        return run(&step, which, min(to.rows, <int>WIDEST_BLOCK), min(to.cols, <int>WIDEST_BLOCK))
+    return run(&step, which, to.rows, to.cols)
+
+
+cdef int apply(const Call* call, int which) except -1 nogil:
+    """Run a copying, reporting or spectral pass on the operands that the call has in its slots."""
+    cdef const Operand* x = &call.operands[0]
+    if which == kConvert or which == kStage or which == kUnstage:
+        return copy(call, which, x[kA], x[kX], x[kPrior])
+    if which == kResiduals:
+        return run(call, which, 1, x[kY].rows)
+    if which == kSortBySize:
+        return run(call, which, ceil_div(x[kValues].rows, kProductRows), x[kValues].rows)
+    if which in (kReport, kScaleUp, kSettle, kCountValues, kValueRatio, kNormProduct):
+        return run(call, which, 1, 1)
+    x += kA if which == kMeasure else kX
+    return run(call, which, ceil_div(x.rows, kProductRows), x.cols)
+
+
+cdef int convert(const Call* call, Operand source, Operand to) except -1 nogil:
+    return copy(call, kConvert, source, to, absent())
+
+
+cdef int stage(const Call* call, Operand source, Operand to, Operand info) except -1 nogil:
+    return copy(call, kStage, source, to, info)
+
+
+cdef int unstage(const Call* call, Operand source, Operand to, Operand info) except -1 nogil:
+    return copy(call, kSpoil if source.data == to.data else kUnstage, source, to, info)
+
+
+cdef int upper_part(const Call* call, Operand source, Operand to, Operand info) except -1 nogil:
+    cdef Call step = call[0]
+    step.flags = kTriangular | kUpper
+    return copy(&step, kUnstage, source, to, info)
+
+
+cdef int scan(const Call* call, Operand source, Operand to, Operand info) except -1 nogil:
+    return copy(call, kScan, source, to, info)
+
+
+cdef int clear(const Call* call, Operand x, Operand info) except -1 nogil:
+    return copy(call, kClear, x, x, info)
+
+
+cdef int pivots_in(const Call* call, Operand to, Operand info) except -1 nogil:
+    cdef Call step = call[0]
+    step.operands[kX], step.operands[kInfo] = to, info
+    return run(&step, kPivotsIn, to.rows, 1)
+
+
+cdef int pivots_out(const Call* call, Operand source, Operand to) except -1 nogil:
+    cdef Call step = without_operands(call)
+    step.operands[kPivots], step.operands[kX] = source, to
+    return run(&step, kPivotsOut, to.rows, 1)
+
+
+cdef int keep_order(const Call* call, Operand pivots) except -1 nogil:
+    cdef Call step = without_operands(call)
+    step.operands[kX] = pivots
+    return run(&step, kKeepOrder, pivots.rows, 1)
+
+
+cdef int restore_order(
+    const Call* call, Operand source, Operand pivots, Operand info
+) except -1 nogil:
+    """Write the call's solutions from those for the pivoted columns."""
+    cdef Call step = call[0]
+    step.operands[kA], step.operands[kPivots], step.operands[kPrior] = source, pivots, info
+    return run(&step, kRestoreOrder, call.operands[kX].rows, call.operands[kX].cols)
+
+
+cdef int diagnose(const Call* call, Operand factors, Operand prior, Operand info) except -1 nogil:
+    cdef Call step = without_operands(call)
+    step.operands[kA], step.operands[kPrior], step.operands[kInfo] = factors, prior, info
+    return run(&step, kDiagnose, 1, min(factors.rows, factors.cols))
+
+
+cdef int report(const Call* call, Operand source, Operand to, int* alarm) except -1 nogil:
+    cdef Call step = without_operands(call)
+    step.operands[kPrior], step.operands[kInfo], step.alarm = source, to, alarm
+    return run(&step, kReport, 1, 1) if to.data else 0
+
+
+cdef int point(const Call* call, Operand matrices, void** pointers) except -1 nogil:
+    """Fill an array with the address of each matrix. The call's batch must be flat."""
+    cdef Call step = without_operands(call)
+    step.operands[kA] = matrices
+    step.operands[kX].data = <char*>pointers
+    step.operands[kX].batch_stride[0] = sizeof(void*)
+    return run(&step, kPoint, 1, 1)
+
+
+cdef int read_off(const Call* call) except -1 nogil:
+    """Compute a determinant from the call's factors, or unpack them."""
+    if call.routine == kFormR:
+        return upper_part(call, call.operands[kA], call.operands[kY], call.operands[kPrior])
+    if call.routine == kUnpack:
+        return run(call, kSplitFactors, call.operands[kA].rows, size_of(call))
+    return run(call, kMultiplyPivots, 1, 1)
+
+
+cdef int refactor(
+    const Call* call, Operand factors, Operand pivots, Operand info, bint verify
+) except -1 nogil:
+    """On a GPU, factor the call's matrices afresh wherever a vendor's factors may be wrong."""
+    cdef Spec spec = pass_spec(call.dtype, kRefactor)
+    cdef Call step = call[0]
+    step.operands[kX], step.operands[kPivots], step.operands[kPrior] = factors, pivots, info
+    return launch(&spec, &step, Dim(call.count, 1, 1), Dim(THREADS, 1, 1), 0, verify)
+
+
+KERNEL_PASSES = (*range(<int>kRefactor + 1), *range(<int>kMeasure, <int>kNormProduct + 1))

@@ -1,0 +1,162 @@
+"""The steps of each routine that needs eigenvalues or singular values."""
+
+from batchla._plans cimport passes
+from batchla._core.backend cimport Backend
+from batchla._plans.decompositions cimport plan_eigh, plan_svd
+from batchla._plans.recipe cimport (
+    BY_BACKEND, accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, reals,
+)
+from batchla._core.call cimport (
+    FIXED_ROUTE_SIZE, MOST_SIDES, Operand, adjoint, distinct, is_gradient, kA, kApplyQ, kB, kEigh,
+    kFactor, kFactored, kHermitian, kHouseholder, kInfo, kInv, kLstsq, kMatrixRank, kPinv, kPrior,
+    kProduct, kSingular, kSolve, kSpectrum, kSumCond, kSvd, kTau, kTranspose, kTriangular,
+    kTruncatedSolve, kUpper, kValues, kVectors, kX, kY, real_dtype, rows_of, size_of, steps_of,
+    transposed,
+)
+
+
+cdef int add_svd(Recipe* recipe, Call* call, int flags, Operand* u, Operand* vh) except -1 nogil:
+    """Decompose each distinct matrix once, and give the call its kValues and kPrior."""
+    cdef Call own = distinct(call)
+    cdef Call svd = bare(&own, kSvd, call.flags & (kSingular | kHermitian) | flags)
+    cdef Operand a = call.operands[kA]
+    cdef Operand* x = svd.operands
+    x[kA], x[kValues], x[kInfo] = a, reals(recipe, &own, steps_of(call)), codes(recipe, &own)
+    if flags & kVectors:
+        u[0] = x[kX] = by_columns(recipe, &own, a.rows, steps_of(call))
+        vh[0] = x[kY] = by_rows(recipe, &own, steps_of(call), a.cols)
+    call.operands[kValues], call.operands[kPrior] = x[kValues], x[kInfo]
+    return plan_svd(recipe, &svd)
+
+
+cdef int plan_pinv(Recipe* recipe, Call call) except -1 nogil:
+    cdef Operand u, vh
+    cdef Call own = distinct(&call)
+    add_svd(recipe, &own, kVectors, &u, &vh)
+    add(recipe, &own, passes.kDivideRows)[kX] = vh
+    add_product(recipe, &call, adjoint(vh), adjoint(u), call.operands[kX])
+    add_report(recipe, &call, own.operands[kPrior])
+    return 0
+
+
+cdef int plan_from_values(Recipe* recipe, Call call, int which) except -1 nogil:
+    add_svd(recipe, &call, 0, NULL, NULL)
+    add(recipe, &call, which)
+    add_report(recipe, &call, call.operands[kPrior])
+    return 0
+
+
+cdef int plan_sum_cond(Recipe* recipe, const Call* call) except -1 nogil:
+    cdef Call own = distinct(call)
+    cdef Call inverting = bare(&own, kInv, 0)
+    cdef Operand a = call.operands[kA]
+    if call.flags & kTranspose:
+        a = transposed(a)
+    inverse = add(recipe, &inverting)
+    inverse[kA], inverse[kX] = a, by_rows(recipe, &own, a.rows, a.cols)
+    inverse[kInfo] = codes(recipe, &own)
+    x = add(recipe, call, passes.kNormProduct)
+    x[kA], x[kB], x[kPrior] = a, inverse[kX], inverse[kInfo]
+    return 0
+
+
+cdef void add_values(Recipe* recipe, const Call* call, Operand values) noexcept nogil:
+    cdef Call copying = bare(call, kLstsq, 0)
+    copying.dtype = real_dtype(call.dtype)
+    x = add(recipe, &copying, passes.kConvert)
+    x[kA], x[kX] = values, call.operands[kValues]
+
+
+cdef int plan_lstsq_by_svd(Recipe* recipe, const Call* given) except -1 nogil:
+    cdef Call call = given[0]
+    cdef Operand u, vh, b = call.operands[kB]
+    cdef Operand c = by_rows(recipe, &call, steps_of(&call), b.cols)
+    add_svd(recipe, &call, kVectors, &u, &vh)
+    add_product(recipe, &call, adjoint(u), b, c)
+    x = add(recipe, &call, passes.kResiduals)
+    x[kA], x[kX] = u, c
+    add(recipe, &call, passes.kDivideRows)[kX] = c
+    add_product(recipe, &call, adjoint(vh), c, call.operands[kX])
+    add(recipe, &call, passes.kCountValues)
+    add_values(recipe, given, call.operands[kValues])
+    add_report(recipe, &call, call.operands[kPrior])
+    return 0
+
+
+cdef int add_substitutions(Recipe* recipe, Call* solving) except -1 nogil:
+    """Do the parts of kTruncatedSolve that a back end's other routines serve better."""
+    cdef Operand r = solving.operands[kA]
+    cdef Call step = bare(solving, kSolve, kTriangular | kUpper | kFactored)
+    step.operands[kA] = r
+    x = add(recipe, &step)
+    x[kB], x[kX] = rows_of(solving.operands[kB], 0, r.rows), solving.operands[kX]
+    step = distinct(&step)
+    step.routine = kInv
+    add(recipe, &step)[kX] = solving.operands[kTau] = by_rows(recipe, &step, r.rows, r.rows)
+    if solving.flags & kSpectrum and (<Backend>recipe.backend).needs_staging():
+        step.flags = kSingular
+        add_svd(recipe, &step, 0, NULL, NULL)
+        add_values(recipe, solving, step.operands[kValues])
+    return 0
+
+
+cdef int plan_lstsq_by_qr(Recipe* recipe, const Call* call, Call* solving) except -1 nogil:
+    cdef Operand a = call.operands[kA], b = call.operands[kB]
+    cdef Call applying = bare(call, kApplyQ, kHouseholder | kTranspose)
+    cdef Call factoring = bare(call, kFactor, kHouseholder)
+    # batchla's own kernels want an R for each batch entry.
+    cdef Call own = distinct(call) if (<Backend>recipe.backend).needs_staging() else call[0]
+    cdef Operand* x = applying.operands
+    x[kA], x[kB], x[kX] = a, b, by_rows(recipe, call, b.rows, b.cols)
+    if accepts(recipe, &applying):
+        solving.operands[kA] = x[kY] = by_rows(recipe, &own, a.cols, a.cols)
+    else:
+        factors = add(recipe, &factoring)
+        factors[kA], factors[kX] = a, by_columns(recipe, call, a.rows, a.cols)
+        factors[kTau], factors[kInfo] = by_rows(recipe, call, a.cols, 1), codes(recipe, call)
+        applying.flags |= kFactored
+        x[kA], x[kTau], x[kPrior] = factors[kX], factors[kTau], factors[kInfo]
+        solving.operands[kA] = factors[kX]
+        solving.operands[kA].rows = a.cols
+    solving.operands[kB] = x[kX]
+    add(recipe, &applying)
+    if solving.flags & kFactored:
+        add_substitutions(recipe, solving)
+    add(recipe, solving)
+    return 0
+
+
+cdef int plan_lstsq(Recipe* recipe, const Call* call) except -1 nogil:
+    cdef Operand a = call.operands[kA]
+    cdef Call solving = call[0]
+    solving.routine, solving.flags = kTruncatedSolve, call.flags & (kSingular | kSpectrum)
+    solving.operands[kA].rows = a.cols
+    if a.cols and not accepts(recipe, &solving):
+        solving.flags |= kFactored
+    if (
+        0 < a.cols <= a.rows
+        and 0 < call.operands[kB].cols <= MOST_SIDES
+        and (size_of(call) <= FIXED_ROUTE_SIZE or distinct(call).count == call.count)
+        and accepts(recipe, &solving)
+    ):
+        return plan_lstsq_by_qr(recipe, call, &solving)
+    return plan_lstsq_by_svd(recipe, call)
+
+
+cdef int plan_spectral(Recipe* recipe, const Call* call) except -1 nogil:
+    if is_gradient(call.routine) or call.routine == kProduct:
+        add(recipe, call, <int>passes.kMultiply if call.routine == kProduct else <int>BY_BACKEND)
+        add_report(recipe, call, passes.absent())
+        return 0
+    if call.routine == kEigh:
+        return plan_eigh(recipe, call)
+    if call.routine == kSvd:
+        return plan_svd(recipe, call)
+    if call.routine == kLstsq:
+        return plan_lstsq(recipe, call)
+    if call.routine == kPinv:
+        return plan_pinv(recipe, call[0])
+    if call.routine == kSumCond:
+        return plan_sum_cond(recipe, call)
+    which = passes.kCountValues if call.routine == kMatrixRank else passes.kValueRatio
+    return plan_from_values(recipe, call[0], which)

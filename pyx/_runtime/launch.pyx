@@ -1,0 +1,100 @@
+"""Launches batchla's kernels, and loads each one the first time that a device needs it."""
+
+from libcpp.mutex cimport mutex
+from libcpp.string cimport string
+from libcpp.unordered_map cimport unordered_map
+
+from batchla._runtime.driver cimport (
+    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, check, cu, device_at,
+)
+from batchla._runtime.memory cimport give_scratch, take_scratch
+from batchla._core.call cimport ceil_div
+
+from batchla._runtime import compiler
+
+cdef unordered_map[string, void*] loaded
+cdef mutex loaded_lock
+
+
+cdef Spec pass_spec(int dtype, int routine) noexcept nogil:
+    return Spec(dtype, routine, 0, 0, 0, 0, lanes=0, warps=8, turns=0, splits=0, groups=1)
+
+
+def pass_kernel(int dtype, int routine):
+    return pass_spec(dtype, routine)
+
+
+cdef void* load(const Spec* spec, int device) except NULL:
+    cdef void* module = NULL
+    cdef void* function = NULL
+    arch = device_at(device).arch
+    cdef bytes image = compiler.cubin(spec[0], arch)
+    if cu.cuModuleLoadData(&module, <char*>image):
+        # The cache may hold the work of a compiler that is too new for this driver.
+        image = compiler.cubin(spec[0], arch, reuse=False)
+        check(cu.cuModuleLoadData(&module, <char*>image))
+    check(cu.cuModuleGetFunction(&function, module, "batchla_kernel"))
+    most = device_at(device).shared_limit if spec.lanes else 0
+    check(cu.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most))
+    return function
+
+
+cdef void* function_for(const Spec* spec, int device) except NULL nogil:
+    cdef string key = string(<const char*>spec, sizeof(Spec))
+    key.append(<const char*>&device, sizeof(device))
+    loaded_lock.lock()
+    cdef void* function = loaded[key]
+    loaded_lock.unlock()
+    if function == NULL:
+        # Threads that race here each load a copy, which is harmless.
+        with gil:
+            function = load(spec, device)
+        loaded_lock.lock()
+        loaded[key] = function
+        loaded_lock.unlock()
+    return function
+
+
+cdef int launch(
+    const Spec* spec, const Call* call, Dim grid, Dim block, int shared_bytes, int argument
+) except -1 nogil:
+    """Launch on the call's stream. For `argument`, see include/batchla/kernels/kernel.cuh."""
+    cdef void* function = function_for(spec, call.device)
+    cdef void* arguments[2]
+    arguments[0], arguments[1] = <void*>call, &argument
+    return check(
+        cu.cuLaunchKernel(
+            function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes,
+            call.stream, arguments, NULL,
+        )
+    )
+
+
+cdef int gang_size(const Call* call, int64 useful) except -1 nogil:
+    """Share out the processors, since each is sure to hold one block."""
+    cdef int64 share = device_at(call.device).processors // call.count
+    return max(1, min(share, useful, <int64>kLargestGang))
+
+
+cdef int launch_gangs(
+    const Spec* spec, Call call, int size, int shared_bytes, int64 hole_bytes
+) except -1 nogil:
+    """Launch a gang for each matrix. See include/batchla/simt/cooperative.cuh."""
+    cdef Dim block = Dim(spec.warps * kWarp, 1, 1)
+    if size == 1:
+        return launch(spec, &call, Dim(call.count, 1, 1), block, shared_bytes, 0)
+    cdef int argument = 0
+    cdef void* arguments[2]
+    arguments[0], arguments[1] = &call, &argument
+    call.mail_bytes = sizeof(Mailbox) * (1 + ceil_div(hole_bytes, sizeof(Mailbox)))
+    call.mail = take_scratch(&call, call.count * call.mail_bytes)
+    try:
+        check(cu.cuMemsetD8Async(<size_t>call.mail, 255, call.count * call.mail_bytes, call.stream))
+        return check(
+            cu.cuLaunchCooperativeKernel(
+                function_for(spec, call.device), call.count, size, 1, block.x, 1, 1, shared_bytes,
+                call.stream, arguments,
+            )
+        )
+    finally:
+        give_scratch(&call, call.mail)

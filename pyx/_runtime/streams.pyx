@@ -1,0 +1,103 @@
+"""Ordering of work between streams, and between a stream and the host."""
+
+from libcpp.vector cimport vector
+
+from batchla._runtime.driver cimport (
+    CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING, CU_MEMHOSTALLOC_PORTABLE,
+    CU_STREAM_CAPTURE_MODE_RELAXED, check, cu, enter, leave,
+)
+
+from concurrent.futures import ThreadPoolExecutor
+
+cdef enum:
+    ALARMS_PER_PAGE = 1024
+
+cdef vector[int*] free_alarms
+cdef object waiter = ThreadPoolExecutor(1, "batchla-waiter")
+
+
+cdef void* record(size_t stream, unsigned flags) except NULL:
+    cdef void* event = NULL
+    check(cu.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING | flags))
+    cdef int status = cu.cuEventRecord(event, <void*>stream)
+    if status:
+        cu.cuEventDestroy_v2(event)
+    check(status)
+    return event
+
+
+cpdef int join(int device, size_t first, size_t then) except -1:
+    """Make later work on `then` wait for the work that is now on `first`."""
+    if first == then:
+        return 0
+    enter(device)
+    try:
+        event = record(first, 0)
+        status = cu.cuStreamWaitEvent(<void*>then, event, 0)
+        cu.cuEventDestroy_v2(event)
+        check(status)
+    finally:
+        leave(device)
+
+
+cpdef bint is_capturing(int device, size_t stream) except -1:
+    cdef int capturing = 0
+    enter(device)
+    status = cu.cuStreamIsCapturing(<void*>stream, &capturing)
+    leave(device)
+    check(status)
+    return capturing != 0
+
+
+cpdef int synchronize(int device, size_t stream) except -1:
+    with nogil:
+        enter(device)
+        status = cu.cuStreamSynchronize(<void*>stream)
+        leave(device)
+        check(status)
+
+
+def hold(wait, objects):
+    """Keep `objects` alive until `wait()` returns, without blocking the caller."""
+    waiter.submit(lambda _held: wait(), objects)
+
+
+def _wait_for(size_t event):
+    # In any other mode, this wait would break a graph that another thread is capturing.
+    cdef int mode = CU_STREAM_CAPTURE_MODE_RELAXED
+    with nogil:
+        cu.cuThreadExchangeStreamCaptureMode(&mode)
+        cu.cuEventSynchronize(<void*>event)
+        cu.cuEventDestroy_v2(<void*>event)
+
+
+cdef int hold_until_done(int device, size_t stream, objects) except -1:
+    enter(device)
+    try:
+        event = <size_t>record(stream, CU_EVENT_BLOCKING_SYNC)
+    finally:
+        leave(device)
+    hold(lambda: _wait_for(event), objects)
+
+
+cdef int* take_alarm(int device) except NULL:
+    """Lend a cleared word of host memory that kernels can set. Reading it takes no copy."""
+    cdef int* page = NULL
+    cdef int i
+    if free_alarms.empty():
+        enter(device)
+        status = cu.cuMemHostAlloc(
+            <void**>&page, ALARMS_PER_PAGE * sizeof(int), CU_MEMHOSTALLOC_PORTABLE
+        )
+        leave(device)
+        check(status)
+        for i in range(ALARMS_PER_PAGE):
+            free_alarms.push_back(page + i)
+    alarm = free_alarms.back()
+    free_alarms.pop_back()
+    alarm[0] = 0
+    return alarm
+
+
+cdef void give_alarm(int* alarm) noexcept:
+    free_alarms.push_back(alarm)

@@ -1,2 +1,0 @@
-// setup.py has the flags that make this differ from its siblings.
-#include "batchla/cpu/simd.hpp"
