@@ -16,9 +16,9 @@ from batchla._runtime.streams import synchronize
 
 SIZES, COUNTS = [128, 256, 512, 1024, 2048], [1, 4, 16, 64, 256]
 # A call past either limit is not run. Its time is worked out from those of its neighbours.
-MOST_SECONDS, MOST_BYTES = 0.05, 2**28
+MAX_SECONDS, MAX_BYTES = 0.05, 2**28
 # A call is repeated up to this often, while all of them together take less than this.
-MOST_RUNS, RUN_SECONDS = 5, 0.003
+MAX_RUNS, RUN_SECONDS = 5, 0.003
 
 
 class Windows:
@@ -52,7 +52,7 @@ class Bench:
     def seconds(self, call: Callable[..., Any], backend: str) -> float:
         """The first run may compile a kernel, so only a later one counts."""
         times: list[float] = []
-        while len(times) < 2 or (len(times) <= MOST_RUNS and sum(times[1:]) < RUN_SECONDS):
+        while len(times) < 2 or (len(times) <= MAX_RUNS and sum(times[1:]) < RUN_SECONDS):
             synchronize(self.device, 0)
             start = timeit.default_timer()
             call(backend=backend)
@@ -66,7 +66,7 @@ class Bench:
         for (i, n), (j, count) in itertools.product(enumerate(sizes), enumerate(counts)):
             times[i, j] = predict(times, i, j, sizes, counts)
             nbytes = count * n * n * np.dtype(self.dtype).itemsize
-            if times[i, j] < MOST_SECONDS and nbytes <= MOST_BYTES:
+            if times[i, j] < MAX_SECONDS and nbytes <= MAX_BYTES:
                 try:
                     times[i, j] = self.seconds(self.call(operation, n, count), backend)
                 except ValueError:

@@ -13,7 +13,7 @@ from benchmarks.libraries import LIBRARIES
 
 import batchla
 
-FEWEST_RUNS, LEAST_SECONDS, MOST_SECONDS = 5, 0.01, 0.1
+MIN_RUNS, LEAST_SECONDS, MAX_SECONDS = 5, 0.01, 0.1
 # Nanoseconds for each matrix by library or forced back end, or what went wrong.
 Times = dict[str, float | str]
 
@@ -31,14 +31,14 @@ def median_seconds(call: Callable[[], object], least: float = LEAST_SECONDS) -> 
     """Of a call that has already run once."""
     times: list[float] = []
     start = time.perf_counter()
-    while time.perf_counter() - start < max(least, MOST_SECONDS * (len(times) < FEWEST_RUNS)):
+    while time.perf_counter() - start < max(least, MAX_SECONDS * (len(times) < MIN_RUNS)):
         times.append(timeit.timeit(call, number=1))
     return statistics.median(times)
 
 
 def least_seconds(calls: Sequence[Callable[[], object]]) -> list[float]:
     """The calls take turns, so that other work on a host slows them all alike."""
-    rounds = [[timeit.timeit(call, number=1) for call in calls] for _ in range(FEWEST_RUNS)]
+    rounds = [[timeit.timeit(call, number=1) for call in calls] for _ in range(MIN_RUNS)]
     return [min(times) for times in zip(*rounds, strict=True)]
 
 

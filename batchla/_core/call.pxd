@@ -11,12 +11,12 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         kFloat32, kFloat64, kComplex64, kComplex128, kInt32, kBool, kInt8, kInt16, kInt64
         kUint8, kUint16, kUint32, kUint64, kFloat16, kBfloat16
         kFactor, kSolve, kInv, kDet, kSlogdet, kLogdet, kUnpack, kFormQ, kFormR, kApplyQ
-        kSweep, kExchange, kMend
+        kSweep, kExchange, kRepairQr
         kEigh, kSvd, kOrthogonalize, kTruncatedSolve, kLstsq, kPinv, kMatrixRank
         kCond, kFrobeniusCond, kNuclearCond, kSumCond, kProduct, kCholeskyGradient, kEighGradient
         kFactored, kNoPivoting, kTranspose, kConjugate
         kPositive, kTriangular, kUpper, kUnitDiagonal, kHouseholder, kColumnPivoting, kComplete
-        kHermitian, kSingular, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel, kGang
+        kHermitian, kSingular, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel, kCooperative
         kA, kB, kTau, kCutoff, kPivots, kPrior, kInfo, kX, kY, kZ, kValues, kRank, kSlots
         kConjugated, kNegated, kByteSwapped, kMisaligned
         kNotFinite, kBadPivots
@@ -26,7 +26,7 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         char* data
         int64 row_stride, col_stride
         int64 batch_stride[kBatchDims]
-        int rows, cols, dtype, quirks
+        int rows, cols, dtype, layout_flags
 
     struct Call:
         int routine, flags, dtype, ndim
@@ -34,11 +34,11 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         int64 count
         Operand operands[kSlots]
         double cutoff
-        int* alarm
+        int* failure_flag
         int device
         void* stream
-        char* mail
-        int64 mail_bytes
+        char* sync_memory
+        int64 sync_bytes
 
     int itemsize(int dtype)
     int real_dtype(int dtype)
@@ -55,7 +55,7 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
 cdef enum:
     # Up to this size a broadcast matrix is factored for each entry, so its route never changes.
     FIXED_ROUTE_SIZE = 64
-    MOST_SIDES = 32  # Of kTruncatedSolve.
+    MAX_RHS = 32  # Of kTruncatedSolve.
     FULL_U_ROWS = 32  # Up to here a staged U is square, which is all that gesvdjBatched writes.
 
 
@@ -114,7 +114,7 @@ cdef inline Call distinct(const Call* call) noexcept nogil:
 cdef inline Call without_operands(const Call* call) noexcept nogil:
     cdef Call bare = call[0]
     memset(bare.operands, 0, sizeof(bare.operands))
-    bare.alarm = NULL
+    bare.failure_flag = NULL
     return bare
 
 
@@ -125,7 +125,7 @@ cdef inline Operand transposed(Operand x) noexcept nogil:
 
 
 cdef inline Operand conjugated(Operand x) noexcept nogil:
-    x.quirks ^= kConjugated
+    x.layout_flags ^= kConjugated
     return x
 
 

@@ -1,13 +1,13 @@
 from batchla._core.call cimport Call, int64, kSlots
-from batchla._frontend.view cimport MOST_DIMS, View
+from batchla._frontend.view cimport MAX_DIMS, View
 
 
 # A call whose batch may have more dimensions than a `Call` holds.
 cdef struct Batch:
     Call call
     int ndim
-    int64 extent[MOST_DIMS]
-    int64 stride[MOST_DIMS][kSlots]
+    int64 extent[MAX_DIMS]
+    int64 stride[MAX_DIMS][kSlots]
 
 
 cdef void start_batch(Batch* batch, const int64* shape, int ndim) noexcept

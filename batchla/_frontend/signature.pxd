@@ -1,5 +1,5 @@
 from batchla._core.call cimport int64
-from batchla._frontend.view cimport MOST_DIMS, View
+from batchla._frontend.view cimport MAX_DIMS, View
 
 
 cdef enum Kind:
@@ -26,7 +26,7 @@ cdef class Operation:
 cdef class Binding:
     cdef Operation operation
     cdef int64 sizes[4]  # Negative until known.
-    cdef int64 batch[MOST_DIMS]
+    cdef int64 batch[MAX_DIMS]
     cdef int ndim, dtype
     cdef bint vector
 

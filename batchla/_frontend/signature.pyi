@@ -56,14 +56,14 @@ class Operation:
     def arrays_of(self, result: Any) -> tuple[Any, ...]: ...
     def result_of(self, arrays: Sequence[Any], return_info: bool) -> Any: ...
 
-class Sketch(NamedTuple):
+class AbstractResult(NamedTuple):
     input_cores: list[str]
     outputs: list[tuple[tuple[int, ...], str]]
     cutoff: float
 
-def sketch(
+def abstract_eval(
     operation: Operation,
     shapes: Sequence[tuple[int, ...]],
     dtypes: Sequence[Any],
     cutoff: Callable[[float, int], float] | None,
-) -> Sketch: ...
+) -> AbstractResult: ...

@@ -2,20 +2,20 @@ from batchla._core.call cimport int64
 
 
 cdef enum:
-    MOST_DIMS = 64
+    MAX_DIMS = 64
 
 
 cdef class View:
     cdef readonly object owner
     cdef readonly size_t ptr
     cdef int ndim
-    cdef int64 extent[MOST_DIMS]
-    cdef int64 stride[MOST_DIMS]  # In bytes, and 0 along an axis with one entry.
+    cdef int64 extent[MAX_DIMS]
+    cdef int64 stride[MAX_DIMS]  # In bytes, and 0 along an axis with one entry.
     cdef readonly int dtype, device
     cdef readonly size_t stream
     cdef public bint writable, borrowed, conjugated, negated, byte_swapped
 
-    cdef int quirks(self) noexcept
+    cdef int layout_flags(self) noexcept
     cdef bint same_as(self, View other) except -1
     cdef bint overlaps(self, View other) except -1
     cdef bint overlaps_itself(self) except -1

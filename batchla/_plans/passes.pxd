@@ -3,11 +3,11 @@ from batchla._core.call cimport Call, Operand
 
 cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
     enum:
-        kConvert, kScan, kStage, kUnstage, kClear, kSpoil, kPivotsIn, kPivotsOut, kDiagnose
+        kConvert, kScan, kStage, kUnstage, kClear, kFillNan, kPivotsIn, kPivotsOut, kDiagnose
         kReport, kPoint, kKeepOrder, kRestoreOrder, kMultiplyPivots, kSplitFactors, kRefactor
         kMeasure, kScaleDown, kScaleUp, kMultiply, kApplySigns, kSortBySize, kCountValues
-        kShake, kSettle, kDivideRows, kResiduals, kValueRatio, kNormProduct
-        kProductRows, kLargestVerified
+        kPerturb, kUnperturb, kDivideRows, kResiduals, kValueRatio, kNormProduct
+        kProductRows, kMaxVerified
 
 
 cdef int apply(const Call* call, int which) except -1 nogil
@@ -24,7 +24,7 @@ cdef int restore_order(
     const Call* call, Operand source, Operand pivots, Operand info
 ) except -1 nogil
 cdef int diagnose(const Call* call, Operand factors, Operand prior, Operand info) except -1 nogil
-cdef int report(const Call* call, Operand source, Operand to, int* alarm) except -1 nogil
+cdef int report(const Call* call, Operand source, Operand to, int* failure_flag) except -1 nogil
 cdef int point(const Call* call, Operand matrices, void** pointers) except -1 nogil
 cdef int read_off(const Call* call) except -1 nogil
 cdef int refactor(

@@ -4,7 +4,7 @@ from batchla._core.backend cimport Backend
 from batchla._core.call cimport Arena, Call, Operand, int64
 
 cdef enum:
-    MOST_STEPS = 19  # Of kLstsq by a polished SVD.
+    MAX_STEPS = 19  # Of kLstsq by a polished SVD.
     BY_BACKEND = -1
 
 
@@ -18,7 +18,7 @@ cdef struct Recipe:
     PyObject* backend
     Arena arena
     int count
-    Step steps[MOST_STEPS]
+    Step steps[MAX_STEPS]
 
 
 ctypedef int (*Planner)(Recipe* recipe, const Call* call) except -1 nogil

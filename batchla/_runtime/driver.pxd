@@ -61,7 +61,7 @@ cdef extern from "batchla/vendor/driver.hpp" namespace "batchla" nogil:
 cdef struct Device:
     void* context
     void* pool
-    int arch, processors, shared_limit
+    int arch, sms, shared_limit
 
 
 cdef Driver cu

@@ -3,19 +3,19 @@ from batchla._core.call cimport Call, int64
 
 cdef extern from "batchla/algorithms/substitution/layout.hpp" namespace "batchla::gpu" nogil:
     enum:
-        kWarp, kReductionBytes, kBandDepth, kLargestGang
+        kWarp, kReductionBytes, kBandDepth, kMaxCooperating
 
-    struct Mailbox:
+    struct BarrierState:
         pass
 
     struct Spec:
-        int dtype, routine, flags, rows, cols, width, lanes, warps, turns, splits, groups
+        int dtype, routine, flags, rows, cols, width, lanes, warps, rolled, splits, groups
 
     int group_bytes(Spec spec)
     int carried_bytes(Spec spec)
     int jacobi_bytes(Spec spec)
-    int many_sides_bytes(Spec spec)
-    int64 few_sides_bytes(Spec spec, int64 n)
+    int many_rhs_bytes(Spec spec)
+    int64 few_rhs_bytes(Spec spec, int64 n)
     int64 column_stride(Spec spec, int64 rows)
 
 
@@ -30,8 +30,8 @@ cdef struct Dim:
 cdef int launch(
     const Spec* spec, const Call* call, Dim grid, Dim block, int shared_bytes, int argument
 ) except -1 nogil
-cdef int gang_size(const Call* call, int64 useful) except -1 nogil
-cdef int launch_gangs(
-    const Spec* spec, Call call, int size, int shared_bytes, int64 hole_bytes
+cdef int blocks_per_matrix(const Call* call, int64 useful) except -1 nogil
+cdef int launch_cooperative(
+    const Spec* spec, Call call, int size, int shared_bytes, int64 channel_bytes
 ) except -1 nogil
 cdef Spec pass_spec(int dtype, int routine) noexcept nogil

@@ -19,7 +19,7 @@ cdef class Backend:
         """Whether it may block the host until the GPU has done part of the call."""
         return False
 
-    cdef int64 most_matrices(self) noexcept nogil:
+    cdef int64 max_matrices(self) noexcept nogil:
         """Dispatch cuts a batch with more distinct matrices than this. 0 is no limit."""
         return 0
 

@@ -17,7 +17,7 @@ cdef void place(Batch* batch, int slot, View view, int core_dims) noexcept:
     """Make a view the operand in a slot, broadcast over the batch."""
     cdef Operand* x = &batch.call.operands[slot]
     cdef int own = view.ndim - core_dims
-    x.data, x.dtype, x.quirks = <char*>view.ptr, view.dtype, view.quirks()
+    x.data, x.dtype, x.layout_flags = <char*>view.ptr, view.dtype, view.layout_flags()
     x.rows = x.cols = 1
     if core_dims > 0:
         x.rows, x.row_stride = view.extent[own], view.stride[own]

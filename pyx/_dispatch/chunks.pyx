@@ -52,7 +52,7 @@ cdef int convert_inputs(Call* call, Arena* arena) except -1 nogil:
         dtype = call.dtype if slot < kPivots else kInt32
         if slot == kCutoff:
             dtype = real_dtype(dtype)
-        if source.data == NULL or source.dtype == dtype and not source.quirks:
+        if source.data == NULL or source.dtype == dtype and not source.layout_flags:
             continue
         own = call[0]
         if slot == kCutoff:
@@ -81,7 +81,7 @@ cdef int run_without_backend(const Call* call) except -1 nogil:
         passes.stage(call, call.operands[kB], call.operands[kX], passes.absent())
     elif not solves(call):
         passes.read_off(call)
-    return passes.report(call, call.operands[kPrior], call.operands[kInfo], call.alarm)
+    return passes.report(call, call.operands[kPrior], call.operands[kInfo], call.failure_flag)
 
 
 cdef int run_chunk(Call call, Backend backend) except -1 nogil:
@@ -169,7 +169,7 @@ cdef int dim_to_split(const Call* call) noexcept nogil:
 
 
 cdef int run_in_chunks(const Call* call, Backend backend, const Plan* plan) except -1 nogil:
-    cdef int64 most = backend.most_matrices()
+    cdef int64 most = backend.max_matrices()
     cdef int64 parts = ceil_div(distinct(call).count, most) if most else 1
     if call.count > 1 and parts == 1:
         # The budget is 0 where factors have taken the whole limit and the rest needs nothing.
@@ -230,7 +230,7 @@ cdef Call simplest_form(Call call) noexcept nogil:
     return call
 
 
-cdef int64 most_at_once(const Call* call, int backend) except -1 nogil:
+cdef int64 max_concurrent(const Call* call, int backend) except -1 nogil:
     """How many parts of a call on the host can run side by side within the scratch limit."""
     chosen = backend_at(backend)
     cdef Call simple = simplest_form(call[0])

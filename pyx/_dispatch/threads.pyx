@@ -10,7 +10,7 @@ from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from batchla._core.backend cimport Backend
 from batchla._dispatch.batch cimport run_batch
-from batchla._dispatch.chunks cimport most_at_once
+from batchla._dispatch.chunks cimport max_concurrent
 from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, Call, ceil_div, int64, is_spectral, kA, kX, narrow, size_of, steps_of, varies,
 )
@@ -33,7 +33,7 @@ cdef extern from "<pthread.h>" nogil:
 cdef enum:
     SLICE_NANOSECONDS = 300_000  # Several times what starting a thread takes.
     SIGNAL_NANOSECONDS = 50_000_000  # Looking takes the GIL, which may mean a wait.
-    MOST_LANES = 16
+    MAX_LANES = 16
     SMALLEST_FOR_BLAS = 256  # From here, BLAS's threads serve a few matrices better.
 
 cdef object chosen_count = None
@@ -143,7 +143,7 @@ cdef int run_in_slices(const Batch* batch, int backend) except -1:
         with nogil:
             return run_batch(batch, call, backend, 1)
     cdef bint calls_blas = (<Backend>backend_at(backend)).needs_staging()
-    cdef int64 unit = 1 if calls_blas else <int>MOST_LANES
+    cdef int64 unit = 1 if calls_blas else <int>MAX_LANES
     cdef Slices slices = Slices.__new__(Slices)
     slices.batch, slices.backend, slices.dim = batch[0], backend, dim
     slices.length = unit * max(1, <int64>(call.extent[dim] / wanted / unit))
@@ -151,7 +151,7 @@ cdef int run_in_slices(const Batch* batch, int backend) except -1:
     threads = chosen_count or len(os.sched_getaffinity(0))
     if count < threads and size_of(call) >= SMALLEST_FOR_BLAS:
         threads = 1
-    slices.threads = min(threads, count, most_at_once(call, backend))
+    slices.threads = min(threads, count, max_concurrent(call, backend))
     restrains = calls_blas and slices.threads > 1
     with (
         importlib.import_module("batchla._dispatch.blas").single_threaded() if restrains

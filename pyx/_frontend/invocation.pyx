@@ -2,7 +2,7 @@
 
 from batchla._dispatch.batch cimport Batch, fold, place, run_batch, start_batch
 from batchla._runtime.streams cimport (
-    give_alarm, hold_until_done, is_capturing, join, synchronize, take_alarm,
+    give_failure_flag, hold_until_done, is_capturing, join, synchronize, take_failure_flag,
 )
 from batchla._core.call cimport epsilon_of, kInfo, kX, size_of
 from batchla._dispatch.routes cimport backend_index, explain, route
@@ -102,7 +102,7 @@ cdef class Invocation:
             )
         if not view.writable:
             raise ValueError(f"{label} is read-only.")
-        if view.quirks():
+        if view.layout_flags():
             raise ValueError(
                 f"{label} is misaligned, byte-swapped, or a lazy conjugate or negative."
             )
@@ -158,10 +158,10 @@ cdef class Invocation:
         return explain(&batch.call, backend_index(backend), checking)
 
     cdef bint run_on_host(self, Batch* batch, int backend) except -1:
-        cdef int alarm = 0
-        batch.call.alarm = &alarm
+        cdef int failure_flag = 0
+        batch.call.failure_flag = &failure_flag
         run_in_slices(batch, backend)
-        return alarm
+        return failure_flag
 
     cdef bint run_on_gpu(self, Batch* batch, int backend, bint checking) except -1:
         cdef View view
@@ -177,13 +177,13 @@ cdef class Invocation:
         for other in others:
             join(self.device, other, self.stream)
         if checking:
-            batch.call.alarm = take_alarm(self.device)
+            batch.call.failure_flag = take_failure_flag(self.device)
         try:
             with nogil:
                 run_batch(batch, &batch.call, backend, 1)
             if checking:
                 synchronize(self.device, self.stream)
-                return batch.call.alarm[0]
+                return batch.call.failure_flag[0]
             for other in others:
                 join(self.device, self.stream, other)
             if borrowed:
@@ -191,7 +191,7 @@ cdef class Invocation:
             return False
         finally:
             if checking:
-                give_alarm(batch.call.alarm)
+                give_failure_flag(batch.call.failure_flag)
 
     cdef bint run(self, int flags, int forced, bint checking) except -1:
         """Return whether a matrix is known to have failed."""

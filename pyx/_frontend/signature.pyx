@@ -3,7 +3,7 @@
 from batchla._core.call cimport (
     epsilon_of, kA, kAbsolute, kApplyQ, kB, kBfloat16, kCholeskyGradient, kColumnPivoting,
     kComplete, kComplex128, kComplex64, kCond, kConjugate, kCutoff, kDet, kEigh, kEighGradient,
-    kFactor, kFactored, kFloat16, kFloat32, kFloat64, kFormQ, kFormR, kFrobeniusCond, kGang,
+    kFactor, kFactored, kFloat16, kFloat32, kFloat64, kFormQ, kFormR, kFrobeniusCond, kCooperative,
     kHermitian, kHouseholder, kInfo, kInt32, kInt64, kInv, kLogdet, kLstsq, kMatrixRank,
     kNoPivoting, kNuclearCond, kOrthogonalize, kPanel, kPinv, kPivots, kPositive, kPrior, kProduct,
     kRank, kSingular, kSlogdet, kSmallest, kSolve, kSpectrum, kSumCond, kSvd, kTau, kTranspose,
@@ -33,16 +33,16 @@ FACTORED, NO_PIVOTING, TRANSPOSE, CONJUGATE = kFactored, kNoPivoting, kTranspose
 POSITIVE, TRIANGULAR, UPPER, UNIT_DIAGONAL = kPositive, kTriangular, kUpper, kUnitDiagonal
 HOUSEHOLDER, COLUMN_PIVOTING = kHouseholder, kColumnPivoting
 COMPLETE, HERMITIAN, SINGULAR, VECTORS = kComplete, kHermitian, kSingular, kVectors
-SPECTRUM, ABSOLUTE, SMALLEST, PANEL, GANG = kSpectrum, kAbsolute, kSmallest, kPanel, kGang
+SPECTRUM, ABSOLUTE, SMALLEST, PANEL, GANG = kSpectrum, kAbsolute, kSmallest, kPanel, kCooperative
 KINDS = {"value": VALUE, "real": REAL, "index": INDEX, "rank": RANK, "long rank": LONG_RANK}
 LETTERS = "mnrk"
 OPERATIONS = {}  # By key.
-Sketch = namedtuple("Sketch", "input_cores outputs cutoff")
+AbstractResult = namedtuple("AbstractResult", "input_cores outputs cutoff")
 TOO_LARGE = "one matrix must hold fewer than 2**31 elements."
 
 cdef enum:
     M, N, R, K
-    MOST_ELEMENTS = 2147483647
+    MAX_ELEMENTS = 2147483647
 
 
 cdef class Argument:
@@ -129,7 +129,7 @@ cdef class Binding:
         for axis in range(self.core_dims(argument)):
             shape.append(self.sizes[argument.core[axis]])
             elements *= self.sizes[argument.core[axis]]
-        if elements > <int>MOST_ELEMENTS:
+        if elements > <int>MAX_ELEMENTS:
             raise ValueError(f"{argument.label} would have shape {tuple(shape)}, but {TOO_LARGE}")
         return tuple(shape)
 
@@ -176,12 +176,12 @@ cdef class Binding:
                 raise self.mismatch(argument, view, views)
             known[0] = size
             elements *= max(size, 1)
-        if elements > <int>MOST_ELEMENTS:
+        if elements > <int>MAX_ELEMENTS:
             raise ValueError(f"{argument.label} has shape {view.shape}, but {TOO_LARGE}")
 
     cdef int broadcast(self, Argument argument, View view, list views) except -1:
         cdef int own = view.ndim - self.core_dims(argument), ndim = max(own, self.ndim), back
-        cdef int64 merged[MOST_DIMS]
+        cdef int64 merged[MAX_DIMS]
         for back in range(1, ndim + 1):
             old = self.batch[self.ndim - back] if back <= self.ndim else 1
             new = view.extent[own - back] if back <= own else 1
@@ -238,7 +238,7 @@ cdef Binding bind(Operation operation, list views):
     return binding
 
 
-def sketch(Operation operation, shapes, dtypes, cutoff):
+def abstract_eval(Operation operation, shapes, dtypes, cutoff):
     """Check arrays that have no memory yet.
 
     Gives the letters of each input's core, the core shape and dtype of each output and then of
@@ -256,4 +256,4 @@ def sketch(Operation operation, shapes, dtypes, cutoff):
         for x in (*operation.outputs, operation.info)
     ]
     extent = max(binding.sizes[<int>M], binding.sizes[<int>N], views[0].shape[-1])
-    return Sketch(cores, outputs, cutoff(epsilon_of(binding.dtype), extent) if cutoff else 0.0)
+    return AbstractResult(cores, outputs, cutoff(epsilon_of(binding.dtype), extent) if cutoff else 0.0)

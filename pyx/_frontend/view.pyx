@@ -58,8 +58,8 @@ cdef class View:
         cdef tuple steps = contiguous_strides(extents) if strides is None else tuple(strides)
         self.owner, self.ptr, self.ndim, self.dtype = owner, ptr, len(extents), dtype
         self.device, self.stream, self.writable = device, stream, True
-        if self.ndim > MOST_DIMS:
-            raise ValueError(f"An array has at most {MOST_DIMS} dimensions, not {self.ndim}.")
+        if self.ndim > MAX_DIMS:
+            raise ValueError(f"An array has at most {MAX_DIMS} dimensions, not {self.ndim}.")
         for axis in range(self.ndim):
             self.extent[axis] = extents[axis]
             if self.extent[axis] > 1:
@@ -75,7 +75,7 @@ cdef class View:
     def strides(self):
         return as_tuple(self.stride, self.ndim)
 
-    cdef int quirks(self) noexcept:
+    cdef int layout_flags(self) noexcept:
         cdef bint is_complex = self.dtype == kComplex64 or self.dtype == kComplex128
         cdef size_t alignment = itemsize(self.dtype) // (2 if is_complex and self.device < 0 else 1)
         cdef size_t bits = self.ptr

@@ -59,7 +59,7 @@ cdef int copy(
         step.flags ^= kUpper
     step.operands[kA], step.operands[kX] = source, to
     step.operands[<int>kInfo if which == kScan else <int>kPrior] = info
-    if which == kClear or which == kSpoil:
+    if which == kClear or which == kFillNan:
         # Failures are rare, so one block for each matrix is enough.
         return run(&step, which, min(to.rows, <int>WIDEST_BLOCK), min(to.cols, <int>WIDEST_BLOCK))
     return run(&step, which, to.rows, to.cols)
@@ -74,7 +74,7 @@ cdef int apply(const Call* call, int which) except -1 nogil:
         return run(call, which, 1, x[kY].rows)
     if which == kSortBySize:
         return run(call, which, ceil_div(x[kValues].rows, kProductRows), x[kValues].rows)
-    if which in (kReport, kScaleUp, kSettle, kCountValues, kValueRatio, kNormProduct):
+    if which in (kReport, kScaleUp, kUnperturb, kCountValues, kValueRatio, kNormProduct):
         return run(call, which, 1, 1)
     x += kA if which == kMeasure else kX
     return run(call, which, ceil_div(x.rows, kProductRows), x.cols)
@@ -89,7 +89,7 @@ cdef int stage(const Call* call, Operand source, Operand to, Operand info) excep
 
 
 cdef int unstage(const Call* call, Operand source, Operand to, Operand info) except -1 nogil:
-    return copy(call, kSpoil if source.data == to.data else kUnstage, source, to, info)
+    return copy(call, kFillNan if source.data == to.data else kUnstage, source, to, info)
 
 
 cdef int upper_part(const Call* call, Operand source, Operand to, Operand info) except -1 nogil:
@@ -139,9 +139,9 @@ cdef int diagnose(const Call* call, Operand factors, Operand prior, Operand info
     return run(&step, kDiagnose, 1, min(factors.rows, factors.cols))
 
 
-cdef int report(const Call* call, Operand source, Operand to, int* alarm) except -1 nogil:
+cdef int report(const Call* call, Operand source, Operand to, int* failure_flag) except -1 nogil:
     cdef Call step = without_operands(call)
-    step.operands[kPrior], step.operands[kInfo], step.alarm = source, to, alarm
+    step.operands[kPrior], step.operands[kInfo], step.failure_flag = source, to, failure_flag
     return run(&step, kReport, 1, 1) if to.data else 0
 
 

@@ -7,7 +7,7 @@ from batchla._plans.recipe cimport (
     BY_BACKEND, accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, reals,
 )
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, MOST_SIDES, Operand, adjoint, distinct, is_gradient, kA, kApplyQ, kB, kEigh,
+    FIXED_ROUTE_SIZE, MAX_RHS, Operand, adjoint, distinct, is_gradient, kA, kApplyQ, kB, kEigh,
     kFactor, kFactored, kHermitian, kHouseholder, kInfo, kInv, kLstsq, kMatrixRank, kPinv, kPrior,
     kProduct, kSingular, kSolve, kSpectrum, kSumCond, kSvd, kTau, kTranspose, kTriangular,
     kTruncatedSolve, kUpper, kValues, kVectors, kX, kY, real_dtype, rows_of, size_of, steps_of,
@@ -135,7 +135,7 @@ cdef int plan_lstsq(Recipe* recipe, const Call* call) except -1 nogil:
         solving.flags |= kFactored
     if (
         0 < a.cols <= a.rows
-        and 0 < call.operands[kB].cols <= MOST_SIDES
+        and 0 < call.operands[kB].cols <= MAX_RHS
         and (size_of(call) <= FIXED_ROUTE_SIZE or distinct(call).count == call.count)
         and accepts(recipe, &solving)
     ):

@@ -69,7 +69,7 @@ cdef int open_device(int ordinal) except -1:
         raise ValueError(f"There is no GPU {ordinal}: this machine has {devices.size()}.")
     cdef Device* device = &devices[ordinal]
     device.arch = arch_of(ordinal)
-    device.processors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, ordinal)
+    device.sms = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, ordinal)
     device.shared_limit = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, ordinal)
     check(cu.cuDevicePrimaryCtxRetain(&device.context, ordinal))
 

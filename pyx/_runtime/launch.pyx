@@ -17,7 +17,7 @@ cdef mutex loaded_lock
 
 
 cdef Spec pass_spec(int dtype, int routine) noexcept nogil:
-    return Spec(dtype, routine, 0, 0, 0, 0, lanes=0, warps=8, turns=0, splits=0, groups=1)
+    return Spec(dtype, routine, 0, 0, 0, 0, lanes=0, warps=8, rolled=0, splits=0, groups=1)
 
 
 def pass_kernel(int dtype, int routine):
@@ -70,14 +70,14 @@ cdef int launch(
     )
 
 
-cdef int gang_size(const Call* call, int64 useful) except -1 nogil:
-    """Share out the processors, since each is sure to hold one block."""
-    cdef int64 share = device_at(call.device).processors // call.count
-    return max(1, min(share, useful, <int64>kLargestGang))
+cdef int blocks_per_matrix(const Call* call, int64 useful) except -1 nogil:
+    """Share out the sms, since each is sure to hold one block."""
+    cdef int64 share = device_at(call.device).sms // call.count
+    return max(1, min(share, useful, <int64>kMaxCooperating))
 
 
-cdef int launch_gangs(
-    const Spec* spec, Call call, int size, int shared_bytes, int64 hole_bytes
+cdef int launch_cooperative(
+    const Spec* spec, Call call, int size, int shared_bytes, int64 channel_bytes
 ) except -1 nogil:
     """Launch a gang for each matrix. See include/batchla/simt/cooperative.cuh."""
     cdef Dim block = Dim(spec.warps * kWarp, 1, 1)
@@ -86,10 +86,10 @@ cdef int launch_gangs(
     cdef int argument = 0
     cdef void* arguments[2]
     arguments[0], arguments[1] = &call, &argument
-    call.mail_bytes = sizeof(Mailbox) * (1 + ceil_div(hole_bytes, sizeof(Mailbox)))
-    call.mail = take_scratch(&call, call.count * call.mail_bytes)
+    call.sync_bytes = sizeof(BarrierState) * (1 + ceil_div(channel_bytes, sizeof(BarrierState)))
+    call.sync_memory = take_scratch(&call, call.count * call.sync_bytes)
     try:
-        check(cu.cuMemsetD8Async(<size_t>call.mail, 255, call.count * call.mail_bytes, call.stream))
+        check(cu.cuMemsetD8Async(<size_t>call.sync_memory, 255, call.count * call.sync_bytes, call.stream))
         return check(
             cu.cuLaunchCooperativeKernel(
                 function_for(spec, call.device), call.count, size, 1, block.x, 1, 1, shared_bytes,
@@ -97,4 +97,4 @@ cdef int launch_gangs(
             )
         )
     finally:
-        give_scratch(&call, call.mail)
+        give_scratch(&call, call.sync_memory)

@@ -10,9 +10,9 @@ from batchla._runtime.driver cimport (
 from concurrent.futures import ThreadPoolExecutor
 
 cdef enum:
-    ALARMS_PER_PAGE = 1024
+    FLAGS_PER_PAGE = 1024
 
-cdef vector[int*] free_alarms
+cdef vector[int*] free_flags
 cdef object waiter = ThreadPoolExecutor(1, "batchla-waiter")
 
 
@@ -80,24 +80,24 @@ cdef int hold_until_done(int device, size_t stream, objects) except -1:
     hold(lambda: _wait_for(event), objects)
 
 
-cdef int* take_alarm(int device) except NULL:
+cdef int* take_failure_flag(int device) except NULL:
     """Lend a cleared word of host memory that kernels can set. Reading it takes no copy."""
     cdef int* page = NULL
     cdef int i
-    if free_alarms.empty():
+    if free_flags.empty():
         enter(device)
         status = cu.cuMemHostAlloc(
-            <void**>&page, ALARMS_PER_PAGE * sizeof(int), CU_MEMHOSTALLOC_PORTABLE
+            <void**>&page, FLAGS_PER_PAGE * sizeof(int), CU_MEMHOSTALLOC_PORTABLE
         )
         leave(device)
         check(status)
-        for i in range(ALARMS_PER_PAGE):
-            free_alarms.push_back(page + i)
-    alarm = free_alarms.back()
-    free_alarms.pop_back()
-    alarm[0] = 0
-    return alarm
+        for i in range(FLAGS_PER_PAGE):
+            free_flags.push_back(page + i)
+    failure_flag = free_flags.back()
+    free_flags.pop_back()
+    failure_flag[0] = 0
+    return failure_flag
 
 
-cdef void give_alarm(int* alarm) noexcept:
-    free_alarms.push_back(alarm)
+cdef void give_failure_flag(int* failure_flag) noexcept:
+    free_flags.push_back(failure_flag)

@@ -28,7 +28,7 @@ cdef class Staged(Backend):
     cdef int begin(self, Job* job) except -1 nogil
     cdef void end(self, Job* job) noexcept nogil
     cdef int getrf(self, Job* job, bint pivoting) except -1 nogil
-    cdef bint spoils_factors(self, const Call* call) noexcept nogil
+    cdef bint needs_repair(self, const Call* call) noexcept nogil
     cdef bint errs_silently(self) noexcept nogil
     cdef bint has_gesv(self, const Job* job) noexcept nogil
     cdef int gesv(self, Job* job) except -1 nogil
@@ -82,13 +82,13 @@ cdef inline int q_trans(const Job* job, bint adjoint) noexcept nogil:
 
 # More right-hand sides than a grid has blocks in its second dimension are not safe on a GPU.
 cdef enum:
-    MOST_COLUMNS = 32768
+    MAX_COLUMNS = 32768
 
 
 cdef inline Operand part_of_b(const Job* job, int64 part) noexcept nogil:
     cdef Operand b = job.b
-    b.data += part * MOST_COLUMNS * b.col_stride
-    b.cols = min(b.cols - part * MOST_COLUMNS, <int64>MOST_COLUMNS)
+    b.data += part * MAX_COLUMNS * b.col_stride
+    b.cols = min(b.cols - part * MAX_COLUMNS, <int64>MAX_COLUMNS)
     return b
 
 

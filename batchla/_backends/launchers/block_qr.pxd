@@ -6,4 +6,4 @@ cdef bint takes(const Call* call) noexcept nogil
 cdef Spec spec_for(const Call* call) noexcept nogil
 cdef int64 scratch(const Call* call) except -1 nogil
 cdef int run(const Call* call) except -1 nogil
-cdef int mend(const Call* call, Operand factors, Operand tau) except -1 nogil
+cdef int repair(const Call* call, Operand factors, Operand tau) except -1 nogil

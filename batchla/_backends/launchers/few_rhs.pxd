@@ -1,7 +1,7 @@
 from batchla._core.call cimport Call
 
 cdef enum:
-    FEW_SIDES = 4
+    FEW_RHS = 4
 
 
 cdef bint takes(const Call* call) except -1 nogil

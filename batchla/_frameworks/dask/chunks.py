@@ -11,7 +11,7 @@ from dask.array.utils import meta_from_array
 from batchla._frontend import invocation
 from batchla._frontend.errors import LinAlgError
 from batchla._frontend.numpy import as_ndarray
-from batchla._frontend.signature import Operation, sketch
+from batchla._frontend.signature import Operation, abstract_eval
 
 
 def _run_chunk(
@@ -64,7 +64,7 @@ def run(
     arrays = [x if hasattr(x, "shape") else as_ndarray(x, name) for x in operands]
     # A filter leaves the length of a batch unknown. Each chunk's is checked when it is run.
     shapes = [tuple(1 if np.isnan(size) else size for size in x.shape) for x in arrays]
-    plan = sketch(operation, shapes, [x.dtype for x in arrays], cutoff)
+    plan = abstract_eval(operation, shapes, [x.dtype for x in arrays], cutoff)
     for argument, array, core in zip(operation.inputs, arrays, plan.input_cores, strict=True):
         _require_whole_matrices(name, argument.name, array, core)
 

@@ -11,7 +11,7 @@ from batchla._frameworks.torch.fused import fused_gradient
 from batchla._frameworks.torch.gradients import Saved, gradients, is_differentiable
 from batchla._frontend import invocation
 from batchla._frontend.numpy import as_ndarray
-from batchla._frontend.signature import KINDS, OPERATIONS, Operation, sketch
+from batchla._frontend.signature import KINDS, OPERATIONS, Operation, abstract_eval
 from batchla._frontend.view import dtype_code
 
 
@@ -63,7 +63,7 @@ def _fake(operands: list[Any], key: str, *_: Any) -> list[Any]:
     parts = list(zip(operands, _split(operands, key), strict=True))
     batch = torch.broadcast_shapes(*(x.shape[:dims] for x, dims in parts))
     cores = [tuple(map(int, x.shape[dims:])) for x, dims in parts]
-    plan = sketch(OPERATIONS[key], cores, [x.dtype for x in operands], None)
+    plan = abstract_eval(OPERATIONS[key], cores, [x.dtype for x in operands], None)
     return [
         operands[0].new_empty((*batch, *shape), dtype=getattr(torch, dtype))
         for shape, dtype in plan.outputs

@@ -45,7 +45,7 @@ enum Routine {
   kApplyQ,    // kA, kB -> kX, and R in kY unless kFactored
   kSweep,     // kA, a triangle, and kX -> kX, for the blocked tier
   kExchange,  // kPivots, kX and kZ -> kX and kZ, likewise
-  kMend,      // kA -> kX and kTau, where a vendor's QR factors in those may be wrong
+  kRepairQr,  // kA -> kX and kTau, where a vendor's QR factors in those may be wrong
   kEigh,      // kA -> kValues, and with kVectors kX
   kSvd,       // kA -> kValues, and with kVectors U in kX and V^H in kY. Never wide in a back end.
   // kA, square -> its singular values in kValues, and with kVectors each times its row of V^H in kX
@@ -87,7 +87,7 @@ enum Flag {
   kSmallest = 65536,  // A norm takes the smallest value or sum, not the largest.
   // Part of a larger matrix. A team pads it with zeros, and stores its factors even if they failed.
   kPanel = 131072,
-  kGang = 262144  // Only in a kernel's `Spec`: see gpu/gang.cuh.
+  kCooperative = 262144  // Only in a kernel's `Spec`: see gpu/gang.cuh.
 };
 
 BATCHLA_INLINE constexpr bool is_spectral(int flags) { return flags & (kHermitian | kSingular); }
@@ -121,7 +121,7 @@ BATCHLA_INLINE constexpr bool applies_adjoint(int routine, int flags) {
 enum Slot { kA, kB, kTau, kCutoff, kPivots, kPrior, kInfo, kX, kY, kZ, kValues, kRank, kSlots };
 
 // Why an operand's bytes cannot be read as they are.
-enum Quirk { kConjugated = 1, kNegated = 2, kByteSwapped = 4, kMisaligned = 8 };
+enum LayoutFlag { kConjugated = 1, kNegated = 2, kByteSwapped = 4, kMisaligned = 8 };
 
 // The negative values of `info`.
 enum Failure { kNotFinite = -1, kBadPivots = -2 };
@@ -134,7 +134,7 @@ constexpr int kBatchDims = 4;
 struct Operand {
   char* data;  // Null if the operand is not given.
   int64 row_stride, col_stride, batch_stride[kBatchDims];
-  int rows, cols, dtype, quirks;
+  int rows, cols, dtype, layout_flags;
 };
 
 // One matrix of an operand.
@@ -153,12 +153,12 @@ struct Call {
   int ndim;  // At least 1.
   int64 extent[kBatchDims], count;
   Operand operands[kSlots];
-  double cutoff;  // For singular values that count as zero, unless kCutoff is given.
-  int* alarm;     // If given, set when a matrix fails in a way that `check=True` raises for.
-  int device;     // Negative for the host.
+  double cutoff;      // For singular values that count as zero, unless kCutoff is given.
+  int* failure_flag;  // If given, set when a matrix fails in a way that `check=True` raises for.
+  int device;         // Negative for the host.
   void* stream;
-  char* mail;  // For the gangs of one launch, each of which has `mail_bytes`.
-  int64 mail_bytes;
+  char* sync_memory;  // For the gangs of one launch, each of which has `sync_bytes`.
+  int64 sync_bytes;
 
   template <class T>
   BATCHLA_INLINE Strided<T> matrix(int slot, int64 index) const {
@@ -182,7 +182,7 @@ struct Call {
 
   BATCHLA_INLINE void report(int64 index, int info) const {
     if (has(kInfo)) matrix<int>(kInfo, index)() = info;
-    if (alarm && info != 0 && (info != kNotFinite || is_spectral(flags))) *alarm = 1;
+    if (failure_flag && info != 0 && (info != kNotFinite || is_spectral(flags))) *failure_flag = 1;
   }
 
   BATCHLA_INLINE void set_rank(int64 index, int rank) const {

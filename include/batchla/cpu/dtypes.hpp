@@ -6,7 +6,7 @@
 namespace batchla::cpu {
 
 // The most rows and columns in the `simd` back end.
-constexpr int kLargestSimd = 32;
+constexpr int kMaxSimdSize = 32;
 
 // Calls `visit` with a value of the type that `dtype` names.
 template <class Visit>

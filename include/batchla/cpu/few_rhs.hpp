@@ -77,7 +77,7 @@ int triangle_info(const MatrixPart<T>& p) {
 
 // Any fault in a triangle leaves a solution that is not finite. So only then is it looked for.
 template <class T>
-void solve_few_sides(const MatrixPart<T>& p, T* columns) {
+void solve_few_rhs(const MatrixPart<T>& p, T* columns) {
   const int64 n = p.steps();
   const auto b = p.at(kB);
   FiniteProbe<RealOf<T>> probe;
@@ -94,11 +94,11 @@ void solve_few_sides(const MatrixPart<T>& p, T* columns) {
 }
 
 // `room` holds one matrix's solutions, because the result may be written over an operand.
-inline void run_few_sides(const Call& call, char* room) {
+inline void run_few_rhs(const Call& call, char* room) {
   with_dtype(call.dtype, [&](auto value) {
     using T = decltype(value);
     for (int64 index = 0; index < call.count; ++index)
-      solve_few_sides<T>({call, index, {}, {}}, reinterpret_cast<T*>(room));
+      solve_few_rhs<T>({call, index, {}, {}}, reinterpret_cast<T*>(room));
   });
 }
 

@@ -185,22 +185,22 @@ template <class T, int M, class Cols>
 BATCHLA_INLINE void swap_rows(Matrix<T, AtMost<M>, Cols>& a, int k, IndexOf<T> other, int from) {
   using Index = IndexOf<T>;
   const bool by_row = a.rows - from <= Index::kLanes;
-  const int turns = by_row ? a.rows - from : Index::kLanes;
+  const int candidates = by_row ? a.rows - from : Index::kLanes;
   Index lanes;
   for (int lane = 0; lane < Index::kLanes; ++lane) lanes.values[lane] = lane;
   T* rows[Index::kLanes];
   MaskOf<T> chosen[Index::kLanes];
-  for (int turn = 0; turn < turns; ++turn) {
-    rows[turn] = &a(by_row ? from + turn : int(get_lane(other, turn)), 0);
-    chosen[turn] = by_row ? other == Index(from + turn) : lanes == Index(turn);
+  for (int candidate = 0; candidate < candidates; ++candidate) {
+    rows[candidate] = &a(by_row ? from + candidate : int(get_lane(other, candidate)), 0);
+    chosen[candidate] = by_row ? other == Index(from + candidate) : lanes == Index(candidate);
   }
   for (int j = 0; j < a.cols; ++j) {
     const T upper = a(k, j);
     T found = upper;
-    for (int turn = 0; turn < turns; ++turn) {
-      const T lower = rows[turn][j];
-      found = select(chosen[turn], lower, found);
-      rows[turn][j] = select(chosen[turn], upper, lower);
+    for (int candidate = 0; candidate < candidates; ++candidate) {
+      const T lower = rows[candidate][j];
+      found = select(chosen[candidate], lower, found);
+      rows[candidate][j] = select(chosen[candidate], upper, lower);
     }
     a(k, j) = found;
   }

@@ -39,7 +39,7 @@ BATCHLA_INLINE void run_jacobi(const Call& call) {
 template <class T, Spec S>
 BATCHLA_INLINE void run_block(const Call& call, int argument) {
   if constexpr (S.routine == kSweep) {
-    block::ManySides<T, S>(call).run();
+    block::ManyRhs<T, S>(call).run();
   } else if constexpr (S.routine == kExchange) {
     block::exchange_rows<T, S>(call, argument);
   } else if constexpr (is_spectral(S.flags)) {
@@ -47,7 +47,7 @@ BATCHLA_INLINE void run_block(const Call& call, int argument) {
   } else if constexpr (S.qr()) {
     block::Qr<T, S>(call).run(argument);
   } else {
-    block::FewSides<T, S>(call).run();
+    block::FewRhs<T, S>(call).run();
   }
 }
 
@@ -94,11 +94,11 @@ BATCHLA_INLINE void run(const Call& call, int argument) {
 
 // Left alone, the compiler spends registers on the short stretches around a team's elimination,
 // and fewer teams fit on a processor.
-BATCHLA_INLINE constexpr int fewest_blocks(Spec s) {
+BATCHLA_INLINE constexpr int min_blocks(Spec s) {
   constexpr int kRegisterFile = 65536, kSchedulers = 4, kGranule = 8;
-  if (s.flags & kGang) return is_spectral(s.flags) && s.carried_bytes() < 160 ? 2 : 1;
+  if (s.flags & kCooperative) return is_spectral(s.flags) && s.carried_bytes() < 160 ? 2 : 1;
   if (s.rows == 0 && s.routine == kSolve && !s.qr() && s.width == 1 && s.dtype < kComplex64) {
-    return s.dtype == kFloat32 ? 4 : 3;  // `FewSides` needs that many to keep memory busy.
+    return s.dtype == kFloat32 ? 4 : 3;  // `FewRhs` needs that many to keep memory busy.
   }
   if (s.lanes <= 1 || s.rows == 0) return 0;  // No demand.
   if (s.dtype == kFloat32 && (s.flags & (kPositive | kFactored)) == kPositive) {
@@ -118,7 +118,7 @@ BATCHLA_INLINE constexpr int fewest_blocks(Spec s) {
 
 constexpr Spec kSpec{BATCHLA_SPEC};
 
-extern "C" __global__ void __launch_bounds__(kSpec.threads(), fewest_blocks(kSpec))
+extern "C" __global__ void __launch_bounds__(kSpec.threads(), min_blocks(kSpec))
     batchla_kernel(const __grid_constant__ Call call, int argument) {
   run<kSpec>(call, argument);
 }

@@ -14,7 +14,7 @@
 
 namespace batchla::cpu {
 
-using Any = lane::AtMost<kLargestSimd>;
+using Any = lane::AtMost<kMaxSimdSize>;
 
 // Each of these has one loop over the batch, and none is part of another's stack frame.
 template <class T, class Work>
@@ -40,8 +40,8 @@ void run_extents(const Call& call, Order m, Order n) {
                    [&, m, n](int64 i) { lane::svd<Packed<T>>(Operands{call, i}, flags, m, n); });
   } else if (call.routine == kTruncatedSolve) {
     each_vector<T>(call, [&, n](int64 i) {
-      const Any sides{call.operands[kB].cols};
-      lane::LeastSquares<Packed<T>, Order, Any>(n, sides).run(Operands{call, i}, call, flags);
+      const Any nrhs{call.operands[kB].cols};
+      lane::LeastSquares<Packed<T>, Order, Any>(n, nrhs).run(Operands{call, i}, call, flags);
     });
   } else if (reads_triangle(flags)) {
     run_family<T, lane::Cholesky>(call, m, n);

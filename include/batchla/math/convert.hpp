@@ -6,13 +6,14 @@
 namespace batchla {
 
 template <class S>
-BATCHLA_INLINE S read_bytes(const char* address, int quirks) {
-  if (!(quirks & (kByteSwapped | kMisaligned))) return *reinterpret_cast<const S*>(address);
+BATCHLA_INLINE S read_bytes(const char* address, int layout_flags) {
+  if (!(layout_flags & (kByteSwapped | kMisaligned))) return *reinterpret_cast<const S*>(address);
   constexpr int size = sizeof(S);
   struct {
     char at[size];
   } bytes;
-  for (int i = 0; i < size; ++i) bytes.at[i] = address[quirks & kByteSwapped ? size - 1 - i : i];
+  for (int i = 0; i < size; ++i)
+    bytes.at[i] = address[layout_flags & kByteSwapped ? size - 1 - i : i];
   return bit_cast<S>(bytes);
 }
 
@@ -23,42 +24,44 @@ BATCHLA_INLINE float from_float16(unsigned bits) {
 }
 
 template <class Real>
-BATCHLA_INLINE Real read_real(const char* address, int dtype, int quirks) {
+BATCHLA_INLINE Real read_real(const char* address, int dtype, int layout_flags) {
   switch (dtype) {
     case kFloat32:
-    case kComplex64: return read_bytes<float>(address, quirks);
+    case kComplex64: return read_bytes<float>(address, layout_flags);
     case kFloat64:
-    case kComplex128: return read_bytes<double>(address, quirks);
+    case kComplex128: return read_bytes<double>(address, layout_flags);
     case kBool: return *address != 0;
-    case kInt8: return read_bytes<signed char>(address, quirks);
-    case kInt16: return read_bytes<short>(address, quirks);
-    case kInt32: return read_bytes<int>(address, quirks);
-    case kInt64: return read_bytes<long long>(address, quirks);
-    case kUint8: return read_bytes<unsigned char>(address, quirks);
-    case kUint16: return read_bytes<unsigned short>(address, quirks);
-    case kUint32: return read_bytes<unsigned>(address, quirks);
-    case kUint64: return read_bytes<unsigned long long>(address, quirks);
-    case kFloat16: return from_float16(read_bytes<unsigned short>(address, quirks));
-    default: return bit_cast<float>(unsigned(read_bytes<unsigned short>(address, quirks)) << 16);
+    case kInt8: return read_bytes<signed char>(address, layout_flags);
+    case kInt16: return read_bytes<short>(address, layout_flags);
+    case kInt32: return read_bytes<int>(address, layout_flags);
+    case kInt64: return read_bytes<long long>(address, layout_flags);
+    case kUint8: return read_bytes<unsigned char>(address, layout_flags);
+    case kUint16: return read_bytes<unsigned short>(address, layout_flags);
+    case kUint32: return read_bytes<unsigned>(address, layout_flags);
+    case kUint64: return read_bytes<unsigned long long>(address, layout_flags);
+    case kFloat16: return from_float16(read_bytes<unsigned short>(address, layout_flags));
+    default:
+      return bit_cast<float>(unsigned(read_bytes<unsigned short>(address, layout_flags)) << 16);
   }
 }
 
 template <class T>
-BATCHLA_INLINE T read_value(const char* address, int dtype, int quirks) {
+BATCHLA_INLINE T read_value(const char* address, int dtype, int layout_flags) {
   using Real = RealOf<T>;
-  T value = read_real<Real>(address, dtype, quirks);
+  T value = read_real<Real>(address, dtype, layout_flags);
   if constexpr (Traits<T>::kComplex) {
     if (dtype == kComplex64 || dtype == kComplex128) {
-      value.im = read_real<Real>(address + (dtype == kComplex64 ? 4 : 8), dtype, quirks);
-      if (quirks & kConjugated) value = conjugate(value);
+      value.im = read_real<Real>(address + (dtype == kComplex64 ? 4 : 8), dtype, layout_flags);
+      if (layout_flags & kConjugated) value = conjugate(value);
     }
   }
-  return quirks & kNegated ? -value : value;
+  return layout_flags & kNegated ? -value : value;
 }
 
 // An index too large for 32 bits stays out of range.
-BATCHLA_INLINE int read_index(const char* address, int dtype, int quirks) {
-  return larger(-2147483647.0, smaller(read_value<double>(address, dtype, quirks), 2147483647.0));
+BATCHLA_INLINE int read_index(const char* address, int dtype, int layout_flags) {
+  return larger(-2147483647.0,
+                smaller(read_value<double>(address, dtype, layout_flags), 2147483647.0));
 }
 
 }  // namespace batchla

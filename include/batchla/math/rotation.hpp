@@ -7,7 +7,7 @@
 namespace batchla {
 
 // Far more than any matrix has been seen to need.
-constexpr int kMostSweeps = 60;
+constexpr int kMaxSweeps = 60;
 
 // Exact factors that bring a matrix's largest element just under `kTop`. In single precision, the
 // fourth power of any length from `kFloor` up is then a normal number.
@@ -45,7 +45,7 @@ class Rotation {
   using Mask = MaskOf<T>;
 
  public:
-  Mask turns;
+  Mask rotates;
   // If no rotation of a sweep is significant, what the sweep leaves is of the second order in the
   // root of the roundoff, and no further sweep is needed.
   Mask significant;
@@ -55,19 +55,19 @@ class Rotation {
   Rotation() = default;
   BATCHLA_INLINE Rotation(Real alpha, Real beta, T gamma, Real tolerance, Mask allowed) {
     const Real square = plus_square(Real(0), gamma), product = magnitude(alpha * beta);
-    turns = allowed && square > tolerance * tolerance * product;
+    rotates = allowed && square > tolerance * tolerance * product;
 
     const Real half = (beta - alpha) * Real(0.5);
-    const Real radicand = select(turns, plus_square(square, half), Real(1));
+    const Real radicand = select(rotates, plus_square(square, half), Real(1));
     const Real across = multiply_add(radicand, reciprocal_root(radicand), magnitude(half));
     const Real norm = plus_square(square, across), inverse = reciprocal_root(norm);
-    const T up = select(turns, gamma * sign_of(half), T(0));
+    const T up = select(rotates, gamma * sign_of(half), T(0));
     sine_ = up * inverse;
     shear_ = conjugate(up) * reciprocal(multiply_add(norm, inverse, across));
-    shift = select(turns, square * sign_of(half) * reciprocal(across), Real(0));
+    shift = select(rotates, square * sign_of(half) * reciprocal(across), Real(0));
 
     const Real small = Real(kRoundoff<T> / 4);
-    significant = turns && (square > small * product || square > small * norm);
+    significant = rotates && (square > small * product || square > small * norm);
   }
 
   // Makes two scaled vectors orthogonal, given their squared lengths and their inner product. The

@@ -14,7 +14,7 @@ enum FactorPass {
   kStage,         // kX = kA; the identity where kPrior is a failure or kA is not given.
   kUnstage,       // kX = kA; NaN where kPrior is a failure that the routine does not survive.
   kClear,         // kX = the identity where kPrior is a failure.
-  kSpoil,         // kX = NaN where kUnstage would write that.
+  kFillNan,       // kX = NaN where kUnstage would write that.
   kPivotsIn,      // kX = kPivots + 1; kInfo = kBadPivots where one is out of range.
   kPivotsOut,     // kX = kPivots - 1; no exchanges with kNoPivoting.
   kKeepOrder,     // kX = 0, 1, 2 and so on.
@@ -28,7 +28,7 @@ enum FactorPass {
 };
 
 // The most steps of an LU that kRefactor can verify.
-constexpr int kLargestVerified = 2048;
+constexpr int kMaxVerified = 2048;
 
 template <class T>
 struct FactorPasses {
@@ -41,7 +41,7 @@ struct FactorPasses {
       case kStage: return stage();
       case kUnstage: return unstage();
       case kClear: return clear();
-      case kSpoil: return spoil();
+      case kFillNan: return fill_nan();
       case kPivotsIn: return pivots_in();
       case kPivotsOut: return pivots_out();
       case kKeepOrder: return p.template fill<int>(kX, [](int64 k, int64) { return int(k); });
@@ -56,12 +56,12 @@ struct FactorPasses {
 
   BATCHLA_INLINE void convert() const {
     const auto a = p.template at<char>(kA);
-    const int dtype = p.call.operands[kA].dtype, quirks = p.call.operands[kA].quirks;
+    const int dtype = p.call.operands[kA].dtype, layout_flags = p.call.operands[kA].layout_flags;
     if (p.call.operands[kX].dtype == kInt32) {
-      p.template fill<int>(kX,
-                           [&](int64 i, int64 j) { return read_index(&a(i, j), dtype, quirks); });
+      p.template fill<int>(
+          kX, [&](int64 i, int64 j) { return read_index(&a(i, j), dtype, layout_flags); });
     } else {
-      p.fill(kX, [&](int64 i, int64 j) { return read_value<T>(&a(i, j), dtype, quirks); });
+      p.fill(kX, [&](int64 i, int64 j) { return read_value<T>(&a(i, j), dtype, layout_flags); });
     }
   }
 
@@ -94,9 +94,9 @@ struct FactorPasses {
     return info == 0 || (info > 0 && survives_zero_pivot(p.call.routine, p.call.flags));
   }
 
-  BATCHLA_INLINE void unstage() const { survived() ? p.copy(p.entries()) : spoil(); }
+  BATCHLA_INLINE void unstage() const { survived() ? p.copy(p.entries()) : fill_nan(); }
 
-  BATCHLA_INLINE void spoil() const {
+  BATCHLA_INLINE void fill_nan() const {
     if (!survived()) p.fill(kX, [](int64, int64) { return not_a_number<T>(); });
   }
 
@@ -118,7 +118,7 @@ struct FactorPasses {
   BATCHLA_INLINE void restore_order() const {
     const auto a = p.at(kA), x = p.at(kX);
     const auto pivots = p.template at<int>(kPivots);
-    if (p.call.prior(p.index) != 0) return spoil();
+    if (p.call.prior(p.index) != 0) return fill_nan();
     p.each(kX, [&](int64 i, int64 j) { x(pivots(i) - 1, j) = a(i, j); });
   }
 

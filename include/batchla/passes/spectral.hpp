@@ -10,9 +10,9 @@ enum SpectralPass {
   kMeasure = 32,  // kRank = the leading bits of kA's largest part, unless it is larger already.
   kScaleDown,     // kX = kA, near to 1 by the size in kRank; the identity if that is not finite.
   kScaleUp,       // kValues = kA at the size in kRank. Reports that size's failure, or kPrior's.
-  kShake,         // Readies the scaled kX for cuSOLVER's XsyevBatched.
-  kSettle,        // Undoes that on kValues, and keeps them from falling.
-  kMultiply,      // kX = kA kB, with either of them conjugated if its quirks say so.
+  kPerturb,       // Readies the scaled kX for cuSOLVER's XsyevBatched.
+  kUnperturb,     // Undoes that on kValues, and keeps them from falling.
+  kMultiply,      // kX = kA kB, with either of them conjugated if its layout_flags say so.
   kApplySigns,    // kX = kA, with each row times the sign of kB's diagonal element.
   kSortBySize,    // The SVD in kValues, kX and kY, from eigenvalues in kB and vectors in kA.
   kCountValues,   // kRank = how many of kValues are above the cutoff, or -1 if kPrior is a failure.
@@ -36,8 +36,8 @@ struct SpectralPasses {
       case kMeasure: return measure();
       case kScaleDown: return scale_down();
       case kScaleUp: return scale_up();
-      case kShake: return shake();
-      case kSettle: return settle();
+      case kPerturb: return perturb();
+      case kUnperturb: return unperturb();
       case kMultiply: return multiply();
       case kApplySigns: return apply_signs();
       case kSortBySize: return sort_by_size();
@@ -90,29 +90,29 @@ struct SpectralPasses {
 
   // XsyevBatched in CUDA 13.0 does not scale its norms. Where a column's squares are subnormal, it
   // returns wrong values and vectors, and reports nothing. So the matrix is made large, and loses
-  // what is far below its rounding errors. The last bits off its diagonal are shaken too, or in a
-  // matrix such as all ones the rounding errors would cancel, again and again, down to that size.
-  static constexpr Real kShakenSize = sizeof(Real) == 4 ? 0x1p30 : 0x1p300;
+  // what is far below its rounding errors. The last bits off its diagonal are perturbed too, or in
+  // a matrix such as all ones the rounding errors would cancel, again and again, down to that size.
+  static constexpr Real kPerturbedSize = sizeof(Real) == 4 ? 0x1p30 : 0x1p300;
 
-  BATCHLA_INLINE void shake() const {
+  BATCHLA_INLINE void perturb() const {
     constexpr Real kEpsilon = 2 * kRoundoff<T>;
     const auto a = p.at(kX);
     p.copy([&](unsigned i, unsigned j) {
       unsigned bits = (i * 0x9e3779b1) ^ (j * 0x85ebca6b);
       bits = (bits ^ bits >> 15) * 0x2c1b3c6d;
       const Real change = i == j ? 0 : (int(bits >> 16) % 3 - 1) * kEpsilon;
-      const T x = largest_part(a(i, j)) < kEpsilon * kEpsilon ? T(0) : a(i, j) * kShakenSize;
+      const T x = largest_part(a(i, j)) < kEpsilon * kEpsilon ? T(0) : a(i, j) * kPerturbedSize;
       return x + x * change;
     });
   }
 
   // Its close values can be out of order by a rounding error.
-  BATCHLA_INLINE void settle() const {
+  BATCHLA_INLINE void unperturb() const {
     const auto w = reals(kValues);
     Real highest = w(0);
     for (int k = 0; k < value_count(); ++k) {
       highest = larger(w(k), highest);
-      w(k) = highest * (1 / kShakenSize);
+      w(k) = highest * (1 / kPerturbedSize);
     }
   }
 
@@ -121,7 +121,8 @@ struct SpectralPasses {
     const auto a = p.at(kA), b = p.at(kB), x = p.at(kX);
     const int m = operands[kX].rows, n = operands[kX].cols, depth = operands[kA].cols;
     // Of conj(a) b, the conjugate is made, so that only b ever needs a change in the loop.
-    const bool flip_x = operands[kA].quirks, flip_b = flip_x != bool(operands[kB].quirks);
+    const bool flip_x = operands[kA].layout_flags,
+               flip_b = flip_x != bool(operands[kB].layout_flags);
     for (int64 top = p.rows.first * kProductRows; top < m; top += p.rows.step * kProductRows) {
       for (int64 j = p.cols.first; j < n; j += p.cols.step) {
         T sums[kProductRows];

@@ -1,6 +1,6 @@
 // A *gang* is the blocks that work on one matrix together, along the grid's second dimension. They
-// are launched so that all run at once, and so may wait for each other. Without kGang, or with one
-// block, nothing here waits.
+// are launched so that all run at once, and so may wait for each other. Without kCooperative, or
+// with one block, nothing here waits.
 #pragma once
 
 #include "batchla/simt/group.cuh"
@@ -8,41 +8,41 @@
 namespace batchla::gpu {
 
 template <Spec S>
-class Gang {
+class CooperatingBlocks {
   using G = Group<S>;
 
  public:
-  BATCHLA_INLINE explicit Gang(const Call& call) : call_(call) {}
+  BATCHLA_INLINE explicit CooperatingBlocks(const Call& call) : call_(call) {}
 
-  static BATCHLA_INLINE int size() { return S.flags & kGang ? gridDim.y : 1; }
-  static BATCHLA_INLINE int rank() { return S.flags & kGang ? blockIdx.y : 0; }
+  static BATCHLA_INLINE int size() { return S.flags & kCooperative ? gridDim.y : 1; }
+  static BATCHLA_INLINE int rank() { return S.flags & kCooperative ? blockIdx.y : 0; }
 
   // Deals the indices before `end` out to the threads of a team, or of all the gang's blocks.
   template <class Visit>
   static BATCHLA_INLINE void deal(int end, Visit visit) {
     const int first =
-        S.flags & kGang ? (G::warp() * size() + rank()) * kWarp + G::lane() : G::member();
+        S.flags & kCooperative ? (G::warp() * size() + rank()) * kWarp + G::lane() : G::member();
 #pragma unroll 1
     for (int i = first; i < end; i += G::kMembers * size()) visit(i);
   }
 
-  // A value passes through a pigeonhole once. Until then it has all its bits set.
+  // A value passes through a channel once. Until then it has all its bits set.
   template <class T>
-  BATCHLA_INLINE void send(int hole, T x) const {
+  BATCHLA_INLINE void send(int channel, T x) const {
     if constexpr (Traits<T>::kComplex) {
-      send(2 * hole, x.re), send(2 * hole + 1, x.im);
+      send(2 * channel, x.re), send(2 * channel + 1, x.im);
     } else {
-      holes<T>()[hole] = x == x ? x : not_a_number<T>();
+      channels<T>()[channel] = x == x ? x : not_a_number<T>();
     }
   }
 
   template <class T>
-  BATCHLA_INLINE T receive(int hole, bool urgent) const {
+  BATCHLA_INLINE T receive(int channel, bool urgent) const {
     if constexpr (Traits<T>::kComplex) {
-      return {receive<RealOf<T>>(2 * hole, urgent), receive<RealOf<T>>(2 * hole + 1, urgent)};
+      return {receive<RealOf<T>>(2 * channel, urgent), receive<RealOf<T>>(2 * channel + 1, urgent)};
     } else {
       for (;; pause(urgent)) {
-        const T x = holes<T>()[hole];
+        const T x = channels<T>()[channel];
         if (leading_bits(x) != ~0u) return x;
       }
     }
@@ -50,16 +50,16 @@ class Gang {
 
   // The whole block must call the rest. A block that awaits a token sees all that the block which
   // passed it had written.
-  BATCHLA_INLINE void pass_token(int hole, int token) const {
+  BATCHLA_INLINE void pass_token(int channel, int token) const {
     if (size() == 1) return;
     __syncthreads();
-    if (threadIdx.x == 0) __threadfence(), holes<int>()[hole] = token;
+    if (threadIdx.x == 0) __threadfence(), channels<int>()[channel] = token;
   }
 
-  BATCHLA_INLINE void await_token(int hole, int token) const {
+  BATCHLA_INLINE void await_token(int channel, int token) const {
     if (size() == 1) return;
     if (threadIdx.x == 0) {
-      while (holes<int>()[hole] != token) pause(true);
+      while (channels<int>()[channel] != token) pause(true);
       __threadfence();
     }
     __syncthreads();
@@ -83,27 +83,27 @@ class Gang {
   // Many blocks that ask at full speed delay the one that is next.
   static BATCHLA_INLINE void pause(bool urgent) { __nanosleep(urgent ? 0 : 400); }
 
-  BATCHLA_INLINE Mailbox& mailbox() const {
-    return *reinterpret_cast<Mailbox*>(call_.mail + blockIdx.x * call_.mail_bytes);
+  BATCHLA_INLINE BarrierState& barrier() const {
+    return *reinterpret_cast<BarrierState*>(call_.sync_memory + blockIdx.x * call_.sync_bytes);
   }
 
   template <class T>
-  BATCHLA_INLINE volatile T* holes() const {
-    return reinterpret_cast<T*>(&mailbox() + 1);
+  BATCHLA_INLINE volatile T* channels() const {
+    return reinterpret_cast<T*>(&barrier() + 1);
   }
 
   // A block can be one barrier ahead of another, so the values take two rows in turn.
   template <class Number, class Combine>
   BATCHLA_INLINE Number reduce(Number x, Combine combine) const {
     if (size() == 1) return x;
-    volatile Mailbox& box = mailbox();
+    volatile BarrierState& box = barrier();
     const int round = (box.last_arrival + 1) / size();
     volatile double* const values = box.values[round % 2];
     __syncthreads();
     if (threadIdx.x == 0) {
       values[rank()] = x;
       __threadfence();
-      atomicAdd(&mailbox().last_arrival, 1);
+      atomicAdd(&barrier().last_arrival, 1);
       while (box.last_arrival + 1 < (round + 1) * size()) pause(true);
       __threadfence();
     }

@@ -20,16 +20,16 @@ BATCHLA_INLINE void deal(int end, Visit visit) {
 
 // The largest part of any element of a triangle, and whether all are finite.
 template <class T, Spec S>
-struct Survey {
+struct NormScan {
   RealOf<T> largest = 0;
   bool finite;
 
   // `entry(i, j)` is called for j <= i. This is a barrier too. In a gang, a block sees only its
   // share.
   template <class Entry>
-  BATCHLA_INLINE Survey(gpu::Crews<S>& crews, int n, Entry entry) {
+  BATCHLA_INLINE NormScan(gpu::Subgroups<S>& subgroups, int n, Entry entry) {
     FiniteProbe<RealOf<T>> probe;
-    gpu::Gang<S>::deal(n, [&](int i) {
+    gpu::CooperatingBlocks<S>::deal(n, [&](int i) {
 #pragma unroll 4
       for (int j = 0; j <= i; ++j) {
         const T x = entry(i, j);
@@ -37,7 +37,7 @@ struct Survey {
         largest = maximum(largest, largest_part(x));
       }
     });
-    largest = crews.template largest<Group<S>::kMembers>(largest);
+    largest = subgroups.template largest<Group<S>::kMembers>(largest);
     finite = Group<S>::all(probe.all_finite());
   }
 

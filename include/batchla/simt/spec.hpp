@@ -25,7 +25,7 @@ struct Spec {
   int rows, cols;             // None means the block tier, which learns them at run time.
   int width;                  // Right-hand sides that are on chip at once, or the columns of U.
   int lanes, warps;           // One lane means the lane tier, and none means the passes.
-  int turns;                  // Columns of a warp that share one copy of a step's code.
+  int rolled;                 // Columns of a warp that share one copy of a step's code.
   int splits;                 // The threads that share a column. For LU, all lanes do.
   int groups;                 // In a block.
 
@@ -66,11 +66,11 @@ struct Spec {
   }
 };
 
-constexpr int kLargestGang = 256;
+constexpr int kMaxCooperating = 256;
 
-// What a gang's barrier needs. Its pigeonholes follow. Every byte starts with all its bits set.
-struct alignas(128) Mailbox {
-  double values[2][kLargestGang];
+// What a gang's barrier needs. Its channels follow. Every byte starts with all its bits set.
+struct alignas(128) BarrierState {
+  double values[2][kMaxCooperating];
   int last_arrival;
 };
 
@@ -82,7 +82,7 @@ BATCHLA_INLINE constexpr int64 column_stride(Spec s, int64 rows) {
 
 // Byte offsets into one group's shared memory.
 struct Layout {
-  int matrix = 0, pivots = 0, tau = 0, rhs = 0, order = 0, multipliers = 0, tickets = 0;
+  int matrix = 0, pivots = 0, tau = 0, rhs = 0, order = 0, multipliers = 0, pivot_keys = 0;
   int second = 0, values = 0, bytes = 0;
 
   BATCHLA_INLINE constexpr explicit Layout(const Spec& s) {
@@ -128,7 +128,7 @@ struct Layout {
     if (team && factors && s.lu()) {
       if (s.width) order = take(matrices * s.matrix_stride(s.rows, 1) * sizeof(int));
       if (s.warps > 1) multipliers = take(2 * s.rows_per_lane() * kWarp * item);
-      if (s.warps > 1) tickets = take(2 * sizeof(int));
+      if (s.warps > 1) pivot_keys = take(2 * sizeof(int));
     }
   }
 

@@ -1,4 +1,4 @@
-// Combines values across a *crew*: `splits` threads, which are part of a warp or several warps.
+// Combines values across a *subgroup*: `splits` threads, which are part of a warp or several warps.
 // The latter takes the first `kReductionBytes` of shared memory.
 #pragma once
 
@@ -8,7 +8,7 @@ namespace batchla::gpu {
 
 // The whole block must call each function.
 template <Spec S>
-class Crews {
+class Subgroups {
   using G = Group<S>;
 
  public:

@@ -2,7 +2,7 @@
 
 from batchla._plans cimport passes
 from batchla._backends.lapack_style.staged cimport (
-    MOST_COLUMNS, Job, Scalar, Staged, point_at_part, point_at_vectors, scalar,
+    MAX_COLUMNS, Job, Scalar, Staged, point_at_part, point_at_vectors, scalar,
 )
 from batchla._runtime cimport vendors
 from batchla._runtime.cublas_api cimport CublasApi
@@ -36,9 +36,9 @@ cdef void give_handle(Job* job) noexcept nogil:
 cdef (int, int) seen_transposed(Operand x) noexcept nogil:
     """Return the operation and the leading dimension under which cuBLAS reads x's transpose."""
     cdef int item = itemsize(x.dtype)
-    if not x.quirks and x.col_stride == item and x.row_stride >= x.cols * x.col_stride:
+    if not x.layout_flags and x.col_stride == item and x.row_stride >= x.cols * x.col_stride:
         return CUBLAS_OP_N, x.row_stride // item
-    return CUBLAS_OP_C if x.quirks else CUBLAS_OP_T, x.col_stride // item
+    return CUBLAS_OP_C if x.layout_flags else CUBLAS_OP_T, x.col_stride // item
 
 
 cdef int multiply(
@@ -94,7 +94,7 @@ cdef class Cublas(Staged):
             )
         )
 
-    cdef bint spoils_factors(self, const Call* call) noexcept nogil:
+    cdef bint needs_repair(self, const Call* call) noexcept nogil:
         # cuBLAS 13 leaves wrong factors after a zero pivot, and compares complex pivots by their
         # squares, which overflow and underflow.
         return call.flags & kHouseholder or call.routine == kFactor or call.dtype >= kComplex64
@@ -102,7 +102,7 @@ cdef class Cublas(Staged):
     cdef int getrs(self, Job* job, int trans) except -1 nogil:
         cdef int n = job.a.rows, info = 0
         cdef int64 part
-        for part in range(ceil_div(job.b.cols, MOST_COLUMNS)):
+        for part in range(ceil_div(job.b.cols, MAX_COLUMNS)):
             handles.check(
                 api.getrsBatched[job.call.dtype](
                     job.handle, operation(trans), n, point_at_part(job, part), job.a_pointers,
@@ -115,7 +115,7 @@ cdef class Cublas(Staged):
         cdef Scalar one = scalar(job.call.dtype, 1)
         cdef int n = job.a.rows
         cdef int64 part
-        for part in range(ceil_div(job.b.cols, MOST_COLUMNS)):
+        for part in range(ceil_div(job.b.cols, MAX_COLUMNS)):
             handles.check(
                 api.trsmBatched[job.call.dtype](
                     job.handle, CUBLAS_SIDE_LEFT,

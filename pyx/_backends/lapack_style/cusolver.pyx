@@ -4,7 +4,7 @@ from batchla._plans cimport passes
 from batchla._backends.lapack_style cimport cusolver_spectral
 from batchla._backends.lapack_style.cublas cimport operation
 from batchla._backends.lapack_style.staged cimport (
-    MOST_COLUMNS, Job, Staged, matrix_at, part_of_b, q_trans, reflectors, tau_at,
+    MAX_COLUMNS, Job, Staged, matrix_at, part_of_b, q_trans, reflectors, tau_at,
 )
 from batchla._runtime cimport vendors
 from batchla._runtime.cusolver_api cimport CusolverApi
@@ -41,7 +41,7 @@ cdef int elements_needed(const Job* job, void* handle) except -1 nogil:
         handles.check(api.orgqr_bufferSize[dtype](handle, m, job.b.cols, k, NULL, m, NULL, &to_use))
     elif job.call.routine == kApplyQ and job.b.cols:
         to_use = elements_to_apply(job, handle, 0)
-        to_finish = elements_to_apply(job, handle, (job.b.cols - 1) // MOST_COLUMNS)
+        to_finish = elements_to_apply(job, handle, (job.b.cols - 1) // MAX_COLUMNS)
     return max(to_factor, to_use, to_finish)
 
 
@@ -185,7 +185,7 @@ cdef class Cusolver(Staged):
     cdef int ormqr(self, Job* job, bint adjoint) except -1 nogil:
         cdef int m = job.a.rows
         cdef int64 i, part
-        for part in range(ceil_div(job.b.cols, MOST_COLUMNS)):
+        for part in range(ceil_div(job.b.cols, MAX_COLUMNS)):
             b = part_of_b(job, part)
             for i in range(job.call.count):
                 handles.check(

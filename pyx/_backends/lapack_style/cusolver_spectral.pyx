@@ -19,8 +19,8 @@ from batchla.vendor.constants cimport (
 
 cdef enum:
     # The batched routines have failed at 65,536 matrices, and count their workspace in 32 bits.
-    MOST_MATRICES = 16384
-    MOST_ELEMENTS = 1 << 26
+    MAX_MATRICES = 16384
+    MAX_ELEMENTS = 1 << 26
     # Above this, syevjBatched is slower than XsyevBatched. Below, the latter's workspace is huge.
     LARGEST_JACOBI = 32
 
@@ -106,7 +106,7 @@ cdef int64 xsyev(CusolverApi* api, Handles handles, Job job) except -1 nogil:
         ))
         if job.workspace:
             host_work.resize(on_host)
-            passes.apply(&job.call, passes.kShake)
+            passes.apply(&job.call, passes.kPerturb)
             # Some versions read their workspace before they write it.
             check(cu.cuMemsetD8Async(<size_t>job.workspace, 0, on_device, job.call.stream))
             handles.check(api.cusolverDnXsyevBatched(
@@ -114,7 +114,7 @@ cdef int64 xsyev(CusolverApi* api, Handles handles, Job job) except -1 nogil:
                 x[kValues].data, kind, job.workspace, on_device, host_work.data(), on_host,
                 <int*>x[kInfo].data, job.call.count,
             ))
-            passes.apply(&job.call, passes.kSettle)
+            passes.apply(&job.call, passes.kUnperturb)
     finally:
         api.cusolverDnDestroyParams(options)
     return on_device
@@ -130,7 +130,7 @@ cdef int64 decompose_part(CusolverApi* api, Handles handles, Job job) except -1 
 
 cdef int64 decompose(CusolverApi* api, Handles handles, const Job* job) except -1 nogil:
     cdef const Operand* a = &job.call.operands[kA]
-    cdef int64 most = max(1, min(MOST_ELEMENTS // (a.rows * a.cols), <int>MOST_MATRICES))
+    cdef int64 most = max(1, min(MAX_ELEMENTS // (a.rows * a.cols), <int>MAX_MATRICES))
     cdef int64 parts = ceil_div(job.call.count, most), nbytes = 1, i
     cdef Job part
     # The last two parts have the only sizes that there are.

@@ -20,7 +20,7 @@ from scipy.linalg import cython_blas, cython_lapack
 
 
 cdef extern from "batchla/cpu/few_rhs.hpp" namespace "batchla::cpu" nogil:
-    void run_few_sides(const Call& call, char* room)
+    void run_few_rhs(const Call& call, char* room)
 
 ctypedef void (*Getri)(
     int* n, char* a, int* lda, int* pivots, char* work, int* lwork, int* info
@@ -52,7 +52,7 @@ cdef enum:
     # LAPACK's widest block of reflectors, and the elements that ormqr keeps for their triangle.
     BLOCK = 64
     TRIANGLE = 65 * 64
-    FEW_SIDES = 4
+    FEW_RHS = 4
 
 cdef Getri xgetri[4]
 cdef Getrs xgetrs[4]
@@ -79,14 +79,14 @@ cdef int work_elements(const Job* job) noexcept nogil:
     return min((cols + 1) * (width + 2) + TRIANGLE, <int64>INT_MAX)
 
 
-cdef bint has_few_sides(const Call* call) noexcept nogil:
+cdef bint has_few_rhs(const Call* call) noexcept nogil:
     """Whether it only substitutes, for fewer columns than repay a copy of the triangle."""
     if call.routine != kSolve or not call.flags & kFactored or not reads_triangle(call.flags):
         return False
-    cdef int64 sides = call.operands[kB].cols
+    cdef int64 nrhs = call.operands[kB].cols
     if size_of(call) > FIXED_ROUTE_SIZE:
-        sides *= call.count // distinct(call).count
-    return 0 < sides <= FEW_SIDES
+        nrhs *= call.count // distinct(call).count
+    return 0 < nrhs <= FEW_RHS
 
 
 cdef class Lapack(Staged):
@@ -100,17 +100,17 @@ cdef class Lapack(Staged):
     cdef int64 scratch(self, const Call* call) except -1 nogil:
         if call.routine == kTruncatedSolve:
             return truncation_scratch(call, self)
-        if has_few_sides(call):
-            return <int64>size_of(call) * FEW_SIDES * itemsize(call.dtype)
+        if has_few_rhs(call):
+            return <int64>size_of(call) * FEW_RHS * itemsize(call.dtype)
         return Staged.scratch(self, call)
 
     cdef int run(self, const Call* call) except -1 nogil:
         if call.routine == kTruncatedSolve:
             return truncate(call, self)
-        if not has_few_sides(call):
+        if not has_few_rhs(call):
             return Staged.run(self, call)
         cdef char* room = take_scratch(call, self.scratch(call))
-        run_few_sides(call[0], room)
+        run_few_rhs(call[0], room)
         give_scratch(call, room)
         return 0
 

@@ -2,7 +2,7 @@
 
 from batchla._plans cimport passes
 from batchla._backends.lapack_style.staged cimport (
-    MOST_COLUMNS, Job, Scalar, Staged, point_at_part, point_at_vectors, scalar, vectors_at,
+    MAX_COLUMNS, Job, Scalar, Staged, point_at_part, point_at_vectors, scalar, vectors_at,
 )
 from batchla._backends.native cimport lu
 from batchla._runtime cimport driver, vendors
@@ -20,7 +20,7 @@ from batchla.vendor.constants cimport (
 from collections import defaultdict
 
 cdef enum:
-    MOST_MATRICES = 65534  # Releases before 2.9 fail above this.
+    MAX_MATRICES = 65534  # Releases before 2.9 fail above this.
     LARGEST_FUSED = 32  # Above this, gesv is getrf and getrs.
 
 cdef MagmaApi* api = vendors.magma()
@@ -59,7 +59,7 @@ cdef int substitute(Job* job, int uplo, int trans, int diag) except -1 nogil:
     cdef Scalar one = scalar(job.call.dtype, 1)
     cdef int n = job.a.rows
     cdef int64 part
-    for part in range(ceil_div(job.b.cols, MOST_COLUMNS)):
+    for part in range(ceil_div(job.b.cols, MAX_COLUMNS)):
         api.trsm_batched(
             job.call.dtype, MagmaLeft, uplo, trans, diag, n, point_at_part(job, part), &one,
             job.a_pointers, n, job.b_pointers, n, job.call.count, job.handle,
@@ -67,7 +67,7 @@ cdef int substitute(Job* job, int uplo, int trans, int diag) except -1 nogil:
     return 0
 
 
-cdef int spoil_overflows(const Job* job) except -1 nogil:
+cdef int nan_where_overflowed(const Job* job) except -1 nogil:
     """A pivot that overflowed divides to zero, which leaves a solution finite and wrong."""
     cdef Operand info = vectors_at(job, job.info, 1, kInt32), diagonal = job.a
     diagonal.rows, diagonal.col_stride = 1, job.a.row_stride + job.a.col_stride
@@ -83,15 +83,15 @@ cdef class Magma(Staged):
             return "it cannot form or apply Q"
         if call.flags & kColumnPivoting:
             return "it cannot pivot columns"
-        if size_of(call) > passes.kLargestVerified:  # Past that it prints to stdout, too.
+        if size_of(call) > passes.kMaxVerified:  # Past that it prints to stdout, too.
             return "its matrices have at most 2048 rows and columns"
         with gil:
             if is_capturing(call.device, <size_t>call.stream):
                 return "it waits for the GPU, which a CUDA graph cannot capture"
         return ""
 
-    cdef int64 most_matrices(self) noexcept nogil:
-        return MOST_MATRICES
+    cdef int64 max_matrices(self) noexcept nogil:
+        return MAX_MATRICES
 
     cdef int run(self, const Call* call) except -1 nogil:
         cdef Call moved = call[0]
@@ -135,14 +135,14 @@ cdef class Magma(Staged):
             api.getrf_nopiv_batched[dtype](m, n, job.a_pointers, m, job.info, count, job.handle)
         )
 
-    cdef bint spoils_factors(self, const Call* call) noexcept nogil:
+    cdef bint needs_repair(self, const Call* call) noexcept nogil:
         return True  # Some releases give NaN for small singular matrices.
 
     cdef bint errs_silently(self) noexcept nogil:
         return True  # MAGMA 2.9 skips a tall panel whose kernel has too many registers to launch.
 
     cdef bint has_gesv(self, const Job* job) noexcept nogil:
-        return job.a.rows <= LARGEST_FUSED and job.b.cols <= MOST_COLUMNS
+        return job.a.rows <= LARGEST_FUSED and job.b.cols <= MAX_COLUMNS
 
     cdef int gesv(self, Job* job) except -1 nogil:
         cdef int n = job.a.rows
@@ -150,7 +150,7 @@ cdef class Magma(Staged):
             n, point_at_part(job, 0), job.a_pointers, n, vectors(job), job.b_pointers, n, job.info,
             job.call.count, job.handle,
         ))
-        return spoil_overflows(job)
+        return nan_where_overflowed(job)
 
     cdef int getrs(self, Job* job, int trans) except -1 nogil:
         cdef int n = job.a.rows
@@ -159,12 +159,12 @@ cdef class Magma(Staged):
             trans = MagmaTrans if trans == 1 else MagmaConjTrans
             substitute(job, MagmaUpper, trans, MagmaNonUnit)
             substitute(job, MagmaLower, trans, MagmaUnit)
-            return lu.exchange_sides(job, True)
+            return lu.exchange_rhs(job, True)
         if job.call.flags & kFactored:  # It skips the last exchange, which a caller may ask for.
-            lu.exchange_sides(job, False)
+            lu.exchange_rhs(job, False)
             substitute(job, MagmaLower, MagmaNoTrans, MagmaUnit)
             return substitute(job, MagmaUpper, MagmaNoTrans, MagmaNonUnit)
-        for part in range(ceil_div(job.b.cols, MOST_COLUMNS)):
+        for part in range(ceil_div(job.b.cols, MAX_COLUMNS)):
             check(api.getrs_batched[job.call.dtype](
                 MagmaNoTrans, n, point_at_part(job, part), job.a_pointers, n, vectors(job),
                 job.b_pointers, n, job.call.count, job.handle,
@@ -189,7 +189,7 @@ cdef class Magma(Staged):
     cdef int potrs(self, Job* job) except -1 nogil:
         cdef int n = job.a.rows
         cdef int64 part
-        for part in range(ceil_div(job.b.cols, MOST_COLUMNS)):
+        for part in range(ceil_div(job.b.cols, MAX_COLUMNS)):
             check(api.potrs_batched[job.call.dtype](
                 MagmaLower, n, point_at_part(job, part), job.a_pointers, n, job.b_pointers, n,
                 job.call.count, job.handle,

@@ -102,7 +102,7 @@ cdef int get_reflectors(Staged backend, Staging* s) except -1 nogil:
     if s.own.flags & kFactored:
         return passes.stage(&s.own, s.own.operands[kTau], s.tau, s.info)
     backend.geqrf(&s.job, s.own.flags & kColumnPivoting)
-    return block_qr.mend(&s.own, s.a, s.tau) if backend.spoils_factors(&s.own) else 0
+    return block_qr.repair(&s.own, s.a, s.tau) if backend.needs_repair(&s.own) else 0
 
 
 cdef bint solves_at_once(Staged backend, const Job* job) noexcept nogil:
@@ -129,7 +129,7 @@ cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
         backend.gesv(&s.job)
     elif not own.flags & kFactored:
         backend.getrf(&s.job, not own.flags & kNoPivoting)
-        if backend.spoils_factors(own):
+        if backend.needs_repair(own):
             passes.refactor(own, s.a, s.pivots, s.vendor_info, backend.errs_silently())
     return passes.diagnose(own, s.a, passes.absent(), s.info)
 
@@ -164,7 +164,7 @@ cdef int substitute(Staged backend, Job* job) except -1 nogil:
     return backend.getrs(job, 2 if flags & kConjugate else 1 if flags & kTranspose else 0)
 
 
-cdef int stage_sides(Call call, const Staging* s) except -1 nogil:
+cdef int stage_rhs(Call call, const Staging* s) except -1 nogil:
     call.flags = 0  # They speak of the matrix, and all of a right-hand side is read.
     return passes.stage(&call, call.operands[kB], s.b, passes.absent())
 
@@ -188,7 +188,7 @@ cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nog
             stage_identity(&s.job)
             substitute(backend, &s.job)
         elif s.b.cols and not solves_at_once(backend, &s.job):
-            stage_sides(call[0], s)
+            stage_rhs(call[0], s)
             substitute(backend, &s.job)
         if call.flags & kColumnPivoting:
             passes.restore_order(&step, s.b, s.pivots, s.info)
@@ -198,7 +198,7 @@ cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nog
         passes.pivots_out(&s.own, s.pivots, s.pivots)
         step.operands[kA], step.operands[kPivots], step.operands[kPrior] = s.a, s.pivots, s.info
         passes.read_off(&step)
-    return passes.report(call, s.info, call.operands[kInfo], call.alarm)
+    return passes.report(call, s.info, call.operands[kInfo], call.failure_flag)
 
 
 cdef class Staged(Backend):
@@ -223,7 +223,7 @@ cdef class Staged(Backend):
             if is_spectral(call.flags):
                 return self.decompose(&staging.job)
             if solves_at_once(self, &staging.job):
-                stage_sides(call[0], &staging)
+                stage_rhs(call[0], &staging)
             get_factors(self, &staging)
             use_factors(self, call, &staging)
         finally:
@@ -251,8 +251,8 @@ cdef class Staged(Backend):
         with gil:
             raise NotImplementedError
 
-    cdef bint spoils_factors(self, const Call* call) noexcept nogil:
-        """Whether `getrf` or `geqrf` can go wrong in a way that batchla's kernels then mend."""
+    cdef bint needs_repair(self, const Call* call) noexcept nogil:
+        """Whether `getrf` or `geqrf` can go wrong in a way that batchla's kernels then repair."""
         # No vendor on a GPU promises to scale its norms, as LAPACK does.
         return call.flags & kHouseholder and call.device >= 0
 

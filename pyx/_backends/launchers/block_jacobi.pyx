@@ -2,22 +2,22 @@
 
 from batchla._runtime.driver cimport device_at
 from batchla._runtime.launch cimport (
-    Spec, carried_bytes, gang_size, jacobi_bytes, kWarp, launch_gangs,
+    Spec, carried_bytes, blocks_per_matrix, jacobi_bytes, kWarp, launch_cooperative,
 )
 from batchla._runtime.memory cimport give_scratch, take_scratch
 from batchla._core.call cimport (
-    Arena, Operand, ceil_div, itemsize, kA, kB, kFactored, kGang, kOrthogonalize, kTruncatedSolve,
+    Arena, Operand, ceil_div, itemsize, kA, kB, kFactored, kCooperative, kOrthogonalize, kTruncatedSolve,
     kUint8, kZ, packed, power_of_two_from,
 )
 
 cdef enum:
-    MOST_WARPS = 8
-    FEWEST_SPLITS = 8
-    # A thread's part of a row: what a crew grows to stay under, the most before it takes a second
+    MAX_WARPS = 8
+    MIN_SPLITS = 8
+    # A thread's part of a row: what a subgroup grows to stay under, the most before it takes a second
     # warp, the most of all, and the step between two kernels.
     USUAL_BYTES = 128
-    MOST_IN_ONE_WARP = 256
-    MOST_BYTES = 512
+    MAX_IN_ONE_WARP = 256
+    MAX_BYTES = 512
     STEP_BYTES = 32
 
 
@@ -25,15 +25,15 @@ cdef Spec spec_for(const Call* call, int shared_limit) noexcept nogil:
     """It has no warps if a row is too long."""
     cdef int64 item = itemsize(call.dtype), row_bytes = call.operands[kA].rows * item
     cdef int64 splits = power_of_two_from(ceil_div(row_bytes, USUAL_BYTES))
-    splits = max(<int64>FEWEST_SPLITS, min(splits, <int64>kWarp))
-    if row_bytes > kWarp * MOST_IN_ONE_WARP:
+    splits = max(<int64>MIN_SPLITS, min(splits, <int64>kWarp))
+    if row_bytes > kWarp * MAX_IN_ONE_WARP:
         splits *= 2
     cdef int64 own_bytes = ceil_div(row_bytes, splits * STEP_BYTES) * STEP_BYTES
-    cdef int riders = call.operands[kB].cols if call.routine == kTruncatedSolve else 0
+    cdef int rhs = call.operands[kB].cols if call.routine == kTruncatedSolve else 0
     cdef Spec spec = Spec(
-        call.dtype, call.routine, call.flags | kGang, rows=0, cols=own_bytes * splits // item,
-        width=ceil_div(riders, splits) * splits, lanes=kWarp,
-        warps=MOST_WARPS if own_bytes <= MOST_BYTES else 0, turns=0, splits=splits, groups=1,
+        call.dtype, call.routine, call.flags | kCooperative, rows=0, cols=own_bytes * splits // item,
+        width=ceil_div(rhs, splits) * splits, lanes=kWarp,
+        warps=MAX_WARPS if own_bytes <= MAX_BYTES else 0, rolled=0, splits=splits, groups=1,
     )
     while spec.warps and jacobi_bytes(spec) > shared_limit:
         spec.warps //= 2
@@ -73,7 +73,7 @@ cdef int run(const Call* call) except -1 nogil:
     try:
         step.operands[kZ] = bands(call, spec, &arena)
         count = step.operands[kZ].rows
-        size = gang_size(call, count)
-        return launch_gangs(&spec, step, size, jacobi_bytes(spec), count * sizeof(int))
+        size = blocks_per_matrix(call, count)
+        return launch_cooperative(&spec, step, size, jacobi_bytes(spec), count * sizeof(int))
     finally:
         give_scratch(call, arena.start)

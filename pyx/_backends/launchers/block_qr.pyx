@@ -6,17 +6,17 @@ from batchla._runtime.launch cimport (
 )
 from batchla._runtime.memory cimport give_scratch, take_scratch
 from batchla._core.call cimport (
-    Arena, ceil_div, itemsize, kA, kComplete, kFactored, kHouseholder, kMend, kPanel, kTau, kX, kZ,
+    Arena, ceil_div, itemsize, kA, kComplete, kFactored, kHouseholder, kRepairQr, kPanel, kTau, kX, kZ,
     packed, power_of_two_from, reads_b, steps_of, transposed, without_operands,
 )
 
 cdef enum:
-    MOST_THREADS = 256
-    FEWEST_SPLITS = 4
-    COLUMNS_FOR_A_CREW = 4
+    MAX_THREADS = 256
+    MIN_SPLITS = 4
+    COLUMNS_PER_SUBGROUP = 4
     # With this many rows for each column, there are too few columns to give each warp its own.
     SLENDER = 8
-    SIDES_AT_ONCE = 32
+    RHS_AT_ONCE = 32
 
 
 cdef struct Plan:
@@ -38,14 +38,14 @@ cdef int columns_held(const Call* call) noexcept nogil:
 
 cdef Spec spec_for(const Call* call) noexcept nogil:
     cdef int rows = call.operands[kA].rows, cols = columns_held(call)
-    cdef int64 splits = max(power_of_two_from(ceil_div(rows, kBandDepth)), <int64>FEWEST_SPLITS)
-    cdef int64 threads = min(splits, <int64>MOST_THREADS)
+    cdef int64 splits = max(power_of_two_from(ceil_div(rows, kBandDepth)), <int64>MIN_SPLITS)
+    cdef int64 threads = min(splits, <int64>MAX_THREADS)
     if splits > kWarp and rows // SLENDER >= cols:
         splits = threads
     else:
         splits = min(splits, <int64>kWarp)
-        threads = splits * power_of_two_from(ceil_div(cols, COLUMNS_FOR_A_CREW))
-        threads = max(<int64>kWarp, min(threads, <int64>MOST_THREADS))
+        threads = splits * power_of_two_from(ceil_div(cols, COLUMNS_PER_SUBGROUP))
+        threads = max(<int64>kWarp, min(threads, <int64>MAX_THREADS))
     return Spec(
         call.dtype, call.routine, call.flags & ~(kComplete | kPanel), rows=0, cols=0, width=0,
         lanes=kWarp, warps=threads // kWarp, turns=0, splits=splits, groups=1,
@@ -61,7 +61,7 @@ cdef Plan lay_out(Call* call, Arena* arena, int shared_limit) noexcept nogil:
     if reads_b(call.routine):
         # A result that replaces the factors must be whole before any of it is stored.
         if room > 1 and call.operands[kX].data != call.operands[kA].data:
-            held = min(held, room - 1, <int>SIDES_AT_ONCE)
+            held = min(held, room - 1, <int>RHS_AT_ONCE)
             shares = min(ceil_div(columns_held(call), held), <int64>LONGEST_GRID)
         held += 1  # For the reflector.
     room = min(room, held)
@@ -96,10 +96,10 @@ cdef int run(const Call* call) except -1 nogil:
             give_scratch(call, arena.start)
 
 
-cdef int mend(const Call* call, Operand factors, Operand tau) except -1 nogil:
+cdef int repair(const Call* call, Operand factors, Operand tau) except -1 nogil:
     """Factor the call's matrices afresh wherever a vendor's column-major factors may be wrong."""
     cdef Call step = without_operands(call)
-    step.routine, step.flags = kMend, kHouseholder
+    step.routine, step.flags = kRepairQr, kHouseholder
     step.operands[kA], step.operands[kTau] = call.operands[kA], tau
     step.operands[kX] = step.operands[kZ] = factors
     return start(&step, Plan(spec_for(&step), factors.cols, kReductionBytes, 1))

@@ -6,7 +6,7 @@ from batchla._backends.launchers cimport block_qr
 from batchla._runtime.driver cimport device_at
 from batchla._runtime.launch cimport Dim, Spec, group_bytes, kWarp, launch
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, MOST_SIDES, ceil_div, int64, is_gradient, is_spectral, itemsize, kA,
+    FIXED_ROUTE_SIZE, MAX_RHS, ceil_div, int64, is_gradient, is_spectral, itemsize, kA,
     kColumnPivoting, kComplete, kEigh, kFactored, kFormQ, kHouseholder, kInv, kOrthogonalize,
     kPanel, kPositive, kSvd, kTruncatedSolve, kVectors, kX, kY, power_of_two_from, reads_b,
     reads_triangle, solves, steps_of,
@@ -20,11 +20,11 @@ cdef enum:
     LARGEST = 256
     # Groups are added to a block until it has about this much shared memory, or this many.
     BLOCK_BYTES = 16384
-    MOST_GROUPS = 4
+    MAX_GROUPS = 4
     # A batch that gives each processor fewer blocks than this also shares out its columns.
     BUSY_BLOCKS = 4
     FEW_MATRICES = 128
-    MOST_EIGH_WARPS = 4
+    MAX_EIGH_WARPS = 4
     # Up to this many right-hand sides get a kernel for their exact count.
     FEW_COLUMNS = 4
     # What a QR or SVD kernel's thread may hold in registers: of one column, and in all.
@@ -33,12 +33,12 @@ cdef enum:
     TEAM_BYTES = 229376  # Most of a processor's registers.
     # What an LU panel's thread should hold, and how many of its columns take turns.
     PANEL_THREAD_BYTES = 256
-    PANEL_TURNS = 4
-    MOST_PANEL_WARPS = 8
+    PANEL_ROLLED = 4
+    MAX_PANEL_WARPS = 8
 
 
 cdef struct Team:
-    int lanes, warps, turns, width, splits
+    int lanes, warps, rolled, width, splits
 
 
 # By family, dtype and size. The last size stands for all larger.
@@ -51,8 +51,8 @@ def set_teams(family, table):
         for size in range(LARGEST + 2):
             shapes = [shape for largest, *shape in rows if size <= largest]
             shape = shapes[0] if shapes else (0, 0, 0, 0)
-            lanes, warps, turns, width, splits = (*shape, shape[0])[:5]
-            team = Team(lanes, warps, turns, width, splits)
+            lanes, warps, rolled, width, splits = (*shape, shape[0])[:5]
+            team = Team(lanes, warps, rolled, width, splits)
             teams[<int>list(TEAMS).index(family)][<int>DTYPES[name]][size] = team
 
 
@@ -90,10 +90,10 @@ cdef Team qr_team(const Call* call, int m, int n) noexcept nogil:
 cdef Team lu_panel_team(int dtype, int m, int n) noexcept nogil:
     """The narrowest is given even if its registers spill, because nothing else takes it."""
     cdef int rows = m // kWarp, column = rows * itemsize(dtype)
-    cdef int warps = max(1, min(column * n // PANEL_THREAD_BYTES, <int>MOST_PANEL_WARPS))
+    cdef int warps = max(1, min(column * n // PANEL_THREAD_BYTES, <int>MAX_PANEL_WARPS))
     cdef bint fits = column * (n // warps + 1) + rows * <int>sizeof(int) <= THREAD_BYTES
     fits = m <= TALLEST_PANEL and (fits or n == NARROWEST_PANEL)
-    return Team(kWarp if fits else 0, warps, PANEL_TURNS, 0, kWarp)
+    return Team(kWarp if fits else 0, warps, PANEL_ROLLED, 0, kWarp)
 
 
 cdef int width_for(int n, int columns, int widest) noexcept nogil:
@@ -112,9 +112,9 @@ cdef Team spectral_team(const Call* call) noexcept nogil:
     elif is_gradient(call.routine):
         team = Team(1, 1, 0, 0, 1)
     elif call.routine == kEigh:
-        # With processors to spare, the widest team takes the least time.
+        # With sms to spare, the widest team takes the least time.
         if team.lanes and n > FIXED_ROUTE_SIZE and call.count <= FEW_MATRICES:
-            team.warps = MOST_EIGH_WARPS
+            team.warps = MAX_EIGH_WARPS
         team.splits = team.lanes * team.warps
     elif call.routine == kSvd:
         held = (<int64>m + n) * (n + 1) + (m * <int64>m // 4 if call.flags & kComplete else 0)
@@ -141,7 +141,7 @@ cdef Spec spec_for(const Call* call, int shared_limit) noexcept nogil:
     elif call.flags & kPanel and family == LU:
         team = lu_panel_team(call.dtype, m, n)
     cdef Spec spec = Spec(
-        call.dtype, call.routine, call.flags, m, n, 0, team.lanes, team.warps, team.turns,
+        call.dtype, call.routine, call.flags, m, n, 0, team.lanes, team.warps, team.rolled,
         team.splits, 1,
     )
     if spec.lanes == 0:
@@ -153,7 +153,7 @@ cdef Spec spec_for(const Call* call, int shared_limit) noexcept nogil:
     elif call.routine == kSvd and call.flags & kVectors:
         spec.width = spec.rows if call.flags & kComplete else spec.cols
     elif call.routine == kTruncatedSolve:
-        spec.width = width_for(0, max(call.operands[kX].cols, 1), MOST_SIDES)
+        spec.width = width_for(0, max(call.operands[kX].cols, 1), MAX_RHS)
     elif solves(call):
         spec.width = width_for(spec.rows, call.operands[kX].cols, team.width)
         while spec.width > 1 and group_bytes(spec) > shared_limit:
@@ -161,7 +161,7 @@ cdef Spec spec_for(const Call* call, int shared_limit) noexcept nogil:
     if group_bytes(spec) > shared_limit:
         spec.lanes = 0
     elif spec.warps == 1:
-        spec.groups = max(1, min(BLOCK_BYTES // group_bytes(spec), <int>MOST_GROUPS))
+        spec.groups = max(1, min(BLOCK_BYTES // group_bytes(spec), <int>MAX_GROUPS))
     return spec
 
 
@@ -187,7 +187,7 @@ cdef int run(const Call* call) except -1 nogil:
     a = call.operands[kA].data
     if solves(call) and call.operands[kX].data != a and call.operands[kY].data != a:
         shares = min(
-            ceil_div(call.operands[kX].cols, spec.width), BUSY_BLOCKS * device.processors // blocks
+            ceil_div(call.operands[kX].cols, spec.width), BUSY_BLOCKS * device.sms // blocks
         )
     cdef Dim block = Dim(spec.groups * spec.warps * kWarp, 1, 1)
     cdef Dim grid = Dim(blocks, max(shares, 1), 1)

@@ -35,7 +35,7 @@ cdef PyObject* blocked() except NULL nogil:
 
 cdef int qr_tier(const Call* call) noexcept nogil:
     cdef bint few = call.flags & kFactored and reads_b(call.routine)
-    few &= call.operands[kX].cols <= few_rhs.FEW_SIDES
+    few &= call.operands[kX].cols <= few_rhs.FEW_RHS
     if steps_of(call) > ONE_PANEL and size_of(call) > FIXED_ROUTE_SIZE:
         if not few and not call.flags & kColumnPivoting:
             return BLOCKED

@@ -16,7 +16,7 @@ cdef class Blocked(Staged):
     cdef bint works_by_rows(self) noexcept nogil:
         return True
 
-    cdef bint spoils_factors(self, const Call* call) noexcept nogil:
+    cdef bint needs_repair(self, const Call* call) noexcept nogil:
         return False
 
     cdef int64 workspace(self, const Job* job) except -1 nogil:

@@ -20,7 +20,7 @@ cdef enum:
 cdef Spec exchange_spec(int dtype) noexcept nogil:
     return Spec(
         dtype, kExchange, 0, rows=0, cols=0, width=EXCHANGE_BYTES // itemsize(dtype), lanes=kWarp,
-        warps=EXCHANGE_WARPS, turns=0, splits=1, groups=1,
+        warps=EXCHANGE_WARPS, rolled=0, splits=1, groups=1,
     )
 
 
@@ -67,7 +67,7 @@ cdef int factor(const Job* job, bint pivoting) except -1 nogil:
     return panels.factor(job, method, 0, job.a.cols)
 
 
-cdef int exchange_sides(const Job* job, bint backwards) except -1 nogil:
+cdef int exchange_rhs(const Job* job, bint backwards) except -1 nogil:
     cdef Call call = job.call
     call.flags = kTranspose if backwards else 0
     call.operands[kX], call.operands[kPivots] = job.b, pivots_at(job, job.pivots)
@@ -79,7 +79,7 @@ cdef int solve(const Job* job, int trans) except -1 nogil:
     if trans:
         a = adjoint(a) if trans == 2 else transposed(a)
     else:
-        exchange_sides(job, False)
+        exchange_rhs(job, False)
     triangle.solve(job, a, job.b, 0 if trans else <int>kUnitDiagonal, none)
     triangle.solve(job, a, job.b, kUpper | (<int>kUnitDiagonal if trans else 0), none)
-    return exchange_sides(job, True) if trans else 0
+    return exchange_rhs(job, True) if trans else 0

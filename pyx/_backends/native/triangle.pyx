@@ -2,7 +2,7 @@
 
 from batchla._backends.lapack_style.cublas cimport multiply
 from batchla._backends.launchers cimport few_rhs
-from batchla._runtime.launch cimport LONGEST_GRID, Dim, Spec, kWarp, launch, many_sides_bytes
+from batchla._runtime.launch cimport LONGEST_GRID, Dim, Spec, kWarp, launch, many_rhs_bytes
 from batchla._core.call cimport (
     Call, backwards, ceil_div, columns_of, int64, kA, kB, kComplex128, kConjugate, kFactored,
     kFloat32, kHouseholder, kPanel, kSolve, kSweep, kTau, kTriangular, kUpper, kX, rows_of,
@@ -23,7 +23,7 @@ cdef Spec spec_for(int dtype, int order, bint with_tau) noexcept nogil:
     return Spec(
         dtype, kSweep, kHouseholder if with_tau else 0, rows=0,
         cols=SMALL_ORDER if order <= SMALL_ORDER else LARGE_ORDER, width=0, lanes=kWarp,
-        warps=4 if dtype == kFloat32 else 2, turns=0, splits=1, groups=1,
+        warps=4 if dtype == kFloat32 else 2, rolled=0, splits=1, groups=1,
     )
 
 
@@ -39,13 +39,13 @@ cdef int substitute(const Job* job, Operand a, Operand x, int flags, Operand tau
         a, x, tau = transposed(backwards(transposed(backwards(a)))), backwards(x), backwards(tau)
     call.flags, call.operands[kA], call.operands[kX], call.operands[kTau] = flags, a, x, tau
     cdef Dim grid = Dim(call.count, min(ceil_div(x.cols, threads), <int64>LONGEST_GRID), 1)
-    return launch(&spec, &call, grid, Dim(threads, 1, 1), many_sides_bytes(spec), 0)
+    return launch(&spec, &call, grid, Dim(threads, 1, 1), many_rhs_bytes(spec), 0)
 
 
 cdef Call streaming(const Job* job, Operand a, Operand x, int flags) noexcept nogil:
     cdef Call call = job.call
     call.routine = kSolve
-    call.flags = flags | kTriangular | kFactored | kPanel | (kConjugate if a.quirks else 0)
+    call.flags = flags | kTriangular | kFactored | kPanel | (kConjugate if a.layout_flags else 0)
     call.operands[kA], call.operands[kB], call.operands[kX] = a, x, x
     return call
 

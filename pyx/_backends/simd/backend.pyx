@@ -10,7 +10,7 @@ from batchla._dispatch.preferences import LARGEST_SIMD_ITERATION
 
 
 cdef extern from "batchla/cpu/dtypes.hpp" namespace "batchla::cpu" nogil:
-    const int kLargestSimd
+    const int kMaxSimdSize
 
 
 cdef extern from "batchla/cpu/features.hpp" namespace "batchla::cpu" nogil:
@@ -35,7 +35,7 @@ def use(name):
 
 cdef class Simd(Backend):
     cdef const char* refusal(self, const Call* call) except NULL nogil:
-        if size_of(call) > kLargestSimd:
+        if size_of(call) > kMaxSimdSize:
             return "its matrices have at most 32 rows and columns"
         if call.routine == kOrthogonalize:
             return "it has no such routine"

@@ -40,8 +40,8 @@ class Cholesky : public Factors<T, Rows, Cols> {
   BATCHLA_INLINE Index adopt(bool known, Index prior) { return this->adopt_diagonal(known, prior); }
 
   // Overwrites x with the solution.
-  template <class Sides>
-  BATCHLA_INLINE void solve(Matrix<T, Rows, Sides>& x, int flags) const {
+  template <class Nrhs>
+  BATCHLA_INLINE void solve(Matrix<T, Rows, Nrhs>& x, int flags) const {
     const auto entry = [&](int i, int j) { return a(i, j); };
     const auto divide = [&](int i, T y) { return flags & kUnitDiagonal ? y : diagonal_[i](y); };
     if (flags & kUpper) return substitute<false>(x, a.rows, entry, divide);

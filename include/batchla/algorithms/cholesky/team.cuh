@@ -60,9 +60,9 @@ class Cholesky {
     const auto stored = [&](int i, int j) {
       return kConjugated ? conjugate(tiles_.matrix(i, j)) : tiles_.matrix(i, j);
     };
-    const auto same_row = [](int r) { return Sides<T, S>::row(r); };
-    if (!has_right_hand_sides<S>()) return;
-    solve_tile<T, S>(first_col, good, same_row, same_row, [&](Sides<T, S>& x) {
+    const auto same_row = [](int r) { return RhsPanel<T, S>::row(r); };
+    if (!has_rhs<S>()) return;
+    solve_tile<T, S>(first_col, good, same_row, same_row, [&](RhsPanel<T, S>& x) {
       substitute<!(S.flags & kUpper), bool(S.flags & kUnitDiagonal)>(x, stored);
       if constexpr (S.flags & kPositive) {
         substitute<false, false>(x, [&](int i, int j) { return conjugate(stored(j, i)); });

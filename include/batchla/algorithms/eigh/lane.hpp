@@ -28,7 +28,7 @@ BATCHLA_INLINE void rotate_both_sides(Matrix<T, Order, Order>& a, int p, int q,
   rotate_rows(q + 1, a.rows, true, true);
   a(p, p) = real_part(a(p, p)) - by.shift;
   a(q, q) = real_part(a(q, q)) + by.shift;
-  a(q, p) = select(by.turns, T(0), a(q, p));
+  a(q, p) = select(by.rotates, T(0), a(q, p));
 }
 
 // `operands` reads and writes one matrix in each lane.
@@ -40,8 +40,8 @@ BATCHLA_INLINE void eigh(const Operands& operands, int flags, Order n) {
   a.each([&](T& x, int i, int j) {
     x = entry_of<T>(flags, i, j, [&] { return source.template load<T>(i, j); });
   });
-  const Survey<T> survey(a);
-  const Scaling<Real> scaling(survey.largest);
+  const NormScan<T> scan(a);
+  const Scaling<Real> scaling(scan.largest);
   a.each([&](T& x, int, int) { x = scaling.apply(x); });
   v.each([](T& x, int i, int j) { x = T(Real(i == j)); });
 
@@ -53,14 +53,14 @@ BATCHLA_INLINE void eigh(const Operands& operands, int flags, Order n) {
     rotate_both_sides(a, p, q, rotation);
     rotate_columns(v, p, q, rotation);
   };
-  const auto unfinished = sweep_until_done(n, survey.finite, plan, apply);
+  const auto unfinished = sweep_until_done(n, scan.finite, plan, apply);
   clear_signs_of_zeros(v);
 
   Matrix<Real, Order> negated(n);
   negated.each([&](Real& x, int k, int) { x = -real_part(a(k, k)); });
   sort_columns(negated, v);
 
-  const auto info = survey.info(unfinished);
+  const auto info = scan.info(unfinished);
   operands.report(info);
   const auto values = operands.reals(kValues);
   negated.each(

@@ -15,7 +15,7 @@ class QrIteration {
   using G = Group<S>;
   using Real = RealOf<T>;
   using Reduction = Tridiagonal<T, S>;
-  static constexpr int kN = S.cols, kOwnBands = ceil_div(kN, S.lanes), kMostSteps = 30 * kN;
+  static constexpr int kN = S.cols, kOwnBands = ceil_div(kN, S.lanes), kMaxSteps = 30 * kN;
 
  public:
   // The tile must not change until the team's next barrier.
@@ -33,7 +33,7 @@ class QrIteration {
       // The last block that is not yet diagonal. A team that has none steps on one row, in vain.
       const int last = 1 + last_where(wanted ? kN - 1 : 0, [&](int r) { return coupled[r]; });
       const int first = 1 + last_where(last, [&](int r) { return !coupled[r]; });
-      if (!__any_sync(gpu::kAllLanes, last > 0) || steps == kMostSteps) return last == 0;
+      if (!__any_sync(gpu::kAllLanes, last > 0) || steps == kMaxSteps) return last == 0;
       const Real shift = last > 0 ? nearer_value(last) : 0;
       find_minors(first, last, shift);
       __syncwarp();
@@ -50,13 +50,13 @@ class QrIteration {
     Real value, squares;
   };
 
-  struct alignas(Band<Real>) Turn {
+  struct alignas(Band<Real>) Givens {
     Real cosine, sine;
   };
 
   union Link {
     Minor minor;
-    Turn turn;
+    Givens rotation;
   };
 
   // Calls `visit(its place among this lane's, row)`.
@@ -132,21 +132,21 @@ class QrIteration {
       });
     };
     Real pivots[kOwnBands], lengths[kOwnBands], moved[kOwnBands];
-    Turn turns[kOwnBands];
+    Givens rotations[kOwnBands];
     each_band([&](int r, int i) {
       const Minor minor = links_[i].minor;
       const Real pivot = minor.value * reciprocal_root(minor.squares), right = bands_[i].right;
       const Real square = plus_square(right * right, pivot), inverse = reciprocal_root(square);
       pivots[r] = pivot, lengths[r] = i == last ? pivot : square * inverse;
-      turns[r] = {pivot * inverse, right * inverse};
+      rotations[r] = {pivot * inverse, right * inverse};
     });
-    each_in_block([&](int r, int i) { links_[i].turn = turns[r]; });
+    each_in_block([&](int r, int i) { links_[i].rotation = rotations[r]; });
     __syncwarp();
     Real diagonals[kOwnBands];
     each_band([&](int r, int i) {
-      const Turn stored = links_[i - 1].turn, above = i == first ? Turn{1, 0} : stored;
+      const Givens stored = links_[i - 1].rotation, above = i == first ? Givens{1, 0} : stored;
       const Real sum = multiply_add(above.cosine, pivots[r], value(i + 1) - shift);
-      moved[r] = select<Real>(i == last, 0, turns[r].sine * turns[r].sine * sum);
+      moved[r] = select<Real>(i == last, 0, rotations[r].sine * rotations[r].sine * sum);
       lengths[r] *= above.sine;
     });
     each_in_block([&](int r, int i) { bands_[i].right = moved[r]; });
@@ -163,7 +163,7 @@ class QrIteration {
   BATCHLA_INLINE void rotate_vectors(int first, int last) const {
     constexpr int kDepth = S.lanes < 16 ? 4 : 8;
     struct Loaded {
-      Turn turn;
+      Givens rotation;
       T right[Reduction::kLayers];
     };
     T carried[Reduction::kLayers];
@@ -171,13 +171,13 @@ class QrIteration {
     in_batches<Loaded, kDepth>(
         first, last,
         [&](int i, Loaded& x) {
-          x.turn = links_[i].turn;
+          x.rotation = links_[i].rotation;
           each_row([&](int r, int row) { x.right[r] = z_(row, i + 1); });
         },
         [&](int i, const Loaded& x) {
           each_row([&](int r, int row) {
-            z_(row, i) = combine(x.turn.cosine, carried[r], x.turn.sine, x.right[r]);
-            carried[r] = combine(-x.turn.sine, carried[r], x.turn.cosine, x.right[r]);
+            z_(row, i) = combine(x.rotation.cosine, carried[r], x.rotation.sine, x.right[r]);
+            carried[r] = combine(-x.rotation.sine, carried[r], x.rotation.cosine, x.right[r]);
           });
         });
     each_row([&](int r, int row) { z_(row, last) = carried[r]; });

@@ -19,8 +19,8 @@ BATCHLA_INLINE void eigh(const Call& call) {
   const auto entry = [&](int i, int j) {
     return entry_of<T>(S.flags, i, j, [&] { return a(i, j); });
   };
-  const Survey<T, S> survey(reduction.crews, kN, entry);
-  const Scaling<Real> scaling(survey.largest);
+  const NormScan<T, S> scan(reduction.subgroups, kN, entry);
+  const Scaling<Real> scaling(scan.largest);
   deal<S>(kN, [&](int i) {
 #pragma unroll 2
     for (int j = 0; j <= i; ++j) {
@@ -33,7 +33,7 @@ BATCHLA_INLINE void eigh(const Call& call) {
   const QrIteration<T, S> iteration(reduction);
   G::sync();
   if constexpr (S.flags & kVectors) reduction.form_q();
-  const int info = survey.info(iteration.run(position.live && survey.finite));
+  const int info = scan.info(iteration.run(position.live && scan.finite));
   position.report(info);
 
   // Sorted first, so that the vectors' rows are stored in the order of memory.

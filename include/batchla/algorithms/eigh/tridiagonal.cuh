@@ -40,7 +40,7 @@ class Tridiagonal {
   static constexpr int kLayers = ceil_div(kN, G::kMembers);
 
   gpu::Tile<T, S, kN, kN> a{G::kLayout.matrix};
-  gpu::Crews<S> crews;
+  gpu::Subgroups<S> subgroups;
 
   // Negative if the thread has none in that layer.
   static BATCHLA_INLINE int own(int layer) { return kN - 1 - layer * G::kMembers - G::member(); }
@@ -101,7 +101,7 @@ class Tridiagonal {
     const auto each = [&](auto visit) {
       each_layer<Layers>(k, [&](int r, int, bool) { visit(v[r]); });
     };
-    const Reflector<T> h(a(k + 1, k), each, crews);
+    const Reflector<T> h(a(k + 1, k), each, subgroups);
     each_layer<Layers>(k, [&](int r, int i, bool below) {
       v[r] = own(r) == k + 1 ? T(1) : h.tail(v[r]);
       w[r] = T(0);
@@ -118,7 +118,7 @@ class Tridiagonal {
     }
     T form = T(0);
     each_layer<Layers>(k, [&](int r, int, bool) { form = plus_inner(form, v[r], w[r]); });
-    const Real half = crews.total(real_part(form)) * plus_square(Real(0), h.tau) * Real(0.5);
+    const Real half = subgroups.total(real_part(form)) * plus_square(Real(0), h.tau) * Real(0.5);
     each_layer<Layers>(k, [&](int r, int i, bool below) {
       w[r] = w[r] * h.tau - v[r] * half;
       if (below) pairs_(i).w = w[r];

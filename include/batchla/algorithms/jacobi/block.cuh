@@ -1,9 +1,9 @@
 // One-sided Jacobi on the rows of a triangular R of at most `S.cols` rows, with one matrix to a
 // gang.
 //
-// The rows lie in the scratch operand kZ, in bands of one for each crew. The crews keep one band in
-// their registers, while each later band visits shared memory and meets it. A gang's blocks take
-// the kept bands in turn, each a step behind the one before, so its size changes no bit.
+// The rows lie in the scratch operand kZ, in bands of one for each subgroup. The subgroups keep one
+// band in their registers, while each later band visits shared memory and meets it. A gang's blocks
+// take the kept bands in turn, each a step behind the one before, so its size changes no bit.
 #pragma once
 
 #include "batchla/algorithms/jacobi/row.cuh"
@@ -19,16 +19,16 @@ class Jacobi {
   using Real = RealOf<T>;
   using Row = team::Row<T, S>;
   using Piece = typename Row::Piece;
-  static constexpr int kBand = gpu::Crews<S>::kCount;
+  static constexpr int kBand = gpu::Subgroups<S>::kCount;
   static constexpr gpu::JacobiLayout kLayout{S};
 
   const Call& call_;
 
  public:
-  const int n = call_.operands[kA].rows, sides = S.width ? call_.operands[kB].cols : 0;
+  const int n = call_.operands[kA].rows, nrhs = S.width ? call_.operands[kB].cols : 0;
   const Strided<T> matrix = call_.matrix<T>(S.width ? kTau : kX, blockIdx.x);
-  const Strided<T> riders = call_.matrix<T>(kB, blockIdx.x);
-  gpu::Crews<S> crews;
+  const Strided<T> rhs = call_.matrix<T>(kB, blockIdx.x);
+  gpu::Subgroups<S> subgroups;
 
   BATCHLA_INLINE explicit Jacobi(const Call& call) : call_(call) {}
 
@@ -36,32 +36,32 @@ class Jacobi {
     return G::template shared<Real>(kLayout.lengths)[k];
   }
 
-  BATCHLA_INLINE team::Survey<T, S> fetch() {
-    team::Survey<T, S> survey(crews, n, [&](int i, int j) { return r_(j, i); });
-    survey.largest = gang_.largest(survey.largest);
-    survey.finite = !gang_.any(!survey.finite);
-    return survey;
+  BATCHLA_INLINE team::NormScan<T, S> fetch() {
+    team::NormScan<T, S> scan(subgroups, n, [&](int i, int j) { return r_(j, i); });
+    scan.largest = blocks_.largest(scan.largest);
+    scan.finite = !blocks_.any(!scan.finite);
+    return scan;
   }
 
   // Only the gang's first block gets the results.
-  BATCHLA_INLINE int run(const team::Survey<T, S>& survey, bool) {
-    const Scaling<Real> scaling(survey.largest);
+  BATCHLA_INLINE int run(const team::NormScan<T, S>& scan, bool) {
+    const Scaling<Real> scaling(scan.largest);
 #pragma unroll 1
-    for (int band = gang_.rank(); band < bands_; band += gang_.size()) {
-      const int i = band * kBand + crews.index();
+    for (int band = blocks_.rank(); band < bands_; band += blocks_.size()) {
+      const int i = band * kBand + subgroups.index();
       Row row{};
-      row.each(i < n ? n : 0, i < n ? sides : 0, [&](T& x, int j, bool rides) {
-        x = rides ? riders(i, j) : j >= i ? scaling.apply(r_(i, j)) : T(0);
+      row.each(i < n ? n : 0, i < n ? nrhs : 0, [&](T& x, int j, bool is_rhs) {
+        x = is_rhs ? rhs(i, j) : j >= i ? scaling.apply(r_(i, j)) : T(0);
       });
       row.post(stored(band));
     }
-    bool active = gang_.any(survey.finite);  // As a barrier.
+    bool active = blocks_.any(scan.finite);  // As a barrier.
 #pragma unroll 1
-    for (int sweeps = 0; sweeps < kMostSweeps && active; ++sweeps) {
-      active = gang_.any(__syncthreads_or(sweep(sweeps * bands_)));
+    for (int sweeps = 0; sweeps < kMaxSweeps && active; ++sweeps) {
+      active = blocks_.any(__syncthreads_or(sweep(sweeps * bands_)));
     }
-    const int info = survey.info(!active);
-    if (gang_.rank() == 0) sort(info == 0);
+    const int info = scan.info(!active);
+    if (blocks_.rank() == 0) sort(info == 0);
     return info;
   }
 
@@ -71,22 +71,24 @@ class Jacobi {
     return &scratch_() + int64(band) * Row::kPieces * S.threads() + threadIdx.x;
   }
 
-  static BATCHLA_INLINE Piece* visitor(int crew) {
-    return G::template shared<Piece>(kLayout.visitors) + crew * S.splits + gpu::Crews<S>::member();
+  static BATCHLA_INLINE Piece* visitor(int subgroup) {
+    return G::template shared<Piece>(kLayout.visitors) + subgroup * S.splits +
+           gpu::Subgroups<S>::member();
   }
 
   // Returns whether a rotation was significant.
   BATCHLA_INLINE bool sweep(int first_token) {
-    const int own = crews.index();
+    const int own = subgroups.index();
     bool significant = false;
 #pragma unroll 1
-    for (int band = gang_.rank(); band < bands_; band += gang_.size()) {
+    for (int band = blocks_.rank(); band < bands_; band += blocks_.size()) {
       const auto take = [&](int which) {
-        if (band > 0) gang_.await_token(which, first_token + band - 1);
+        if (band > 0) blocks_.await_token(which, first_token + band - 1);
         return Row::collect(stored(which));
       };
       Row kept = take(band);
-      // Within a band, the two crews of a pair make the same rotation, and each keeps its own row.
+      // Within a band, the two subgroups of a pair make the same rotation, and each keeps its own
+      // row.
 #pragma unroll 1
       for (int round = 1; round < kBand; ++round) {
         kept.post(visitor(own));
@@ -108,7 +110,7 @@ class Jacobi {
           __syncthreads();
         }
         Row::collect(visitor(own)).post(stored(later));
-        gang_.pass_token(later, first_token + band);
+        blocks_.pass_token(later, first_token + band);
       }
       kept.post(stored(band));
     }
@@ -116,8 +118,8 @@ class Jacobi {
   }
 
   BATCHLA_INLINE bool meet(Row& first, Row& second) {
-    const Rotation<T> rotation = first.rotation_with(second, crews);
-    if (rotation.turns) first.rotate_with(second, rotation);
+    const Rotation<T> rotation = first.rotation_with(second, subgroups);
+    if (rotation.rotates) first.rotate_with(second, rotation);
     return rotation.significant;
   }
 
@@ -125,18 +127,18 @@ class Jacobi {
     Real* const sizes = &lengths(S.cols);
 #pragma unroll 1
     for (int band = 0; band < bands_; ++band) {
-      const int i = band * kBand + crews.index();
-      const Real size = Row::collect(stored(band)).length(crews);
-      if (i < n && crews.member() == 0) sizes[i] = good ? size : 0;
+      const int i = band * kBand + subgroups.index();
+      const Real size = Row::collect(stored(band)).length(subgroups);
+      if (i < n && subgroups.member() == 0) sizes[i] = good ? size : 0;
     }
     __syncthreads();
 #pragma unroll 1
-    for (int i = crews.index(); i < n; i += kBand) {
+    for (int i = subgroups.index(); i < n; i += kBand) {
       const int place = team::place_among(n, i, [&](int k) { return sizes[k]; });
-      if (crews.member() == 0) lengths(place) = good ? sizes[i] : not_a_number<Real>();
+      if (subgroups.member() == 0) lengths(place) = good ? sizes[i] : not_a_number<Real>();
       if (S.routine == kOrthogonalize && !(S.flags & kVectors)) continue;
-      Row::collect(stored(i / kBand)).each(n, sides, [&](T x, int j, bool rides) {
-        (rides ? riders : matrix)(place, j) = good ? x : not_a_number<T>();
+      Row::collect(stored(i / kBand)).each(n, nrhs, [&](T x, int j, bool is_rhs) {
+        (is_rhs ? rhs : matrix)(place, j) = good ? x : not_a_number<T>();
       });
     }
     __syncthreads();
@@ -144,7 +146,7 @@ class Jacobi {
 
   const Strided<T> r_ = call_.matrix<T>(kA, blockIdx.x);
   const Strided<Piece> scratch_ = call_.matrix<Piece>(kZ, blockIdx.x);
-  const gpu::Gang<S> gang_{call_};
+  const gpu::CooperatingBlocks<S> blocks_{call_};
   const int bands_ = ceil_div(n, kBand);
 };
 

@@ -9,12 +9,12 @@ namespace batchla::lane {
 
 // The largest part of any element, and whether all are finite.
 template <class T>
-struct Survey {
+struct NormScan {
   RealOf<T> largest = 0;
   MaskOf<T> finite;
 
   template <class Rows, class Cols>
-  BATCHLA_INLINE explicit Survey(Matrix<T, Rows, Cols>& a) {
+  BATCHLA_INLINE explicit NormScan(Matrix<T, Rows, Cols>& a) {
     FiniteProbe<RealOf<T>> probe;
     a.each([&](T x, int, int) { probe.show(x), largest = maximum(largest, largest_part(x)); });
     finite = probe.all_finite();
@@ -55,7 +55,7 @@ BATCHLA_INLINE Mask sweep(AtMost<N> n, Mask active, Plan plan, Apply apply) {
     for (int p = first; p < end; ++p) rotations[p] = plan(p, sum - p, active);
     for (int p = first; p < end; ++p) {
       const auto rotation = rotations[p];
-      if (any(rotation.turns)) apply(p, sum - p, rotation);
+      if (any(rotation.rotates)) apply(p, sum - p, rotation);
       significant = rotation.significant || significant;
     }
   }
@@ -67,7 +67,7 @@ BATCHLA_INLINE Mask sweep(AtMost<N> n, Mask active, Plan plan, Apply apply) {
 template <class Mask, class Order, class Plan, class Apply>
 BATCHLA_INLINE Mask sweep_until_done(Order n, Mask active, Plan plan, Apply apply) {
   BATCHLA_KEEP_ROLLED
-  for (int sweeps = 0; sweeps < kMostSweeps && any(active); ++sweeps) {
+  for (int sweeps = 0; sweeps < kMaxSweeps && any(active); ++sweeps) {
     active = sweep(n, active, plan, apply);
   }
   return active;
@@ -106,8 +106,8 @@ BATCHLA_INLINE void sort_columns(Keys& keys, Matrices&... matrices) {
 
 // One-sided Jacobi: rotates the columns of the scaled `a` until they are orthogonal, and sorts them
 // by their `lengths`. The columns of `rider` go along. Returns the lanes that did not converge.
-template <class T, class Rows, class Cols, class Rider>
-BATCHLA_INLINE MaskOf<T> orthogonalize(Matrix<T, Rows, Cols>& a, Rider& rider,
+template <class T, class Rows, class Cols, class Companion>
+BATCHLA_INLINE MaskOf<T> orthogonalize(Matrix<T, Rows, Cols>& a, Companion& companion,
                                        Matrix<RealOf<T>, Cols>& lengths, MaskOf<T> wanted) {
   const auto plan = [&](int p, int q, MaskOf<T> active) {
     RealOf<T> xx = 0, yy = 0;
@@ -122,11 +122,11 @@ BATCHLA_INLINE MaskOf<T> orthogonalize(Matrix<T, Rows, Cols>& a, Rider& rider,
   };
   const auto apply = [&](int p, int q, const Rotation<T>& rotation) {
     rotate_columns(a, p, q, rotation);
-    rotate_columns(rider, p, q, rotation);
+    rotate_columns(companion, p, q, rotation);
   };
   const auto unfinished = sweep_until_done(a.cols, wanted, plan, apply);
   clear_signs_of_zeros(a);
-  clear_signs_of_zeros(rider);
+  clear_signs_of_zeros(companion);
   lengths.each([&](RealOf<T>& length, int j, int) {
     const auto each = [&](auto visit) {
       BATCHLA_UNROLL
@@ -134,7 +134,7 @@ BATCHLA_INLINE MaskOf<T> orthogonalize(Matrix<T, Rows, Cols>& a, Rider& rider,
     };
     length = length_of<T>(each, Alone());
   });
-  sort_columns(lengths, a, rider);
+  sort_columns(lengths, a, companion);
   return unfinished;
 }
 

@@ -1,5 +1,5 @@
-// A thread's part of a row in one-sided Jacobi. A crew shares the row's `S.cols` elements, and its
-// `S.width` riders, which are rotated but not measured.
+// A thread's part of a row in one-sided Jacobi. A subgroup shares the row's `S.cols` elements, and
+// its `S.width` riders, which are rotated but not measured.
 #pragma once
 
 #include "batchla/math/reflector.hpp"
@@ -11,7 +11,7 @@ namespace batchla::team {
 template <class T, gpu::Spec S>
 struct Row {
   using Real = RealOf<T>;
-  using Crews = gpu::Crews<S>;
+  using Subgroups = gpu::Subgroups<S>;
   static constexpr int kOwn = ceil_div(S.cols, S.splits), kAll = kOwn + ceil_div(S.width, S.splits);
   static constexpr int kPieceSize = gpu::kAlignment / sizeof(T),
                        kPieces = ceil_div(kAll, kPieceSize);
@@ -39,24 +39,24 @@ struct Row {
 
   // Calls `visit(element, its column, whether it is a rider)`, up to these counts of both.
   template <class Visit>
-  BATCHLA_INLINE void each(int cols, int riders, Visit visit) {
+  BATCHLA_INLINE void each(int cols, int rhs, Visit visit) {
     BATCHLA_UNROLL
     for (int r = 0; r < kAll; ++r) {
-      const int j = (r < kOwn ? r : r - kOwn) * S.splits + Crews::member();
-      if (j < (r < kOwn ? cols : riders)) visit((*this)[r], j, r >= kOwn);
+      const int j = (r < kOwn ? r : r - kOwn) * S.splits + Subgroups::member();
+      if (j < (r < kOwn ? cols : rhs)) visit((*this)[r], j, r >= kOwn);
     }
   }
 
-  BATCHLA_INLINE Real length(Crews& crews) {
+  BATCHLA_INLINE Real length(Subgroups& subgroups) {
     const auto each_own = [&](auto visit) {
       BATCHLA_UNROLL
       for (int r = 0; r < kOwn; ++r) visit((*this)[r]);
     };
-    return length_of<T>(each_own, crews);
+    return length_of<T>(each_own, subgroups);
   }
 
   // That makes this row and the other orthogonal.
-  BATCHLA_INLINE Rotation<T> rotation_with(Row& other, Crews& crews) {
+  BATCHLA_INLINE Rotation<T> rotation_with(Row& other, Subgroups& subgroups) {
     Real xx = 0, yy = 0;
     T xy = T(0);
     BATCHLA_UNROLL
@@ -65,7 +65,8 @@ struct Row {
       yy = plus_square(yy, other[r]);
       xy = plus_inner(xy, (*this)[r], other[r]);
     }
-    return Rotation<T>::of_vectors(crews.total(xx), crews.total(yy), crews.total(xy), S.cols, true);
+    return Rotation<T>::of_vectors(subgroups.total(xx), subgroups.total(yy), subgroups.total(xy),
+                                   S.cols, true);
   }
 
   BATCHLA_INLINE void rotate_with(Row& other, const Rotation<T>& rotation) {

@@ -1,8 +1,9 @@
 // One-sided Jacobi on the rows of a triangular R, with one matrix to a team.
 //
 // The rows stand in a line. In turn, each row at an odd place meets its left and its right
-// neighbour, and the two change places, so that after n rounds all pairs have met. A crew keeps the
-// row at one odd place in its registers, and only those at even places pass through shared memory.
+// neighbour, and the two change places, so that after n rounds all pairs have met. A subgroup keeps
+// the row at one odd place in its registers, and only those at even places pass through shared
+// memory.
 #pragma once
 
 #include "batchla/algorithms/jacobi/row.cuh"
@@ -19,34 +20,34 @@ class Jacobi {
   static_assert(kPairs * S.splits <= G::kMembers);
 
  public:
-  static constexpr int n = kN, sides = S.width;
+  static constexpr int n = kN, nrhs = S.width;
   gpu::Tile<T, S, kN, kN> matrix{G::kLayout.matrix};
-  gpu::Tile<T, S, kN, larger(S.width, 1)> riders{G::kLayout.rhs};
+  gpu::Tile<T, S, kN, larger(S.width, 1)> rhs{G::kLayout.rhs};
   gpu::Tile<Real, S, kN + 1, 1> lengths{G::kLayout.values};
-  gpu::Crews<S> crews;
+  gpu::Subgroups<S> subgroups;
 
   BATCHLA_INLINE explicit Jacobi(const Call& call) : call_(call) {}
 
-  BATCHLA_INLINE Survey<T, S> fetch() {
+  BATCHLA_INLINE NormScan<T, S> fetch() {
     gpu::Tile<T, S, kN, kN, kTriangular | kUpper, kN>(G::kLayout.matrix).fetch(call_, kA);
-    if constexpr (S.width > 0) riders.fetch(call_, kB);
+    if constexpr (S.width > 0) rhs.fetch(call_, kB);
     gpu::finish_copies<S>();
-    return {crews, kN, [&](int i, int j) { return matrix(j, i); }};
+    return {subgroups, kN, [&](int i, int j) { return matrix(j, i); }};
   }
 
   // Leaves in the tiles the scaled, orthogonal rows, longest first, or NaN. Returns info. The whole
   // group must call this, even for a matrix that is not `wanted`.
-  BATCHLA_INLINE int run(const Survey<T, S>& survey, bool wanted) {
-    const Scaling<Real> scaling(survey.largest);
-    const Row even = read_row(2 * crew_, scaling);
-    kept_ = read_row(2 * crew_ + 1, scaling);
+  BATCHLA_INLINE int run(const NormScan<T, S>& scan, bool wanted) {
+    const Scaling<Real> scaling(scan.largest);
+    const Row even = read_row(2 * subgroup_, scaling);
+    kept_ = read_row(2 * subgroup_ + 1, scaling);
     G::sync();
     even.post(slot(G::thread()));
     G::sync();
 
-    bool active = wanted && survey.finite, reversed = false;
+    bool active = wanted && scan.finite, reversed = false;
 #pragma unroll 1
-    for (int sweep = 0; sweep < kMostSweeps && __any_sync(gpu::kAllLanes, active); ++sweep) {
+    for (int sweep = 0; sweep < kMaxSweeps && __any_sync(gpu::kAllLanes, active); ++sweep) {
       bool significant = false;
 #pragma unroll 1
       for (int round = 0; round < 2 * kPairs; ++round) {
@@ -56,7 +57,7 @@ class Jacobi {
       reversed ^= active;
       active = !G::all(!significant);
     }
-    const int info = survey.info(!active);
+    const int info = scan.info(!active);
     sort(reversed, info == 0);
     return info;
   }
@@ -65,8 +66,8 @@ class Jacobi {
   BATCHLA_INLINE Row read_row(int i, const Scaling<Real>& scaling) const {
     Row row{};
     if (i >= kN) return row;
-    row.each(kN, S.width, [&](T& x, int j, bool rides) {
-      x = rides ? riders(i, j) : j >= i ? scaling.apply(matrix(i, j)) : T(0);
+    row.each(kN, S.width, [&](T& x, int j, bool is_rhs) {
+      x = is_rhs ? rhs(i, j) : j >= i ? scaling.apply(matrix(i, j)) : T(0);
     });
     return row;
   }
@@ -78,12 +79,12 @@ class Jacobi {
 
   // Returns whether the rotation was significant.
   BATCHLA_INLINE bool meet(int to_the_right, bool active) {
-    // The crew at the line's end takes the slot that is idle, and changes nothing.
-    const bool meets = crew_ + to_the_right < kPairs;
-    const int step = meets ? 1 : crew_ < kPairs ? 1 - kPairs : 0;
+    // The subgroup at the line's end takes the slot that is idle, and changes nothing.
+    const bool meets = subgroup_ + to_the_right < kPairs;
+    const int step = meets ? 1 : subgroup_ < kPairs ? 1 - kPairs : 0;
     const int thread = G::thread() + to_the_right * step * S.splits;
     Row other = Row::collect(slot(thread));
-    const Rotation<T> rotation = other.rotation_with(kept_, crews);
+    const Rotation<T> rotation = other.rotation_with(kept_, subgroups);
     if (!(meets && active)) return false;
     other.rotate_with(kept_, rotation);
     kept_.post(slot(thread));
@@ -96,26 +97,26 @@ class Jacobi {
     Row rows[] = {Row::collect(slot(G::thread())), kept_};
     Real sizes[2];
     int places[2];
-    const bool speaks = crew_ < kPairs && crews.member() == 0;
+    const bool speaks = subgroup_ < kPairs && subgroups.member() == 0;
     BATCHLA_UNROLL
-    for (int side = 0; side < 2; ++side) {
-      sizes[side] = rows[side].length(crews);
-      const bool filler = kN % 2 && 2 * crew_ + side == (reversed ? 0 : kN);
-      if (speaks) lengths(2 * crew_ + side) = filler ? -1 : good ? sizes[side] : 0;
+    for (int half = 0; half < 2; ++half) {
+      sizes[half] = rows[half].length(subgroups);
+      const bool filler = kN % 2 && 2 * subgroup_ + half == (reversed ? 0 : kN);
+      if (speaks) lengths(2 * subgroup_ + half) = filler ? -1 : good ? sizes[half] : 0;
     }
     G::sync();
     BATCHLA_UNROLL
-    for (int side = 0; side < 2; ++side) {
+    for (int half = 0; half < 2; ++half) {
       const auto key = [&](int k) { return lengths(k); };
-      places[side] = crew_ < kPairs ? place_among(2 * kPairs, 2 * crew_ + side, key) : kN;
+      places[half] = subgroup_ < kPairs ? place_among(2 * kPairs, 2 * subgroup_ + half, key) : kN;
     }
     G::sync();
     BATCHLA_UNROLL
-    for (int side = 0; side < 2; ++side) {
-      if (speaks) lengths(places[side]) = good ? sizes[side] : not_a_number<Real>();
-      if (places[side] >= kN || (S.routine == kOrthogonalize && !(S.flags & kVectors))) continue;
-      rows[side].each(kN, S.width, [&](T x, int j, bool rides) {
-        (rides ? riders(places[side], j) : matrix(places[side], j)) = good ? x : not_a_number<T>();
+    for (int half = 0; half < 2; ++half) {
+      if (speaks) lengths(places[half]) = good ? sizes[half] : not_a_number<Real>();
+      if (places[half] >= kN || (S.routine == kOrthogonalize && !(S.flags & kVectors))) continue;
+      rows[half].each(kN, S.width, [&](T x, int j, bool is_rhs) {
+        (is_rhs ? rhs(places[half], j) : matrix(places[half], j)) = good ? x : not_a_number<T>();
       });
     }
     G::sync();
@@ -123,7 +124,7 @@ class Jacobi {
 
   const Call& call_;
   Row kept_;
-  const int crew_ = G::member() / S.splits;
+  const int subgroup_ = G::member() / S.splits;
   const bool warp_has_rows_ = (S.warps - 1) * S.lanes < kPairs * S.splits ||
                               gpu::uniform(G::warp()) * S.lanes < kPairs * S.splits;
 };
@@ -131,9 +132,9 @@ class Jacobi {
 // These two work for the block tier too.
 
 template <class T, Spec S, class Iteration>
-BATCHLA_INLINE void store_lengths(const Iteration& jacobi, const Survey<T, S>& survey,
+BATCHLA_INLINE void store_lengths(const Iteration& jacobi, const NormScan<T, S>& scan,
                                   const gpu::Position<S>& position) {
-  const Scaling<RealOf<T>> scaling(survey.largest);
+  const Scaling<RealOf<T>> scaling(scan.largest);
   const auto values = position.template at<RealOf<T>>(kValues);
   deal<S>(position.live ? jacobi.n : 0,
           [&](int k) { values(k) = scaling.undo(jacobi.lengths(k)); });
@@ -143,11 +144,11 @@ template <class T, Spec S, class Iteration>
 BATCHLA_INLINE void orthogonalize(const Call& call) {
   const gpu::Position<S> position(call);
   Iteration jacobi(call);
-  const Survey<T, S> survey = jacobi.fetch();
-  const int info = jacobi.run(survey, position.live);
-  if (gpu::Gang<S>::rank() > 0) return;
+  const NormScan<T, S> scan = jacobi.fetch();
+  const int info = jacobi.run(scan, position.live);
+  if (gpu::CooperatingBlocks<S>::rank() > 0) return;
   position.report(info);
-  store_lengths(jacobi, survey, position);
+  store_lengths(jacobi, scan, position);
   if constexpr (S.rows > 0 && S.flags & kVectors) jacobi.matrix.store(call, kX);
 }
 

@@ -16,7 +16,7 @@ BATCHLA_INLINE RealOf<T> gram_squares(Strided<T> r, int n, RealOf<T> scale) {
   const int squares = ceil_div(n, kSide), row = G::lane() / kRows * kRows,
             col = G::lane() % kRows * kCols;
   RealOf<T> total = 0;
-  gpu::Gang<S>::deal(squares * squares * kSide, [&](int e) {
+  gpu::CooperatingBlocks<S>::deal(squares * squares * kSide, [&](int e) {
     // Each row of squares starts at the diagonal, which spreads the work evenly.
     const int top = e / kSide / squares * kSide, left = top + e / kSide % squares * kSide;
     if (left >= n) return;

@@ -8,28 +8,28 @@ namespace batchla::lane {
 
 // Back substitution gives the solution if R has full rank. Only where its inverse does not prove
 // that are the rows of [R, Q^H b] rotated until those of R are orthogonal.
-template <class T, class Order, class Sides>
+template <class T, class Order, class Nrhs>
 class LeastSquares {
   using Real = RealOf<T>;
   using Index = IndexOf<T>;
 
  public:
-  BATCHLA_INLINE LeastSquares(Order n, Sides k) : n_(n), r_(n, n), c_(k, n), x_(k, n), rest_(k) {}
+  BATCHLA_INLINE LeastSquares(Order n, Nrhs k) : n_(n), r_(n, n), c_(k, n), x_(k, n), rest_(k) {}
 
   template <class Operands>
   BATCHLA_INLINE void run(const Operands& operands, const Call& call, int flags) {
-    const int sides = call.operands[kB].cols;
-    load(operands, call.operands[kB].rows, sides);
-    const Survey<T> survey(r_);
-    const auto proven = substitute_and_prove(survey.largest, call.cutoff);
-    const auto wanted = flags & kSpectrum ? survey.finite : survey.finite && !proven;
+    const int nrhs = call.operands[kB].cols;
+    load(operands, call.operands[kB].rows, nrhs);
+    const NormScan<T> scan(r_);
+    const auto proven = substitute_and_prove(scan.largest, call.cutoff);
+    const auto wanted = flags & kSpectrum ? scan.finite : scan.finite && !proven;
 
-    Index rank = int(n_), info = survey.info(wanted && !wanted);
+    Index rank = int(n_), info = scan.info(wanted && !wanted);
     if (flags & kSpectrum || any(wanted)) {
-      const Scaling<Real> scaling(survey.largest);
+      const Scaling<Real> scaling(scan.largest);
       r_.each([&](T& x, int, int) { x = scaling.apply(x); });
       Matrix<Real, Order> lengths(n_);
-      info = survey.info(orthogonalize(r_, c_, lengths, wanted));
+      info = scan.info(orthogonalize(r_, c_, lengths, wanted));
       rank = truncate(lengths, scaling, call.cutoff, proven);
       const auto values = operands.reals(kValues);
       lengths.each([&](Real x, int j, int) {
@@ -42,22 +42,22 @@ class LeastSquares {
     const auto solution = operands.values(kX);
     const auto residuals = operands.reals(kY);
     x_.each([&](T x, int j, int i) {
-      if (j < sides) solution.store(nan_if_failed(info, x), i, j);
+      if (j < nrhs) solution.store(nan_if_failed(info, x), i, j);
     });
     rest_.each([&](Real x, int j, int) {
-      if (j < sides) residuals.store(nan_if_failed(info, x), j);
+      if (j < nrhs) residuals.store(nan_if_failed(info, x), j);
     });
   }
 
  private:
   template <class Operands>
-  BATCHLA_INLINE void load(const Operands& operands, int rows, int sides) {
+  BATCHLA_INLINE void load(const Operands& operands, int rows, int nrhs) {
     const auto r = operands.values(kA), c = operands.values(kB);
     r_.each([&](T& x, int j, int i) { x = i <= j ? r.template load<T>(i, j) : T(0); });
-    c_.each([&](T& x, int j, int i) { x = j < sides ? c.template load<T>(i, j) : T(0); });
+    c_.each([&](T& x, int j, int i) { x = j < nrhs ? c.template load<T>(i, j) : T(0); });
     rest_.each([&](Real& sum, int j, int) {
       sum = 0;
-      for (int i = n_; i < rows && j < sides; ++i) sum = plus_square(sum, c.template load<T>(i, j));
+      for (int i = n_; i < rows && j < nrhs; ++i) sum = plus_square(sum, c.template load<T>(i, j));
     });
   }
 
@@ -118,8 +118,8 @@ class LeastSquares {
   Order n_;
   // All three are transposed, so that rows are rotated as columns.
   Matrix<T, Order, Order> r_;
-  Matrix<T, Sides, Order> c_, x_;
-  Matrix<Real, Sides> rest_;
+  Matrix<T, Nrhs, Order> c_, x_;
+  Matrix<Real, Nrhs> rest_;
   MaskOf<T> invertible_;
 };
 

@@ -22,24 +22,24 @@ class LeastSquares {
       : call_(call), position_(call), jacobi_(call) {}
 
   BATCHLA_INLINE void run() {
-    const Survey<T, S> survey = jacobi_.fetch();
-    const bool proven = prove(survey.largest);
+    const NormScan<T, S> scan = jacobi_.fetch();
+    const bool proven = prove(scan.largest);
     const bool wanted = position_.live && (S.flags & kSpectrum || !proven);
 
-    int rank = n_, info = survey.info(true);
+    int rank = n_, info = scan.info(true);
     const bool rotates = __any_sync(gpu::kAllLanes, wanted);
-    if (rotates) info = jacobi_.run(survey, wanted);
-    if (gpu::Gang<S>::rank() > 0) return;
+    if (rotates) info = jacobi_.run(scan, wanted);
+    if (gpu::CooperatingBlocks<S>::rank() > 0) return;
     if (rotates) {
-      if constexpr (S.flags & kSpectrum) store_lengths(jacobi_, survey, position_);
+      if constexpr (S.flags & kSpectrum) store_lengths(jacobi_, scan, position_);
       const Real least = jacobi_.lengths(0) * Real(call_.cutoff);
       while (!proven && rank > 0 && !(jacobi_.lengths(rank - 1) > least)) --rank;
-      truncate(rank, Scaling<Real>(survey.largest), !proven && !(invertible_ && rank == n_));
+      truncate(rank, Scaling<Real>(scan.largest), !proven && !(invertible_ && rank == n_));
     }
     position_.report(info);
     position_.set_rank(info ? -1 : rank);
     store_residuals(rank, info == 0);
-    deal<S>(info ? n_ * sides_ : 0, [&](int e) { x_(e % n_, e / n_) = not_a_number<T>(); });
+    deal<S>(info ? n_ * nrhs_ : 0, [&](int e) { x_(e % n_, e / n_) = not_a_number<T>(); });
     G::sync();
     if constexpr (!kGiven) x_.store(call_, kX);
   }
@@ -47,10 +47,12 @@ class LeastSquares {
  private:
   template <class Value>
   BATCHLA_INLINE Value total(Value x) {
-    return jacobi_.crews.template total<G::kMembers>(x);
+    return jacobi_.subgroups.template total<G::kMembers>(x);
   }
 
-  BATCHLA_INLINE Real gang_total(Real x) { return gpu::Gang<S>(call_).total(total(x)); }
+  BATCHLA_INLINE Real total_over_blocks(Real x) {
+    return gpu::CooperatingBlocks<S>(call_).total(total(x));
+  }
 
   // In the caller's result, or in a tile.
   static BATCHLA_INLINE auto solutions(const gpu::Position<S>& position) {
@@ -68,7 +70,7 @@ class LeastSquares {
     } else {
       substitute(binade(largest), squares, inverse_squares);
     }
-    squares = gang_total(squares), inverse_squares = gang_total(inverse_squares);
+    squares = total_over_blocks(squares), inverse_squares = total_over_blocks(inverse_squares);
     invertible_ = is_zero(inverse_squares - inverse_squares);
     G::sync();
     if constexpr (kGiven) tighten(binade(largest), squares, inverse_squares);
@@ -84,13 +86,13 @@ class LeastSquares {
     for (int inverse = 0; inverse < 2; ++inverse) {
       const auto r = position_.template at<T>(inverse ? kTau : kA);
       const Real own = block::gram_squares<T, S>(r, n_, inverse ? size.unit : size.scale);
-      (inverse ? inverse_squares : squares) = sqrt(gang_total(own));
+      (inverse ? inverse_squares : squares) = sqrt(total_over_blocks(own));
     }
   }
 
   BATCHLA_INLINE void measure(Binade<Real> size, Real& squares, Real& inverse_squares) const {
     const auto r = position_.template at<T>(kA), inverse = position_.template at<T>(kTau);
-    gpu::Gang<S>::deal(n_, [&](int j) {
+    gpu::CooperatingBlocks<S>::deal(n_, [&](int j) {
 #pragma unroll 8
       for (int i = 0; i <= j; ++i) {
         squares = plus_square(squares, r(i, j) * size.scale);
@@ -104,12 +106,12 @@ class LeastSquares {
   BATCHLA_INLINE void substitute(Binade<Real> size, Real& squares, Real& inverse_squares) const {
     const auto& r = jacobi_.matrix;
     deal<S>(S.width + kN, [&](int job) {
-      const bool side = job < S.width;
-      const int end = side ? kN : S.width + kN - 1 - job;
-      T* const y = side ? &x_(0, job) : &r(end, 0);
-      const int stride = side ? S.row_stride(S.width) : 1;
+      const bool is_rhs = job < S.width;
+      const int end = is_rhs ? kN : S.width + kN - 1 - job;
+      T* const y = is_rhs ? &x_(0, job) : &r(end, 0);
+      const int stride = is_rhs ? S.row_stride(S.width) : 1;
       T last = T(0);
-      if (!side) {
+      if (!is_rhs) {
         last = Divisor<T>(r(end, end))(T(size.unit));
         squares = plus_square(squares, r(end, end) * size.scale);
         inverse_squares = plus_square(inverse_squares, last);
@@ -121,9 +123,9 @@ class LeastSquares {
         T sums[kBand];
         BATCHLA_UNROLL
         for (int d = 0; d < kBand; ++d) {
-          const T given = i + d >= end ? T(0) : side ? jacobi_.riders(i + d, job) : r(i + d, end);
-          sums[d] = side ? given : -(given * last);
-          squares = side ? squares : plus_square(squares, given * size.scale);
+          const T given = i + d >= end ? T(0) : is_rhs ? jacobi_.rhs(i + d, job) : r(i + d, end);
+          sums[d] = is_rhs ? given : -(given * last);
+          squares = is_rhs ? squares : plus_square(squares, given * size.scale);
         }
         const auto subtract = [&](int rows, int l, T known) {
           BATCHLA_UNROLL
@@ -138,7 +140,7 @@ class LeastSquares {
           if (i + d >= end) continue;
           const T known = y[(i + d) * stride] = Divisor<T>(r(i + d, i + d))(sums[d]);
           subtract(d, i + d, known);
-          inverse_squares = side ? inverse_squares : plus_square(inverse_squares, known);
+          inverse_squares = is_rhs ? inverse_squares : plus_square(inverse_squares, known);
         }
       }
     });
@@ -146,17 +148,17 @@ class LeastSquares {
 
   // From the first `rank` of the orthogonal rows.
   BATCHLA_INLINE void truncate(int rank, const Scaling<Real>& scaling, bool wanted) const {
-    deal<S>(wanted ? rank * sides_ : 0, [&](int e) {
-      T& c = jacobi_.riders(e / sides_, e % sides_);
-      c = -quotient(c, scaling.undo(jacobi_.lengths(e / sides_)));
+    deal<S>(wanted ? rank * nrhs_ : 0, [&](int e) {
+      T& c = jacobi_.rhs(e / nrhs_, e % nrhs_);
+      c = -quotient(c, scaling.undo(jacobi_.lengths(e / nrhs_)));
     });
     G::sync();
-    deal<S>(wanted ? n_ * sides_ : 0, [&](int e) {
+    deal<S>(wanted ? n_ * nrhs_ : 0, [&](int e) {
       const int i = e % n_, j = e / n_;
       T sum = T(0);
       for (int l = 0; l < rank; ++l) {
         const T v = conjugate(jacobi_.matrix(l, i)) * reciprocal(jacobi_.lengths(l));
-        sum = minus_product(sum, v, jacobi_.riders(l, j));
+        sum = minus_product(sum, v, jacobi_.rhs(l, j));
       }
       x_(i, j) = sum;
     });
@@ -170,7 +172,7 @@ class LeastSquares {
       Real sum = 0;
       deal<S>(call_.operands[kB].rows - rank, [&](int below) {
         const int i = rank + below;
-        sum = plus_square(sum, i < n_ ? jacobi_.riders(i, j) : c(i, j));
+        sum = plus_square(sum, i < n_ ? jacobi_.rhs(i, j) : c(i, j));
       });
       sum = total(sum);
       if (position_.leads()) residuals(j) = good ? sum : not_a_number<Real>();
@@ -180,7 +182,7 @@ class LeastSquares {
   const Call& call_;
   const gpu::Position<S> position_;
   Iteration jacobi_;
-  const int n_ = jacobi_.n, sides_ = jacobi_.sides;
+  const int n_ = jacobi_.n, nrhs_ = jacobi_.nrhs;
   const decltype(solutions(position_)) x_ = solutions(position_);
   bool invertible_;
 };

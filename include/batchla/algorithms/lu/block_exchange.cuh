@@ -32,8 +32,8 @@ BATCHLA_INLINE void exchange_rows(const Call& call, int offset) {
     const int to = move < kSteps ? first + move : other;
     int from = to;
     BATCHLA_UNROLL
-    for (int turn = 0; turn < kSteps; ++turn) {
-      const int step = backwards ? turn : kSteps - 1 - turn;
+    for (int round = 0; round < kSteps; ++round) {
+      const int step = backwards ? round : kSteps - 1 - round;
       from = after_exchange(from, first + step, G::broadcast(pivot, step));
     }
     const bool repeats = move >= kSteps && unsigned(to - first) < kSteps;

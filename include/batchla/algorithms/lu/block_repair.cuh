@@ -47,11 +47,11 @@ BATCHLA_INLINE bool pivoted_badly(Strided<T> lu, int m, int n) {
 }
 
 // Whether P A and L U give different products with a vector, or a pivot is above its own row. A
-// false alarm only costs time.
+// false failure_flag only costs time.
 template <class T, int Threads>
 BATCHLA_INLINE bool disagree(Strided<T> a, Strided<T> lu, Strided<int> pivots, int m, int n) {
   using Real = RealOf<T>;
-  __shared__ Real memory[kLargestVerified * sizeof(T) / sizeof(Real)];
+  __shared__ Real memory[kMaxVerified * sizeof(T) / sizeof(Real)];
   __shared__ int size;
   T* const y = reinterpret_cast<T*>(memory);
   const int steps = smaller(m, n);

@@ -28,8 +28,8 @@ class Elimination {
   // In one warp, Gauss-Jordan's turns cost nothing. In several, long turns cost registers.
   template <int C = 0>
   BATCHLA_INLINE void run() {
-    constexpr int kTurns = !kJordan ? S.turns : S.warps > 1 ? smaller(S.turns, 4) : kCols;
-    constexpr int kEnd = smaller(C + kTurns, ceil_div(S.steps(), S.warps));
+    constexpr int kRolled = !kJordan ? S.rolled : S.warps > 1 ? smaller(S.rolled, 4) : kCols;
+    constexpr int kEnd = smaller(C + kRolled, ceil_div(S.steps(), S.warps));
     constexpr int kEndStep = smaller(kEnd * S.warps, S.steps());
     int waiting = kEnd - C;
 #pragma unroll 1
@@ -58,7 +58,7 @@ class Elimination {
 
  private:
   // Turns column k into multipliers, which are zero for rows that take no part. Returns the
-  // pivot's ticket.
+  // pivot's key.
   template <int C>
   BATCHLA_INLINE int divide_column(int k, T (&multipliers)[kRows]) {
     T column[kRows];
@@ -66,13 +66,13 @@ class Elimination {
     for (int r = 0; r < kRows; ++r) column[r] = a.values[r][C];
     const Pivot<T> pivot = order.find(k, column);
     if (G::lane() == 0) {
-      tiles_.pivots(k) = order.position_of(pivot.ticket);
+      tiles_.pivots(k) = order.position_of(pivot.key);
       tiles_.matrix(k, k) = pivot.value;
     }
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const bool eliminated = !order.holds(r, pivot.ticket) && !is_zero(pivot.value) &&
-                              (kJordan || order.is_candidate(r));
+      const bool eliminated =
+          !order.holds(r, pivot.key) && !is_zero(pivot.value) && (kJordan || order.is_candidate(r));
       const T quotient = pivot.divisor.finite(column[r]);
       multipliers[r] = eliminated ? quotient : T(0);
       if constexpr (kJordan) {
@@ -81,7 +81,7 @@ class Elimination {
         a.values[r][C] = eliminated ? quotient : column[r];
       }
     }
-    return pivot.ticket;
+    return pivot.key;
   }
 
   template <int First, int End>
@@ -97,16 +97,16 @@ class Elimination {
 
   // From the column's owner to the other warps. With two buffers, one barrier a step is enough.
   BATCHLA_INLINE void share(int k, bool owner, int& pivot, T (&multipliers)[kRows]) const {
-    int& ticket = G::template shared<int>(G::kLayout.tickets)[k & 1];
+    int& key = G::template shared<int>(G::kLayout.pivot_keys)[k & 1];
     T* const column =
         G::template shared<T>(G::kLayout.multipliers) + (k & 1) * kRows * gpu::kWarp + G::lane();
-    if (owner && G::lane() == 0) ticket = pivot;
+    if (owner && G::lane() == 0) key = pivot;
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) {
       if (owner) column[r * gpu::kWarp] = multipliers[r];
     }
     G::sync();
-    pivot = ticket;
+    pivot = key;
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) multipliers[r] = column[r * gpu::kWarp];
   }

@@ -50,8 +50,8 @@ class Lu : public Factors<T, Rows, Cols> {
   }
 
   // Overwrites x with the solution. Only stored pivots can point above their own row.
-  template <class Sides>
-  BATCHLA_INLINE void solve(Matrix<T, Rows, Sides>& x, int flags) const {
+  template <class Nrhs>
+  BATCHLA_INLINE void solve(Matrix<T, Rows, Nrhs>& x, int flags) const {
     const auto unit = [](int, T y) { return y; };
     const auto divide = [&](int i, T y) { return diagonal_[i](y); };
     const auto swap = [&](int k) { swap_rows(x, k, pivots[k], flags & kFactored ? 0 : k); };

@@ -1,13 +1,13 @@
 // Partial pivoting for rows that never move.
 //
-// Each row has a ticket, which holds the position that LAPACK's exchanges would have given it. The
-// ticket of a row that may still become a pivot is laid out to be a mask as well:
+// Each row has a key, which holds the position that LAPACK's exchanges would have given it. The
+// key of a row that may still become a pivot is laid out to be a mask as well:
 //
 //   0 | ones | position, inverted | lane
 //
 // Masking an element's leading bits with it gives a key. The largest key belongs to the largest
 // element, or among equals to the first, and names the lane that holds it. A row that has been a
-// pivot, or is padding, has the ticket ~position, and its keys are negative.
+// pivot, or is padding, has the key ~position, and its keys are negative.
 #pragma once
 
 #include "batchla/math/divisor.hpp"
@@ -17,7 +17,7 @@ namespace batchla::team {
 
 template <class T>
 struct Pivot {
-  int ticket;
+  int key;
   T value;
   Divisor<T> divisor;
 };
@@ -33,27 +33,27 @@ class RowOrder {
  public:
   BATCHLA_INLINE RowOrder() {
     BATCHLA_UNROLL
-    for (int r = 0; r < kRows; ++r) tickets_[r] = A::has_row(r) ? ticket_at(A::row(r)) : ~0;
+    for (int r = 0; r < kRows; ++r) keys_[r] = A::has_row(r) ? key_at(A::row(r)) : ~0;
   }
 
-  static BATCHLA_INLINE int position_of(int ticket) {
-    return unsigned(~ticket & kPositionBits) / S.lanes;
+  static BATCHLA_INLINE int position_of(int key) {
+    return unsigned(~key & kPositionBits) / S.lanes;
   }
 
-  BATCHLA_INLINE bool holds(int r, int ticket) const { return tickets_[r] == ticket; }
-  BATCHLA_INLINE bool is_candidate(int r) const { return tickets_[r] >= 0; }
+  BATCHLA_INLINE bool holds(int r, int key) const { return keys_[r] == key; }
+  BATCHLA_INLINE bool is_candidate(int r) const { return keys_[r] >= 0; }
 
   // After the last step. Padding is at 0.
   BATCHLA_INLINE int position(int r) const {
-    return S.rows > S.cols && is_candidate(r) ? position_of(tickets_[r]) : ~tickets_[r];
+    return S.rows > S.cols && is_candidate(r) ? position_of(keys_[r]) : ~keys_[r];
   }
 
   // Step k's pivot, from this lane's part of column k.
   BATCHLA_INLINE Pivot<T> find(int k, const T (&column)[kRows]) const {
     if constexpr (S.flags & kNoPivoting) {
-      return largest_key(column, [&](int r) { return holds(r, ticket_at(k)); });
+      return highest_bid(column, [&](int r) { return holds(r, key_at(k)); });
     }
-    Pivot<T> pivot = largest_key(column, [](int) { return true; });
+    Pivot<T> pivot = highest_bid(column, [](int) { return true; });
     // Keys hold only leading bits. In the rare case that a loser is larger, those rows try again.
     RealOf<T> own_largest = 0;
     BATCHLA_UNROLL
@@ -64,8 +64,8 @@ class RowOrder {
 #pragma unroll 1
     while (__any_sync(gpu::kAllLanes, own_largest > magnitude(pivot.value))) {
       const Pivot<T> winner =
-          largest_key(column, [&](int r) { return magnitude(column[r]) > magnitude(pivot.value); });
-      if (winner.ticket >= 0) pivot = winner;
+          highest_bid(column, [&](int r) { return magnitude(column[r]) > magnitude(pivot.value); });
+      if (winner.key >= 0) pivot = winner;
     }
     return pivot;
   }
@@ -74,18 +74,18 @@ class RowOrder {
   BATCHLA_INLINE void exchange(int k, int pivot) {
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const int moved = (tickets_[r] & ~kPositionBits) | (pivot & kPositionBits);
-      tickets_[r] = holds(r, pivot) ? ~k : holds(r, ticket_at(k)) ? moved : tickets_[r];
+      const int moved = (keys_[r] & ~kPositionBits) | (pivot & kPositionBits);
+      keys_[r] = holds(r, pivot) ? ~k : holds(r, key_at(k)) ? moved : keys_[r];
     }
   }
 
  private:
-  static BATCHLA_INLINE int ticket_at(int position) {
+  static BATCHLA_INLINE int key_at(int position) {
     return (kSizeBits | kPositionBits | G::lane()) - position * S.lanes;
   }
 
   template <class Competes>
-  BATCHLA_INLINE Pivot<T> largest_key(const T (&column)[kRows], Competes competes) const {
+  BATCHLA_INLINE Pivot<T> highest_bid(const T (&column)[kRows], Competes competes) const {
     int best;
     T value;
     BATCHLA_UNROLL
@@ -96,16 +96,16 @@ class RowOrder {
       } else {
         bits = leading_bits(column[r]);
       }
-      const int key = competes(r) ? (bits | ~kSizeBits) & tickets_[r] : ~0;
-      value = r == 0 || key > best ? column[r] : value;
-      best = r == 0 ? key : max(best, key);
+      const int bid = competes(r) ? (bits | ~kSizeBits) & keys_[r] : ~0;
+      value = r == 0 || bid > best ? column[r] : value;
+      best = r == 0 ? bid : max(best, bid);
     }
     best = G::maximum(best);
     value = G::broadcast(value, best);
     return {best | kSizeBits, value, Divisor<T>(value)};
   }
 
-  int tickets_[kRows];
+  int keys_[kRows];
 };
 
 }  // namespace batchla::team

@@ -88,7 +88,7 @@ class Lu {
     const auto from = [&](int r) { return kTransposed ? A::row(r) : source_[r]; };
     const auto to = [&](int r) { return kTransposed ? source_[r] : A::row(r); };
     if (!has_columns_) return;
-    solve_tile<T, S>(first_col, good, from, to, [&](Sides<T, S>& x) {
+    solve_tile<T, S>(first_col, good, from, to, [&](RhsPanel<T, S>& x) {
       substitute<true, !kTransposed>(x, entry);
       substitute<false, kTransposed>(x, entry);
     });
@@ -118,7 +118,7 @@ class Lu {
 
   gpu::Tiles<T, S> tiles_;
   Elimination<T, S> work_;
-  const bool has_columns_ = has_right_hand_sides<S>();
+  const bool has_columns_ = has_rhs<S>();
   int source_[kRows];  // The row of the matrix that became each of this lane's rows of the factors.
 };
 

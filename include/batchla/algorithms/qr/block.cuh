@@ -15,17 +15,17 @@ class Qr {
 
   // The block has room for `held` columns.
   BATCHLA_INLINE void run(int held) {
-    if (S.routine == kMend && !is_doubtful()) return;
+    if (S.routine == kRepairQr && !is_doubtful()) return;
     const int info = S.flags & kFactored ? adopt() : factor();
     if (threadIdx.x == 0 && blockIdx.y == 0) call_.report(blockIdx.x, info);
     good_ = info == 0;
-    if constexpr (S.routine == kFactor || S.routine == kMend) {
+    if constexpr (S.routine == kFactor || S.routine == kRepairQr) {
       store(kX, [&](int i, int j) { return work_.columns[j][i]; });
     } else if constexpr (S.routine == kSolve || S.routine == kApplyQ) {
-      const int width = held - 1, sides = call_.operands[kX].cols;
+      const int width = held - 1, nrhs = call_.operands[kX].cols;
 #pragma unroll 1
-      for (int64 first = int64(blockIdx.y) * width; first < sides; first += gridDim.y * width) {
-        transform(first, smaller<int64>(width, sides - first), width);
+      for (int64 first = int64(blockIdx.y) * width; first < nrhs; first += gridDim.y * width) {
+        transform(first, smaller<int64>(width, nrhs - first), width);
       }
     } else {
       if constexpr (S.flags & kFactored) {
@@ -128,12 +128,12 @@ class Qr {
 
   // Whether a vendor's factors, in kX, may come from a norm whose square left the dtype's range.
   BATCHLA_INLINE bool is_doubtful() const {
-    constexpr Real kLeast = sizeof(Real) == 4 ? 0x1p-50 : 0x1p-480, kMost = 1 / kLeast;
+    constexpr Real kMin = sizeof(Real) == 4 ? 0x1p-50 : 0x1p-480, kMax = 1 / kMin;
     const Strided<T> factors = at(kX);
     bool doubtful = false;
     work_.each_row(0, steps_, [&](int k) {
       const Real size = magnitude(factors(k, k));
-      if (size >= kLeast && size <= kMost) return;
+      if (size >= kMin && size <= kMax) return;
       doubtful |= size != 0 || !is_zero(tau_(k));
       for (int i = 0; i < m_ && !doubtful; ++i) doubtful = !is_zero(a_(i, k));
     });

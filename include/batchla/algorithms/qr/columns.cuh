@@ -1,7 +1,7 @@
 // Columns of any length that a block works on, and how its threads share them out.
 //
 // The last columns, which a factorization visits most, are in shared memory. Those that do not fit
-// there are in the scratch operand kZ. A crew shares each column.
+// there are in the scratch operand kZ. A subgroup shares each column.
 #pragma once
 
 #include "batchla/simt/access.cuh"
@@ -9,16 +9,16 @@
 
 namespace batchla::block {
 
-using gpu::Crews;
 using gpu::kWarp;
 using gpu::Spec;
+using gpu::Subgroups;
 
 // With the count known first, the loads of several turns are in flight together.
 template <class Visit>
 BATCHLA_INLINE void each_index(unsigned first, unsigned end, unsigned step, Visit visit) {
   const int count = first < end ? ceil_div(end - first, step) : 0;
 #pragma unroll 4
-  for (int turn = 0; turn < count; ++turn) visit(first + turn * step);
+  for (int round = 0; round < count; ++round) visit(first + round * step);
 }
 
 template <class T, Spec S>

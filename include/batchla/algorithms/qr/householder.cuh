@@ -9,7 +9,7 @@ namespace batchla::block {
 template <class T, Spec S>
 class Householder {
   using Real = RealOf<T>;
-  using Crew = Crews<S>;
+  using Subgroup = Subgroups<S>;
 
   // A thread has this many rows of this many columns in registers at once.
   static constexpr int kDepth = gpu::kBandDepth, kChunk = sizeof(T) > 8 ? 2 : 4;
@@ -33,8 +33,8 @@ class Householder {
   // Applies I - scale v v^H to the columns from `first` to before `end`. v has its 1 in row k.
   BATCHLA_INLINE void reflect(const T* v, T scale, int k, int first, int end) {
 #pragma unroll 1
-    for (int j = first; j < end && !is_zero(scale); j += Crew::kCount * kChunk) {
-      reflect_chunk(v, scale, k, j + Crew::index(), end);
+    for (int j = first; j < end && !is_zero(scale); j += Subgroup::kCount * kChunk) {
+      reflect_chunk(v, scale, k, j + Subgroup::index(), end);
     }
     __syncthreads();
   }
@@ -51,13 +51,13 @@ class Householder {
     Real length = -1;
     int longest = k;
 #pragma unroll 1
-    for (int first = k; first < end; first += Crew::kCount) {
-      const int j = smaller(first + Crew::index(), end - 1);
+    for (int first = k; first < end; first += Subgroup::kCount) {
+      const int j = smaller(first + Subgroup::index(), end - 1);
       const Real other = magnitude(reflector(k, j).head);
       if (other > length) length = other, longest = j;
     }
-    const bool wins = length == crews_.template largest<Crew::kThreads>(length);
-    longest = -crews_.template largest<Crew::kThreads>(wins ? -longest : -end);
+    const bool wins = length == subgroups_.template largest<Subgroup::kThreads>(length);
+    longest = -subgroups_.template largest<Subgroup::kThreads>(wins ? -longest : -end);
     T *const x = columns[k], *const y = columns[longest];
     __syncthreads();
     each_row(0, rows, [&](int i) { swap_if(true, x[i], y[i]); });
@@ -68,21 +68,22 @@ class Householder {
   BATCHLA_INLINE void eliminate_above(const T* r, int k, int end) const {
     const Divisor<T> pivot = pivot_divisor(r[k]);
 #pragma unroll 1
-    for (int j = Crew::index(); j < end; j += Crew::kCount) {
+    for (int j = Subgroup::index(); j < end; j += Subgroup::kCount) {
       T* const x = columns[j];
       const T known = pivot(x[k]);
-      for (int i = Crew::member(); i < k; i += S.splits) x[i] = minus_product(x[i], r[i], known);
+      for (int i = Subgroup::member(); i < k; i += S.splits)
+        x[i] = minus_product(x[i], r[i], known);
     }
     __syncthreads();
   }
 
   // The least of the block's values.
-  BATCHLA_INLINE int least(int x) { return -crews_.template largest<Crew::kThreads>(-x); }
+  BATCHLA_INLINE int least(int x) { return -subgroups_.template largest<Subgroup::kThreads>(-x); }
 
   // Deals indices out to the whole block.
   template <class Visit>
   static BATCHLA_INLINE void each_row(int first, int end, Visit visit) {
-    each_index(first + threadIdx.x, end, Crew::kThreads, visit);
+    each_index(first + threadIdx.x, end, Subgroup::kThreads, visit);
     __syncthreads();
   }
 
@@ -91,9 +92,9 @@ class Householder {
   BATCHLA_INLINE Reflector<T> reflector(int k, int j) {
     const T* const x = columns[j];
     const auto each = [&](auto visit) {
-      each_index(k + 1 + Crew::member(), rows, S.splits, [&](int i) { visit(x[i]); });
+      each_index(k + 1 + Subgroup::member(), rows, S.splits, [&](int i) { visit(x[i]); });
     };
-    return {x[k], each, crews_};
+    return {x[k], each, subgroups_};
   }
 
   // Goes down the columns in bands for the inner products, and back up to subtract. So the last
@@ -104,9 +105,9 @@ class Householder {
     int heights[kChunk];
     BATCHLA_UNROLL
     for (int c = 0; c < kChunk; ++c) {
-      const int j = first + c * Crew::kCount;
-      at[c] = columns[smaller(j, end - 1)] + k + Crew::member();
-      heights[c] = j < end ? rows - k - Crew::member() : 0;
+      const int j = first + c * Subgroup::kCount;
+      at[c] = columns[smaller(j, end - 1)] + k + Subgroup::member();
+      heights[c] = j < end ? rows - k - Subgroup::member() : 0;
       sums[c] = T(0);
     }
     const auto each = [&](int top, auto visit) {
@@ -118,10 +119,10 @@ class Householder {
     };
     const auto read = [&](int top) {
       each(top, [&](int r, int c, bool inside) {
-        if (c == 0) v[r] = inside ? (reflector + k + Crew::member() + top)[r * S.splits] : T(0);
+        if (c == 0) v[r] = inside ? (reflector + k + Subgroup::member() + top)[r * S.splits] : T(0);
         x[c][r] = inside ? (at[c] + top)[r * S.splits] : T(0);
       });
-      if (top + Crew::member() == 0) v[0] = T(1);
+      if (top + Subgroup::member() == 0) v[0] = T(1);
     };
 
     int top = 0;
@@ -131,7 +132,7 @@ class Householder {
       each(top, [&](int r, int c, bool) { sums[c] = plus_inner(sums[c], v[r], x[c][r]); });
       if (rows - k - top <= kBand) break;
     }
-    crews_.add_up(sums);
+    subgroups_.add_up(sums);
     BATCHLA_UNROLL
     for (T& sum : sums) sum = sum * scale;
 #pragma unroll 1
@@ -143,7 +144,7 @@ class Householder {
     }
   }
 
-  Crew crews_;
+  Subgroup subgroups_;
 };
 
 }  // namespace batchla::block

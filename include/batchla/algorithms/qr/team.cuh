@@ -56,12 +56,12 @@ class Qr {
       accumulate_from<kPhases - 1>(q);
       G::sync();
       q.each([&](T x, int r, int j) { tiles_.rhs(Q::row(r), j) = good ? x : not_a_number<T>(); });
-    } else if (has_right_hand_sides<S>()) {
-      const auto from = [](int r) { return Sides<T, S>::row(r); };
+    } else if (has_rhs<S>()) {
+      const auto from = [](int r) { return RhsPanel<T, S>::row(r); };
       const auto to = [&](int r) {
         return good && from(r) < S.cols ? column_at(from(r)) : from(r);
       };
-      solve_tile<T, S>(first_col, good, from, to, [&](Sides<T, S>& x) { transform(x); });
+      solve_tile<T, S>(first_col, good, from, to, [&](RhsPanel<T, S>& x) { transform(x); });
     }
   }
 
@@ -111,7 +111,7 @@ class Qr {
     if constexpr (C > 0) accumulate_from<C - 1>(q);
   }
 
-  BATCHLA_INLINE void transform(Sides<T, S>& x) const {
+  BATCHLA_INLINE void transform(RhsPanel<T, S>& x) const {
     constexpr bool kAdjoint = applies_adjoint(S.routine, S.flags);
 #pragma unroll 1
     for (int step = 0; step < S.steps(); ++step) {

@@ -13,29 +13,29 @@
 namespace batchla::block {
 
 template <class T, gpu::Spec S>
-class FewSides {
+class FewRhs {
   using G = gpu::Group<S>;
   static constexpr int kBand = gpu::kWarp, kWidth = S.width, kOwnRows = kBand / S.warps;
   static constexpr int kDepth = sizeof(T) * kWidth > 16 ? 2 : 4;  // Times kOwnRows loads in flight.
-  static constexpr bool kInGang = S.flags & kGang;
-  static constexpr gpu::FewSidesLayout kLayout{S};
+  static constexpr bool kCooperates = S.flags & kCooperative;
+  static constexpr gpu::FewRhsLayout kLayout{S};
 
  public:
-  BATCHLA_INLINE explicit FewSides(const Call& call) : call_(call) {}
+  BATCHLA_INLINE explicit FewRhs(const Call& call) : call_(call) {}
 
   BATCHLA_INLINE void run() {
     const bool transposed = call_.flags & kTranspose, unit = call_.flags & kUnitDiagonal;
     const auto b = call_.matrix<T>(kB, blockIdx.x), x = call_.matrix<T>(kX, blockIdx.x);
     const int cols = call_.operands[kX].cols;
     each_row([&](int i) {
-      for (int c = 0; c < kWidth; ++c) side(i, c) = c < cols ? b(i, c) : T(0);
+      for (int c = 0; c < kWidth; ++c) rhs(i, c) = c < cols ? b(i, c) : T(0);
     });
     const bool valid = !S.lu() || fetch_pivots();
     if (S.lu() && valid && !transposed) exchange(false);
 #pragma unroll 1
     for (int pass = 0; pass < (S.flags & kTriangular ? 1 : 2); ++pass) {
       const bool adjoint = S.flags & kPositive && pass;
-      first_hole_ = pass * kWidth * n_;
+      first_channel_ = pass * kWidth * n_;
       substitute(pass || call_.flags & kUpper, transposed || adjoint,
                  adjoint != bool(call_.flags & kConjugate), S.lu() ? transposed == pass : unit);
     }
@@ -43,14 +43,14 @@ class FewSides {
 
     // The worst finding has the highest mark.
     const int own = probe_.all_finite() ? n_ - first_zero_ : n_ + 1;
-    const int mark = gang_.largest(crews_.template largest<S.threads()>(own));
-    if (gang_.rank() > 0) return;
+    const int mark = blocks_.largest(subgroups_.template largest<S.threads()>(own));
+    if (blocks_.rank() > 0) return;
     const int found = mark > n_ ? kNotFinite : mark > 0 ? n_ - mark + 1 : 0;
     const int info = !valid ? kBadPivots : call_.has(kPrior) ? call_.prior(blockIdx.x) : found;
     if (threadIdx.x == 0) call_.report(blockIdx.x, info);
     const bool good = info == 0 || call_.flags & kPanel;
     each_row([&](int i) {
-      for (int c = 0; c < cols; ++c) x(i, c) = good ? side(i, c) : not_a_number<T>();
+      for (int c = 0; c < cols; ++c) x(i, c) = good ? rhs(i, c) : not_a_number<T>();
     });
   }
 
@@ -62,7 +62,7 @@ class FewSides {
     bool conjugated;
 
     BATCHLA_INLINE int row(int i) const { return start + direction * i; }
-    BATCHLA_INLINE T mend(T x) const { return conjugated ? conjugate(x) : x; }
+    BATCHLA_INLINE T as_read(T x) const { return conjugated ? conjugate(x) : x; }
   };
 
   template <class Visit>
@@ -71,11 +71,11 @@ class FewSides {
     __syncthreads();
   }
 
-  BATCHLA_INLINE T& side(int i, int c) const {
-    return G::template shared<T>(kLayout.sides)[c * n_ + i];
+  BATCHLA_INLINE T& rhs(int i, int c) const {
+    return G::template shared<T>(kLayout.rhs)[c * n_ + i];
   }
 
-  BATCHLA_INLINE int& pivot(int k) const { return reinterpret_cast<int*>(&side(0, kWidth))[k]; }
+  BATCHLA_INLINE int& pivot(int k) const { return reinterpret_cast<int*>(&rhs(0, kWidth))[k]; }
 
   static BATCHLA_INLINE T& corner(int i, int j) {
     return G::template shared<T>(kLayout.corner)[i * (kBand + 1) + j];
@@ -95,7 +95,7 @@ class FewSides {
   BATCHLA_INLINE void exchange(bool backwards) const {
     for (int step = 0; step < n_ && threadIdx.x < kWidth; ++step) {
       const int k = backwards ? n_ - 1 - step : step;
-      swap_if(true, side(k, threadIdx.x), side(pivot(k), threadIdx.x));
+      swap_if(true, rhs(k, threadIdx.x), rhs(pivot(k), threadIdx.x));
     }
     __syncthreads();
   }
@@ -106,10 +106,10 @@ class FewSides {
     t.a = {reinterpret_cast<char*>(&t.a(t.start, t.start)), t.direction * t.a.row_stride,
            t.direction * t.a.col_stride};
     const bool by_column = llabs(t.a.row_stride) < llabs(t.a.col_stride);
-    const int step = gang_.size() * kBand;
+    const int step = blocks_.size() * kBand;
     known_ = 0;
 #pragma unroll 1
-    for (int top = gang_.rank() * kBand; top < n_; top += step) {
+    for (int top = blocks_.rank() * kBand; top < n_; top += step) {
       BATCHLA_UNROLL
       for (int r = 0; r < kOwnRows; ++r) {
         int i = G::warp() * kOwnRows + r, j = G::lane();
@@ -117,7 +117,7 @@ class FewSides {
         if (top + i < n_ && j + unit <= i) gpu::start_copy(corner(i, j), t.a(top + i, top + j));
       }
       by_column ? gather<true>(t, top) : gather<false>(t, top);
-      if constexpr (!kInGang) prefetch_band(t, top + step, by_column);
+      if constexpr (!kCooperates) prefetch_band(t, top + step, by_column);
       gpu::finish_copies<S>();
       if (gpu::uniform(G::warp()) == 0) solve_corner(t, top, unit);
       known_ = top + kBand;
@@ -128,10 +128,10 @@ class FewSides {
 
   // Gets the solution's rows up to `end` from the other blocks.
   BATCHLA_INLINE void learn(const Triangle& t, int end, bool urgent) {
-    if (!kInGang || end <= known_) return;
+    if (!kCooperates || end <= known_) return;
     for (int i = known_ + threadIdx.x; i < end; i += S.threads()) {
       for (int c = 0; c < kWidth; ++c) {
-        side(t.row(i), c) = gang_.template receive<T>(first_hole_ + c * n_ + i, urgent);
+        rhs(t.row(i), c) = blocks_.template receive<T>(first_channel_ + c * n_ + i, urgent);
       }
     }
     known_ = end;
@@ -154,7 +154,7 @@ class FewSides {
     probe_.show(entry);
     BATCHLA_UNROLL
     for (int c = 0; c < kWidth; ++c) {
-      sums[c] = minus_product(sums[c], t.mend(entry), side(t.row(j), c));
+      sums[c] = minus_product(sums[c], t.as_read(entry), rhs(t.row(j), c));
     }
   }
 
@@ -207,18 +207,18 @@ class FewSides {
     T y[kWidth];
     BATCHLA_UNROLL
     for (int c = 0; c < kWidth; ++c) {
-      y[c] = live ? side(t.row(top + i), c) : T(0);
+      y[c] = live ? rhs(t.row(top + i), c) : T(0);
       BATCHLA_UNROLL
       for (int part = 0; part < S.warps; ++part) y[c] = y[c] + partial(part, c, i);
     }
-    const T own = live && !unit ? t.mend(corner(i, i)) : T(1);
+    const T own = live && !unit ? t.as_read(corner(i, i)) : T(1);
     const Divisor<T> diagonal = pivot_divisor(own);
     probe_.show(own);
     if (is_zero(own)) first_zero_ = smaller(first_zero_, t.row(top + i));
 #pragma unroll 8
     for (int j = 0; j < count; ++j) {
       const bool pending = live && i > j;
-      const T entry = pending ? t.mend(corner(i, j)) : T(0);
+      const T entry = pending ? t.as_read(corner(i, j)) : T(0);
       probe_.show(entry);
       BATCHLA_UNROLL
       for (int c = 0; c < kWidth; ++c) {
@@ -229,17 +229,17 @@ class FewSides {
     BATCHLA_UNROLL
     for (int c = 0; c < kWidth; ++c) {
       const T x = unit ? y[c] : diagonal(y[c]);
-      if (live && kInGang) gang_.send(first_hole_ + c * n_ + top + i, x);
-      if (live) side(t.row(top + i), c) = x;
+      if (live && kCooperates) blocks_.send(first_channel_ + c * n_ + top + i, x);
+      if (live) rhs(t.row(top + i), c) = x;
     }
   }
 
   const Call& call_;
   const int n_ = call_.operands[kA].rows;
-  gpu::Crews<S> crews_;
-  const gpu::Gang<S> gang_{call_};
+  gpu::Subgroups<S> subgroups_;
+  const gpu::CooperatingBlocks<S> blocks_{call_};
   FiniteProbe<RealOf<T>> probe_;
-  int first_zero_ = n_, first_hole_, known_;
+  int first_zero_ = n_, first_channel_, known_;
 };
 
 }  // namespace batchla::block

@@ -9,12 +9,12 @@
 
 namespace batchla::block {
 
-// Overwrites kX. kA is read as the call's flags and its own quirks say.
+// Overwrites kX. kA is read as the call's flags and its own layout_flags say.
 template <class T, gpu::Spec S>
-class ManySides {
+class ManyRhs {
   using G = gpu::Group<S>;
   static constexpr int kOrder = S.cols, kThreads = S.threads(), kBand = gpu::kSquare;
-  static constexpr gpu::ManySidesLayout kLayout{S};
+  static constexpr gpu::ManyRhsLayout kLayout{S};
   static_assert(kThreads % kOrder == 0);
 
   // What turns a row's sum into its solution.
@@ -24,7 +24,7 @@ class ManySides {
   };
 
  public:
-  BATCHLA_INLINE explicit ManySides(const Call& call) : call_(call) {}
+  BATCHLA_INLINE explicit ManyRhs(const Call& call) : call_(call) {}
 
   BATCHLA_INLINE void run() const {
     const int cols = call_.operands[kX].cols;
@@ -42,8 +42,8 @@ class ManySides {
   }
 
  private:
-  static BATCHLA_INLINE T& side(int i, int j) {
-    return G::template shared<T>(kLayout.sides)[i * (kThreads + 1) + j];
+  static BATCHLA_INLINE T& rhs(int i, int j) {
+    return G::template shared<T>(kLayout.rhs)[i * (kThreads + 1) + j];
   }
 
   // The triangle is kept in squares, each of them by rows.
@@ -61,7 +61,7 @@ class ManySides {
   }
 
   BATCHLA_INLINE T read(int slot, Strided<T> x, int i, int j) const {
-    return call_.operands[slot].quirks ? conjugate(x(i, j)) : x(i, j);
+    return call_.operands[slot].layout_flags ? conjugate(x(i, j)) : x(i, j);
   }
 
   // Rows past the last repeat it. What they compute is never stored.
@@ -99,12 +99,12 @@ class ManySides {
     const int i = by_column ? threadIdx.x % kOrder : 0;
     const int j = by_column ? threadIdx.x / kOrder : threadIdx.x;
     const int down = !by_column, across = by_column ? kThreads / kOrder : 0;
-    const int turns = by_column ? ceil_div(cols - j, kThreads / kOrder) : order_;
+    const int rounds = by_column ? ceil_div(cols - j, kThreads / kOrder) : order_;
     if (i >= order_ || j >= cols) return;
-    T* near = &side(i, j);
+    T* near = &rhs(i, j);
     char* far = reinterpret_cast<char*>(&x(i, first + j));
 #pragma unroll 8
-    for (int turn = 0; turn < turns; ++turn) {
+    for (int round = 0; round < rounds; ++round) {
       copy(*near, *reinterpret_cast<T*>(far));
       near += down * (kThreads + 1) + across;
       far += down * x.row_stride + across * x.col_stride;
@@ -114,13 +114,13 @@ class ManySides {
   BATCHLA_INLINE void solve_band(int top) const {
     T sums[kBand];
     BATCHLA_UNROLL
-    for (int r = 0; r < kBand; ++r) sums[r] = side(top + r, threadIdx.x);
+    for (int r = 0; r < kBand; ++r) sums[r] = rhs(top + r, threadIdx.x);
 #pragma unroll 1
     for (int left = 0; left < top; left += kBand) {
       const T* const entries = square(top, left);
       BATCHLA_UNROLL
       for (int c = 0; c < kBand; ++c) {
-        const T known = side(left + c, threadIdx.x);
+        const T known = rhs(left + c, threadIdx.x);
         BATCHLA_UNROLL
         for (int r = 0; r < kBand; ++r) {
           sums[r] = minus_product(sums[r], entries[r * kBand + c], known);
@@ -135,7 +135,7 @@ class ManySides {
       sums[r] = diagonal(top + r)(sums[r]);
     }
     BATCHLA_UNROLL
-    for (int r = 0; r < kBand; ++r) side(top + r, threadIdx.x) = sums[r];
+    for (int r = 0; r < kBand; ++r) rhs(top + r, threadIdx.x) = sums[r];
   }
 
   const Call& call_;

@@ -5,20 +5,19 @@
 
 namespace batchla::lane {
 
-template <class T, class Rows, class Sides>
-BATCHLA_INLINE void conjugate_all(Matrix<T, Rows, Sides>& x) {
+template <class T, class Rows, class Nrhs>
+BATCHLA_INLINE void conjugate_all(Matrix<T, Rows, Nrhs>& x) {
   x.each([](T& y, int, int) { y = conjugate(y); });
 }
 
 // Overwrites the first n rows of x with the solution of a triangular system. `entry(i, j)` gives
 // the triangle, and `divide(i, y)` divides by its diagonal.
-template <bool Lower, class T, class Rows, int Sides, class Entry, class Divide>
-BATCHLA_INLINE void substitute(Matrix<T, Rows, Fixed<Sides>>& x, int n, Entry entry,
-                               Divide divide) {
+template <bool Lower, class T, class Rows, int Nrhs, class Entry, class Divide>
+BATCHLA_INLINE void substitute(Matrix<T, Rows, Fixed<Nrhs>>& x, int n, Entry entry, Divide divide) {
   BATCHLA_UNROLL
   for (int step = 0; step < n; ++step) {
     const int i = Lower ? step : n - 1 - step;
-    Matrix<T, Fixed<Sides>> sums;
+    Matrix<T, Fixed<Nrhs>> sums;
     sums.each([&](T& sum, int c, int) { sum = x(i, c); });
     BATCHLA_UNROLL
     for (int done = 0; done < step; ++done) {

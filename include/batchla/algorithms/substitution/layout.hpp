@@ -5,25 +5,25 @@
 
 namespace batchla::gpu {
 
-// The side of the squares that `ManySides` keeps its triangle in.
+// The side of the squares that `ManyRhs` keeps its triangle in.
 constexpr int kSquare = 16;
 
-struct ManySidesLayout {
-  int diagonal, sides, bytes;
+struct ManyRhsLayout {
+  int diagonal, rhs, bytes;
 
-  BATCHLA_INLINE constexpr explicit ManySidesLayout(const Spec& s)
+  BATCHLA_INLINE constexpr explicit ManyRhsLayout(const Spec& s)
       : diagonal(s.cols * (s.cols + kSquare) / 2 * itemsize(s.dtype)),
-        sides(diagonal + 4 * s.cols * itemsize(s.dtype)),
-        bytes(sides + s.cols * (s.threads() + 1) * itemsize(s.dtype)) {}
+        rhs(diagonal + 4 * s.cols * itemsize(s.dtype)),
+        bytes(rhs + s.cols * (s.threads() + 1) * itemsize(s.dtype)) {}
 };
 
 // The right-hand sides come last, and then the pivots.
-struct FewSidesLayout {
-  int corner = kReductionBytes, partial, sides;
+struct FewRhsLayout {
+  int corner = kReductionBytes, partial, rhs;
 
-  BATCHLA_INLINE constexpr explicit FewSidesLayout(const Spec& s)
+  BATCHLA_INLINE constexpr explicit FewRhsLayout(const Spec& s)
       : partial(corner + kWarp * (kWarp + 1) * itemsize(s.dtype)),
-        sides(partial + s.threads() * s.width * itemsize(s.dtype)) {}
+        rhs(partial + s.threads() * s.width * itemsize(s.dtype)) {}
 };
 
 struct JacobiLayout {
@@ -34,11 +34,11 @@ struct JacobiLayout {
         bytes(lengths + 2 * s.cols * itemsize(real_dtype(s.dtype))) {}
 };
 
-BATCHLA_INLINE constexpr int many_sides_bytes(const Spec& s) { return ManySidesLayout(s).bytes; }
+BATCHLA_INLINE constexpr int many_rhs_bytes(const Spec& s) { return ManyRhsLayout(s).bytes; }
 BATCHLA_INLINE constexpr int carried_bytes(const Spec& s) { return s.carried_bytes(); }
 BATCHLA_INLINE constexpr int jacobi_bytes(const Spec& s) { return JacobiLayout(s).bytes; }
-BATCHLA_INLINE constexpr int64 few_sides_bytes(const Spec& s, int64 n) {
-  return FewSidesLayout(s).sides + n * (s.width * itemsize(s.dtype) + sizeof(int));
+BATCHLA_INLINE constexpr int64 few_rhs_bytes(const Spec& s, int64 n) {
+  return FewRhsLayout(s).rhs + n * (s.width * itemsize(s.dtype) + sizeof(int));
 }
 
 }  // namespace batchla::gpu

@@ -55,18 +55,18 @@ BATCHLA_INLINE void substitute(Panel<T, S, Cols>& x, Entry entry) {
 
 // The right-hand sides that are in registers at once. Few of them keep the code small.
 template <class T, Spec S>
-BATCHLA_INLINE constexpr int sides_at_once() {
+BATCHLA_INLINE constexpr int rhs_at_once() {
   const int rows = S.rows_per_lane(), fitting = larger<int>(512 / (rows * sizeof(T)), 1);
   const int most = smaller(rows <= (Traits<T>::kComplex ? 1 : 2) ? 16 : 8, fitting) * S.warps;
   return S.width ? ceil_div(S.width, ceil_div(S.width, most)) : 1;
 }
 
 template <class T, Spec S>
-using Sides = Panel<T, S, sides_at_once<T, S>()>;
+using RhsPanel = Panel<T, S, rhs_at_once<T, S>()>;
 
 // Whether this warp has any. The whole warp must ask.
 template <Spec S>
-BATCHLA_INLINE bool has_right_hand_sides() {
+BATCHLA_INLINE bool has_rhs() {
   return S.warps <= S.width || gpu::uniform(Group<S>::warp()) < S.width;
 }
 
@@ -74,12 +74,12 @@ BATCHLA_INLINE bool has_right_hand_sides() {
 // from the tile's row `from(r)`, and goes to its row `to(r)`.
 template <class T, Spec S, class From, class To, class Solve>
 BATCHLA_INLINE void solve_tile(int first_col, bool good, From from, To to, Solve solve) {
-  constexpr int kCols = sides_at_once<T, S>();
+  constexpr int kCols = rhs_at_once<T, S>();
   const gpu::Tiles<T, S> tiles;
 #pragma unroll 1
   for (int first = 0; first < S.width; first += kCols) {
     const auto inside = [&](int j) { return S.width % kCols == 0 || first + j < S.width; };
-    Sides<T, S> x;
+    RhsPanel<T, S> x;
     x.fill([&](int r, int j) {
       if (!reads_b(S.routine)) return T(from(r) == first_col + first + j);
       return inside(j) ? tiles.rhs(from(r), first + j) : T(0);

@@ -15,13 +15,13 @@ BATCHLA_INLINE void svd(const Operands& operands, int flags, Rows m, Cols n) {
   Matrix<T, Cols, Cols> v(n.or_none(flags & kVectors), n);
   const auto source = operands.values(kA);
   qr.a.each([&](T& x, int i, int j) { x = source.template load<T>(i, j); });
-  const Survey<T> survey(qr.a);
-  const Scaling<Real> scaling(survey.largest);
+  const NormScan<T> scan(qr.a);
+  const Scaling<Real> scaling(scan.largest);
   qr.a.each([&](T& x, int, int) { x = scaling.apply(x); });
   v.each([](T& x, int i, int j) { x = T(Real(i == j)); });
 
   Matrix<Real, Cols> lengths(n);
-  const auto info = survey.info(orthogonalize(qr.a, v, lengths, survey.finite));
+  const auto info = scan.info(orthogonalize(qr.a, v, lengths, scan.finite));
   operands.report(info);
   const auto values = operands.reals(kValues);
   lengths.each([&](Real x, int k, int) { values.store(nan_if_failed(info, scaling.undo(x)), k); });
