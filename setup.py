@@ -1,4 +1,4 @@
-"""Builds each `pyx/x/y.pyx` as the extension `batchla.x.y`, and the libraries in `pyx/_backends/simd/`."""
+"""Builds each `pyx/x/y.pyx` as the extension `batchla.x.y`, and the `simd` back end's libraries."""
 
 import os
 import platform

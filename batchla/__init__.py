@@ -10,6 +10,7 @@ except ModuleNotFoundError as error:
         "or start Python in another folder."
     ) from None
 
+from batchla import _frameworks  # noqa: F401 (It registers the array libraries.)
 from batchla._device_array import DeviceArray, to_device
 from batchla._dispatch.threads import set_num_threads
 from batchla._frontend.errors import LinAlgError

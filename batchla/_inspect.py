@@ -1,13 +1,12 @@
 """What this machine offers, and which route a call would take."""
 
 import contextlib
-import inspect
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import batchla
-from batchla._dispatch import routes
+from batchla._dispatch import registry
 from batchla._frontend.invocation import Explained
+from batchla._ops.common import FUNCTIONS
 
 
 class BackendStatus(NamedTuple):
@@ -29,7 +28,7 @@ def backends() -> dict[str, BackendStatus]:
     >>> batchla.backends()["simd"]
     BackendStatus(available=True, reason=None)
     """
-    reasons = {name: routes.why_unavailable(name) for name in routes.NAMES}
+    reasons = {name: registry.why_unavailable(name) for name in registry.NAMES}
     return {name: BackendStatus(reason is None, reason) for name, reason in reasons.items()}
 
 
@@ -53,14 +52,10 @@ def explain(name: str, *operands: Any, **options: Any) -> Route:
     >>> batchla.explain("inv", numpy.ones((1000, 3, 3))).backend
     'simd'
     """
-    functions = {
-        name: function
-        for name, function in inspect.getmembers(batchla, inspect.isfunction)
-        if "backend" in inspect.signature(function).parameters
-    }
-    if name not in functions:
-        raise ValueError(f"explain: name must be one of {', '.join(functions)}, not {name!r}.")
+    if name not in FUNCTIONS:
+        names = ", ".join(sorted(FUNCTIONS))
+        raise ValueError(f"explain: name must be one of {names}, not {name!r}.")
     probe = Explained(options.pop("backend", None))
     with contextlib.suppress(Explained):
-        functions[name](*operands, backend=probe, **options)
+        FUNCTIONS[name](*operands, backend=probe, **options)
     return Route(*probe.route)

@@ -1,15 +1,56 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False
 """batchla's operations for `cimport`, over memoryviews and over device pointers."""
 
-from batchla._capi cimport operations as run
-from batchla._capi.request cimport Place, Stack
-from batchla._capi.stacks cimport element, packed, strided, viewed
+from batchla._capi.forms cimport Form, Place, declare, run, transposition
+from batchla._capi.stacks cimport Stack, element, packed, strided, viewed
+from batchla._core.call cimport kColumnPivoting, kTranspose, kUnitDiagonal, kUpper
+
+import batchla._ops as ops
+
+cdef Form LU_FACTOR = declare("lu_factor", ops.lu.LU_FACTOR, "a -> a pivots")
+cdef Form LU_SOLVE = declare("lu_solve", ops.lu.LU_SOLVE, "lu pivots b -> b")
+cdef Form SOLVE = declare("solve", ops.lu.FUSED["solve"], "a b -> b")
+cdef Form INV = declare("inv", ops.lu.FUSED["inv"], "a -> a")
+cdef Form DET = declare("det", ops.lu.FUSED["det"], "a -> result")
+cdef Form SLOGDET = declare("slogdet", ops.lu.FUSED["slogdet"], "a -> sign logabsdet")
+cdef Form CHOLESKY = declare("cholesky", ops.cholesky.CHOLESKY, "a -> a")
+cdef Form CHOLESKY_SOLVE = declare("cholesky_solve", ops.cholesky.CHOLESKY_SOLVE, "factor b -> b")
+cdef Form SOLVE_POSITIVE = declare("solve_positive", ops.cholesky.POSITIVE_SOLVE, "a b -> b")
+cdef Form SOLVE_TRIANGULAR = declare(
+    "solve_triangular", ops.triangular.TRIANGULAR_SOLVE, "a b -> b"
+)
+cdef Form QR = declare("qr", ops.qr.QR_MODES["reduced"], "a -> q r")
+cdef Form COMPLETE_QR = declare("qr", ops.qr.QR_MODES["complete"], "a -> q r")
+cdef Form QR_FACTOR = declare("qr_factor", ops.qr.QR_FACTOR, "a -> a tau")
+cdef Form QR_FACTOR_PIVOTED = declare(
+    "qr_factor_pivoted", ops.qr.PIVOTED_QR_FACTOR, "a -> a tau pivots"
+)
+cdef Form APPLY_Q = declare("apply_q", ops.qr_result.APPLY_Q, "factors tau info b -> b")
+cdef Form QR_SOLVE = declare("qr_solve", ops.qr_result.QR_SOLVE, "factors tau info b -> x")
+cdef Form QR_SOLVE_PIVOTED = declare(
+    "qr_solve_pivoted", ops.qr_result.PIVOTED_QR_SOLVE, "factors tau info pivots b -> x"
+)
+cdef Form EIGH = declare("eigh", ops.eigh.EIGH, "a -> w a")
+cdef Form EIGVALSH = declare("eigvalsh", ops.eigh.EIGVALSH, "a -> w")
+cdef Form SVD = declare("svd", ops.svd.SVDS[False, True, False], "a -> u s vh")
+cdef Form FULL_SVD = declare("svd", ops.svd.SVDS[True, True, False], "a -> u s vh")
+cdef Form SVDVALS = declare("svdvals", ops.svd.SVDVALS, "a -> s")
+cdef Form LSTSQ = declare("lstsq", ops.rank.FAST_LSTSQ, "a b -> x residuals rank")
 
 cdef Place HOST = Place(False, NULL)
 
 
 cdef Place gpu(void* stream) noexcept nogil:
     return Place(True, stream)
+
+
+cdef int side(bint upper) noexcept nogil:
+    return kUpper if upper else 0
+
+
+cdef int triangle_flags(Place place, bint lower, char trans, bint unit_diagonal) except -1 nogil:
+    cdef int flags = transposition(&SOLVE_TRIANGULAR, place, trans)
+    return flags | side(not lower) | (kUnitDiagonal if unit_diagonal else 0)
 
 
 cdef Stack matrices(const element[:, :, :] x) noexcept nogil:
@@ -25,88 +66,101 @@ cdef Stack numbers(const element[:] x) noexcept nogil:
 
 
 cdef int lu_factor(scalar[:, :, :] a, int32_t[:, :] pivots, int32_t[:] info) except -1 nogil:
-    return run.lu_factor(HOST, matrices(a), vectors(pivots), numbers(info))
+    return run(&LU_FACTOR, HOST, 0, [matrices(a), vectors(pivots), numbers(info)])
 
 
 cdef int lu_solve(
     const scalar[:, :, :] lu, const int32_t[:, :] pivots, scalar[:, :, :] b, char trans,
     int32_t[:] info,
 ) except -1 nogil:
-    return run.lu_solve(HOST, matrices(lu), vectors(pivots), matrices(b), trans, numbers(info))
+    return run(
+        &LU_SOLVE, HOST, transposition(&LU_SOLVE, HOST, trans),
+        [matrices(lu), vectors(pivots), matrices(b), numbers(info)],
+    )
 
 
 cdef int solve(const scalar[:, :, :] a, scalar[:, :, :] b, int32_t[:] info) except -1 nogil:
-    return run.solve(HOST, matrices(a), matrices(b), numbers(info))
+    return run(&SOLVE, HOST, 0, [matrices(a), matrices(b), numbers(info)])
 
 
 cdef int inv(scalar[:, :, :] a, int32_t[:] info) except -1 nogil:
-    return run.inv(HOST, matrices(a), numbers(info))
+    return run(&INV, HOST, 0, [matrices(a), numbers(info)])
 
 
 cdef int det(const scalar[:, :, :] a, scalar[:] result, int32_t[:] info) except -1 nogil:
-    return run.det(HOST, matrices(a), numbers(result), numbers(info))
+    return run(&DET, HOST, 0, [matrices(a), numbers(result), numbers(info)])
 
 
 cdef int slogdet(
     const scalar[:, :, :] a, scalar[:] sign, real[:] logabsdet, int32_t[:] info
 ) except -1 nogil:
-    return run.slogdet(HOST, matrices(a), numbers(sign), numbers(logabsdet), numbers(info))
+    return run(&SLOGDET, HOST, 0, [matrices(a), numbers(sign), numbers(logabsdet), numbers(info)])
 
 
 cdef int cholesky(scalar[:, :, :] a, bint upper, int32_t[:] info) except -1 nogil:
-    return run.cholesky(HOST, matrices(a), upper, numbers(info))
+    return run(&CHOLESKY, HOST, side(upper), [matrices(a), numbers(info)])
 
 
 cdef int cholesky_solve(
     const scalar[:, :, :] factor, scalar[:, :, :] b, bint upper, int32_t[:] info
 ) except -1 nogil:
-    return run.cholesky_solve(HOST, matrices(factor), matrices(b), upper, numbers(info))
+    return run(&CHOLESKY_SOLVE, HOST, side(upper), [matrices(factor), matrices(b), numbers(info)])
 
 
 cdef int solve_positive(
     const scalar[:, :, :] a, scalar[:, :, :] b, bint lower, int32_t[:] info
 ) except -1 nogil:
-    return run.solve_positive(HOST, matrices(a), matrices(b), lower, numbers(info))
+    return run(&SOLVE_POSITIVE, HOST, side(not lower), [matrices(a), matrices(b), numbers(info)])
 
 
 cdef int solve_triangular(
     const scalar[:, :, :] a, scalar[:, :, :] b, bint lower, char trans, bint unit_diagonal,
     int32_t[:] info,
 ) except -1 nogil:
-    return run.solve_triangular(
-        HOST, matrices(a), matrices(b), lower, trans, unit_diagonal, numbers(info)
+    return run(
+        &SOLVE_TRIANGULAR, HOST, triangle_flags(HOST, lower, trans, unit_diagonal),
+        [matrices(a), matrices(b), numbers(info)],
     )
 
 
 cdef int qr(
     const scalar[:, :, :] a, scalar[:, :, :] q, scalar[:, :, :] r, bint complete, int32_t[:] info
 ) except -1 nogil:
-    return run.qr(HOST, matrices(a), matrices(q), matrices(r), complete, numbers(info))
+    return run(
+        &COMPLETE_QR if complete else &QR, HOST, 0,
+        [matrices(a), matrices(q), matrices(r), numbers(info)],
+    )
 
 
 cdef int qr_factor(scalar[:, :, :] a, scalar[:, :] tau, int32_t[:] info) except -1 nogil:
-    return run.qr_factor(HOST, matrices(a), vectors(tau), numbers(info))
+    return run(&QR_FACTOR, HOST, 0, [matrices(a), vectors(tau), numbers(info)])
 
 
 cdef int qr_factor_pivoted(
     scalar[:, :, :] a, scalar[:, :] tau, int32_t[:, :] pivots, int32_t[:] info
 ) except -1 nogil:
-    return run.qr_factor_pivoted(HOST, matrices(a), vectors(tau), vectors(pivots), numbers(info))
+    return run(
+        &QR_FACTOR_PIVOTED, HOST, 0, [matrices(a), vectors(tau), vectors(pivots), numbers(info)]
+    )
 
 
 cdef int apply_q(
     const scalar[:, :, :] factors, const scalar[:, :] tau, scalar[:, :, :] b, bint adjoint,
     int32_t[:] info,
 ) except -1 nogil:
-    return run.apply_q(HOST, matrices(factors), vectors(tau), matrices(b), adjoint, numbers(info))
+    return run(
+        &APPLY_Q, HOST, kTranspose if adjoint else 0,
+        [matrices(factors), vectors(tau), matrices(b), numbers(info)],
+    )
 
 
 cdef int qr_solve(
     const scalar[:, :, :] factors, const scalar[:, :] tau, const scalar[:, :, :] b,
     scalar[:, :, :] x, int32_t[:] info,
 ) except -1 nogil:
-    return run.qr_solve(
-        HOST, matrices(factors), vectors(tau), matrices(b), matrices(x), numbers(info)
+    return run(
+        &QR_SOLVE, HOST, 0,
+        [matrices(factors), vectors(tau), matrices(b), matrices(x), numbers(info)],
     )
 
 
@@ -114,42 +168,46 @@ cdef int qr_solve_pivoted(
     const scalar[:, :, :] factors, const scalar[:, :] tau, const int32_t[:, :] pivots,
     const scalar[:, :, :] b, scalar[:, :, :] x, int32_t[:] info,
 ) except -1 nogil:
-    return run.qr_solve_pivoted(
-        HOST, matrices(factors), vectors(tau), vectors(pivots), matrices(b), matrices(x),
-        numbers(info),
+    return run(
+        &QR_SOLVE_PIVOTED, HOST, kColumnPivoting,
+        [matrices(factors), vectors(tau), vectors(pivots), matrices(b), matrices(x), numbers(info)],
     )
 
 
 cdef int eigh(scalar[:, :, :] a, real[:, :] w, bint upper, int32_t[:] info) except -1 nogil:
-    return run.eigh(HOST, matrices(a), vectors(w), upper, numbers(info))
+    return run(&EIGH, HOST, side(upper), [matrices(a), vectors(w), numbers(info)])
 
 
 cdef int eigvalsh(
     const scalar[:, :, :] a, real[:, :] w, bint upper, int32_t[:] info
 ) except -1 nogil:
-    return run.eigvalsh(HOST, matrices(a), vectors(w), upper, numbers(info))
+    return run(&EIGVALSH, HOST, side(upper), [matrices(a), vectors(w), numbers(info)])
 
 
 cdef int svd(
     const scalar[:, :, :] a, scalar[:, :, :] u, real[:, :] s, scalar[:, :, :] vh,
     bint full_matrices, int32_t[:] info,
 ) except -1 nogil:
-    return run.svd(
-        HOST, matrices(a), matrices(u), vectors(s), matrices(vh), full_matrices, numbers(info)
+    return run(
+        &FULL_SVD if full_matrices else &SVD, HOST, 0,
+        [matrices(a), matrices(u), vectors(s), matrices(vh), numbers(info)],
     )
 
 
 cdef int svdvals(const scalar[:, :, :] a, real[:, :] s, int32_t[:] info) except -1 nogil:
-    return run.svdvals(HOST, matrices(a), vectors(s), numbers(info))
+    return run(&SVDVALS, HOST, 0, [matrices(a), vectors(s), numbers(info)])
 
 
 cdef int lstsq(
     const scalar[:, :, :] a, const scalar[:, :, :] b, scalar[:, :, :] x, real[:, :] residuals,
     int32_t[:] rank, double rcond, int32_t[:] info,
 ) except -1 nogil:
-    return run.lstsq(
-        HOST, matrices(a), matrices(b), matrices(x), vectors(residuals), numbers(rank), rcond,
-        numbers(info),
+    return run(
+        &LSTSQ, HOST, 0,
+        [
+            matrices(a), matrices(b), matrices(x), vectors(residuals), numbers(rank), numbers(info),
+        ],
+        rcond,
     )
 
 
@@ -157,9 +215,12 @@ cdef int device_lu_factor(
     int64_t count, int64_t m, int64_t n, scalar* a, Strides a_strides, int32_t* pivots,
     int32_t* info, void* stream,
 ) except -1 nogil:
-    return run.lu_factor(
-        gpu(stream), strided(a, a_strides, count, m, n), packed(pivots, count, min(m, n)),
-        packed(info, count, 1),
+    return run(
+        &LU_FACTOR, gpu(stream), 0,
+        [
+            strided(a, a_strides, count, m, n), packed(pivots, count, min(m, n)),
+            packed(info, count, 1),
+        ],
     )
 
 
@@ -167,9 +228,12 @@ cdef int device_lu_solve(
     int64_t count, int64_t n, int64_t k, const scalar* lu, Strides lu_strides,
     const int32_t* pivots, scalar* b, Strides b_strides, char trans, int32_t* info, void* stream,
 ) except -1 nogil:
-    return run.lu_solve(
-        gpu(stream), strided(lu, lu_strides, count, n, n), packed(pivots, count, n),
-        strided(b, b_strides, count, n, k), trans, packed(info, count, 1),
+    return run(
+        &LU_SOLVE, gpu(stream), transposition(&LU_SOLVE, gpu(stream), trans),
+        [
+            strided(lu, lu_strides, count, n, n), packed(pivots, count, n),
+            strided(b, b_strides, count, n, k), packed(info, count, 1),
+        ],
     )
 
 
@@ -177,25 +241,28 @@ cdef int device_solve(
     int64_t count, int64_t n, int64_t k, const scalar* a, Strides a_strides, scalar* b,
     Strides b_strides, int32_t* info, void* stream,
 ) except -1 nogil:
-    return run.solve(
-        gpu(stream), strided(a, a_strides, count, n, n), strided(b, b_strides, count, n, k),
-        packed(info, count, 1),
+    return run(
+        &SOLVE, gpu(stream), 0,
+        [
+            strided(a, a_strides, count, n, n), strided(b, b_strides, count, n, k),
+            packed(info, count, 1),
+        ],
     )
 
 
 cdef int device_inv(
     int64_t count, int64_t n, scalar* a, Strides a_strides, int32_t* info, void* stream
 ) except -1 nogil:
-    return run.inv(gpu(stream), strided(a, a_strides, count, n, n), packed(info, count, 1))
+    return run(&INV, gpu(stream), 0, [strided(a, a_strides, count, n, n), packed(info, count, 1)])
 
 
 cdef int device_det(
     int64_t count, int64_t n, const scalar* a, Strides a_strides, scalar* result, int32_t* info,
     void* stream,
 ) except -1 nogil:
-    return run.det(
-        gpu(stream), strided(a, a_strides, count, n, n), packed(result, count, 1),
-        packed(info, count, 1),
+    return run(
+        &DET, gpu(stream), 0,
+        [strided(a, a_strides, count, n, n), packed(result, count, 1), packed(info, count, 1)],
     )
 
 
@@ -203,17 +270,21 @@ cdef int device_slogdet(
     int64_t count, int64_t n, const scalar* a, Strides a_strides, scalar* sign, real* logabsdet,
     int32_t* info, void* stream,
 ) except -1 nogil:
-    return run.slogdet(
-        gpu(stream), strided(a, a_strides, count, n, n), packed(sign, count, 1),
-        packed(logabsdet, count, 1), packed(info, count, 1),
+    return run(
+        &SLOGDET, gpu(stream), 0,
+        [
+            strided(a, a_strides, count, n, n), packed(sign, count, 1), packed(logabsdet, count, 1),
+            packed(info, count, 1),
+        ],
     )
 
 
 cdef int device_cholesky(
     int64_t count, int64_t n, scalar* a, Strides a_strides, bint upper, int32_t* info, void* stream
 ) except -1 nogil:
-    return run.cholesky(
-        gpu(stream), strided(a, a_strides, count, n, n), upper, packed(info, count, 1)
+    return run(
+        &CHOLESKY, gpu(stream), side(upper),
+        [strided(a, a_strides, count, n, n), packed(info, count, 1)],
     )
 
 
@@ -221,9 +292,12 @@ cdef int device_cholesky_solve(
     int64_t count, int64_t n, int64_t k, const scalar* factor, Strides factor_strides, scalar* b,
     Strides b_strides, bint upper, int32_t* info, void* stream,
 ) except -1 nogil:
-    return run.cholesky_solve(
-        gpu(stream), strided(factor, factor_strides, count, n, n),
-        strided(b, b_strides, count, n, k), upper, packed(info, count, 1),
+    return run(
+        &CHOLESKY_SOLVE, gpu(stream), side(upper),
+        [
+            strided(factor, factor_strides, count, n, n), strided(b, b_strides, count, n, k),
+            packed(info, count, 1),
+        ],
     )
 
 
@@ -231,9 +305,12 @@ cdef int device_solve_positive(
     int64_t count, int64_t n, int64_t k, const scalar* a, Strides a_strides, scalar* b,
     Strides b_strides, bint lower, int32_t* info, void* stream,
 ) except -1 nogil:
-    return run.solve_positive(
-        gpu(stream), strided(a, a_strides, count, n, n), strided(b, b_strides, count, n, k), lower,
-        packed(info, count, 1),
+    return run(
+        &SOLVE_POSITIVE, gpu(stream), side(not lower),
+        [
+            strided(a, a_strides, count, n, n), strided(b, b_strides, count, n, k),
+            packed(info, count, 1),
+        ],
     )
 
 
@@ -241,9 +318,12 @@ cdef int device_solve_triangular(
     int64_t count, int64_t n, int64_t k, const scalar* a, Strides a_strides, scalar* b,
     Strides b_strides, bint lower, char trans, bint unit_diagonal, int32_t* info, void* stream,
 ) except -1 nogil:
-    return run.solve_triangular(
-        gpu(stream), strided(a, a_strides, count, n, n), strided(b, b_strides, count, n, k), lower,
-        trans, unit_diagonal, packed(info, count, 1),
+    return run(
+        &SOLVE_TRIANGULAR, gpu(stream), triangle_flags(gpu(stream), lower, trans, unit_diagonal),
+        [
+            strided(a, a_strides, count, n, n), strided(b, b_strides, count, n, k),
+            packed(info, count, 1),
+        ],
     )
 
 
@@ -252,9 +332,12 @@ cdef int device_qr(
     Strides q_strides, scalar* r, Strides r_strides, bint complete, int32_t* info, void* stream,
 ) except -1 nogil:
     cdef int64_t order = m if complete else min(m, n)
-    return run.qr(
-        gpu(stream), strided(a, a_strides, count, m, n), strided(q, q_strides, count, m, order),
-        strided(r, r_strides, count, order, n), complete, packed(info, count, 1),
+    return run(
+        &COMPLETE_QR if complete else &QR, gpu(stream), 0,
+        [
+            strided(a, a_strides, count, m, n), strided(q, q_strides, count, m, order),
+            strided(r, r_strides, count, order, n), packed(info, count, 1),
+        ],
     )
 
 
@@ -262,9 +345,9 @@ cdef int device_qr_factor(
     int64_t count, int64_t m, int64_t n, scalar* a, Strides a_strides, scalar* tau, int32_t* info,
     void* stream,
 ) except -1 nogil:
-    return run.qr_factor(
-        gpu(stream), strided(a, a_strides, count, m, n), packed(tau, count, min(m, n)),
-        packed(info, count, 1),
+    return run(
+        &QR_FACTOR, gpu(stream), 0,
+        [strided(a, a_strides, count, m, n), packed(tau, count, min(m, n)), packed(info, count, 1)],
     )
 
 
@@ -272,9 +355,12 @@ cdef int device_qr_factor_pivoted(
     int64_t count, int64_t m, int64_t n, scalar* a, Strides a_strides, scalar* tau, int32_t* pivots,
     int32_t* info, void* stream,
 ) except -1 nogil:
-    return run.qr_factor_pivoted(
-        gpu(stream), strided(a, a_strides, count, m, n), packed(tau, count, min(m, n)),
-        packed(pivots, count, n), packed(info, count, 1),
+    return run(
+        &QR_FACTOR_PIVOTED, gpu(stream), 0,
+        [
+            strided(a, a_strides, count, m, n), packed(tau, count, min(m, n)),
+            packed(pivots, count, n), packed(info, count, 1),
+        ],
     )
 
 
@@ -282,9 +368,12 @@ cdef int device_apply_q(
     int64_t count, int64_t m, int64_t n, int64_t k, const scalar* factors, Strides factors_strides,
     const scalar* tau, scalar* b, Strides b_strides, bint adjoint, int32_t* info, void* stream,
 ) except -1 nogil:
-    return run.apply_q(
-        gpu(stream), strided(factors, factors_strides, count, m, n), packed(tau, count, min(m, n)),
-        strided(b, b_strides, count, m, k), adjoint, packed(info, count, 1),
+    return run(
+        &APPLY_Q, gpu(stream), kTranspose if adjoint else 0,
+        [
+            strided(factors, factors_strides, count, m, n), packed(tau, count, min(m, n)),
+            strided(b, b_strides, count, m, k), packed(info, count, 1),
+        ],
     )
 
 
@@ -293,10 +382,13 @@ cdef int device_qr_solve(
     const scalar* tau, const scalar* b, Strides b_strides, scalar* x, Strides x_strides,
     int32_t* info, void* stream,
 ) except -1 nogil:
-    return run.qr_solve(
-        gpu(stream), strided(factors, factors_strides, count, m, n), packed(tau, count, min(m, n)),
-        strided(b, b_strides, count, m, k), strided(x, x_strides, count, n, k),
-        packed(info, count, 1),
+    return run(
+        &QR_SOLVE, gpu(stream), 0,
+        [
+            strided(factors, factors_strides, count, m, n), packed(tau, count, min(m, n)),
+            strided(b, b_strides, count, m, k), strided(x, x_strides, count, n, k),
+            packed(info, count, 1),
+        ],
     )
 
 
@@ -305,10 +397,13 @@ cdef int device_qr_solve_pivoted(
     const scalar* tau, const int32_t* pivots, const scalar* b, Strides b_strides, scalar* x,
     Strides x_strides, int32_t* info, void* stream,
 ) except -1 nogil:
-    return run.qr_solve_pivoted(
-        gpu(stream), strided(factors, factors_strides, count, m, n), packed(tau, count, min(m, n)),
-        packed(pivots, count, n), strided(b, b_strides, count, m, k),
-        strided(x, x_strides, count, n, k), packed(info, count, 1),
+    return run(
+        &QR_SOLVE_PIVOTED, gpu(stream), kColumnPivoting,
+        [
+            strided(factors, factors_strides, count, m, n), packed(tau, count, min(m, n)),
+            packed(pivots, count, n), strided(b, b_strides, count, m, k),
+            strided(x, x_strides, count, n, k), packed(info, count, 1),
+        ],
     )
 
 
@@ -316,9 +411,9 @@ cdef int device_eigh(
     int64_t count, int64_t n, scalar* a, Strides a_strides, real* w, bint upper, int32_t* info,
     void* stream,
 ) except -1 nogil:
-    return run.eigh(
-        gpu(stream), strided(a, a_strides, count, n, n), packed(w, count, n), upper,
-        packed(info, count, 1),
+    return run(
+        &EIGH, gpu(stream), side(upper),
+        [strided(a, a_strides, count, n, n), packed(w, count, n), packed(info, count, 1)],
     )
 
 
@@ -326,9 +421,9 @@ cdef int device_eigvalsh(
     int64_t count, int64_t n, const scalar* a, Strides a_strides, real* w, bint upper,
     int32_t* info, void* stream,
 ) except -1 nogil:
-    return run.eigvalsh(
-        gpu(stream), strided(a, a_strides, count, n, n), packed(w, count, n), upper,
-        packed(info, count, 1),
+    return run(
+        &EIGVALSH, gpu(stream), side(upper),
+        [strided(a, a_strides, count, n, n), packed(w, count, n), packed(info, count, 1)],
     )
 
 
@@ -337,12 +432,15 @@ cdef int device_svd(
     Strides u_strides, real* s, scalar* vh, Strides vh_strides, bint full_matrices, int32_t* info,
     void* stream,
 ) except -1 nogil:
-    return run.svd(
-        gpu(stream), strided(a, a_strides, count, m, n),
-        strided(u, u_strides, count, m, m if full_matrices else min(m, n)),
-        packed(s, count, min(m, n)),
-        strided(vh, vh_strides, count, n if full_matrices else min(m, n), n), full_matrices,
-        packed(info, count, 1),
+    return run(
+        &FULL_SVD if full_matrices else &SVD, gpu(stream), 0,
+        [
+            strided(a, a_strides, count, m, n),
+            strided(u, u_strides, count, m, m if full_matrices else min(m, n)),
+            packed(s, count, min(m, n)),
+            strided(vh, vh_strides, count, n if full_matrices else min(m, n), n),
+            packed(info, count, 1),
+        ],
     )
 
 
@@ -350,9 +448,9 @@ cdef int device_svdvals(
     int64_t count, int64_t m, int64_t n, const scalar* a, Strides a_strides, real* s, int32_t* info,
     void* stream,
 ) except -1 nogil:
-    return run.svdvals(
-        gpu(stream), strided(a, a_strides, count, m, n), packed(s, count, min(m, n)),
-        packed(info, count, 1),
+    return run(
+        &SVDVALS, gpu(stream), 0,
+        [strided(a, a_strides, count, m, n), packed(s, count, min(m, n)), packed(info, count, 1)],
     )
 
 
@@ -361,8 +459,12 @@ cdef int device_lstsq(
     const scalar* b, Strides b_strides, scalar* x, Strides x_strides, real* residuals,
     int32_t* rank, double rcond, int32_t* info, void* stream,
 ) except -1 nogil:
-    return run.lstsq(
-        gpu(stream), strided(a, a_strides, count, m, n), strided(b, b_strides, count, m, k),
-        strided(x, x_strides, count, n, k), packed(residuals, count, k), packed(rank, count, 1),
-        rcond, packed(info, count, 1),
+    return run(
+        &LSTSQ, gpu(stream), 0,
+        [
+            strided(a, a_strides, count, m, n), strided(b, b_strides, count, m, k),
+            strided(x, x_strides, count, n, k), packed(residuals, count, k), packed(rank, count, 1),
+            packed(info, count, 1),
+        ],
+        rcond,
     )

@@ -2,8 +2,16 @@
 
 from libc.stdint cimport int32_t, int64_t
 
-from batchla._capi.request cimport Stack
-from batchla._core.call cimport kComplex64, kComplex128, kFloat32, kFloat64, kInt32
+from batchla._core.call cimport int64, kComplex64, kComplex128, kFloat32, kFloat64, kInt32
+
+
+# An argument as (batch, rows, columns). Strides count bytes.
+cdef struct Stack:
+    char* data
+    int64 extent[3]
+    int64 stride[3]
+    int dtype
+
 
 ctypedef fused element:
     float

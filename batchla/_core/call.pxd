@@ -1,4 +1,4 @@
-# The call record of include/batchla/core/call.hpp, and the ways in which its batch is reshaped.
+# The call record of include/batchla/core/, and the ways in which its batch is reshaped.
 
 from libc.float cimport DBL_EPSILON, FLT_EPSILON
 from libc.string cimport memset
@@ -10,23 +10,48 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
     enum:
         kFloat32, kFloat64, kComplex64, kComplex128, kInt32, kBool, kInt8, kInt16, kInt64
         kUint8, kUint16, kUint32, kUint64, kFloat16, kBfloat16
-        kFactor, kSolve, kInv, kDet, kSlogdet, kLogdet, kUnpack, kFormQ, kFormR, kApplyQ
-        kSweep, kExchange, kRepairQr
-        kEigh, kSvd, kOrthogonalize, kTruncatedSolve, kLstsq, kPinv, kMatrixRank
-        kCond, kFrobeniusCond, kNuclearCond, kSumCond, kProduct, kCholeskyGradient, kEighGradient
-        kFactored, kNoPivoting, kTranspose, kConjugate
-        kPositive, kTriangular, kUpper, kUnitDiagonal, kHouseholder, kColumnPivoting, kComplete
-        kHermitian, kSingular, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel, kCooperative
-        kA, kB, kTau, kCutoff, kPivots, kPrior, kInfo, kX, kY, kZ, kValues, kRank, kSlots
+        kLuFamily, kCholeskyFamily, kTriangularFamily, kQrFamily, kEighFamily, kSvdFamily
+        kNoTask, kFactor, kSolve, kInvert
+        # Only the routines that shared code treats apart need be here.
+        kLuFactor, kLuSolve, kLuInvert, kDet, kSlogdet, kUnpackLu, kExchangeRows, kRepairLu
+        kCholeskyFactor, kLogdet, kTriangularSolve, kTriangularInvert, kSubstitute
+        kQrFactor, kQrSolve, kFormQ, kFormR, kApplyQ, kRepairQr
+        kEigh, kSvd, kOrthogonalize, kSumCond, kLstsq, kTruncatedSolve
+        kRoutineCount
+        kFactored, kNoPivoting, kTranspose, kConjugate, kTriangular, kUpper, kUnitDiagonal
+        kColumnPivoting, kComplete, kHermitian, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel
+        kCooperative, kNeedsFinite, kTauDiagonal
+        kA, kB, kTau, kPivots, kPrior, kInfo, kX, kWork, kSlots
+        kInverse, kCutoff, kR, kVh, kResiduals, kMatrixPivots, kValues, kRightPart, kNormBits
+        kSameDtype, kRealDtype, kIndices
+        kAnyShape, kNotWide, kNotEmpty
         kConjugated, kNegated, kByteSwapped, kMisaligned
         kNotFinite, kBadPivots
         kBatchDims
+
+    struct NamedOperand:
+        const char* name
+        int slot, dtype_rule
+
+    struct RoutineRow:
+        const char* name
+        const char* lack
+        int family, task, flags
+        const NamedOperand* inputs
+        const NamedOperand* outputs
+        const char* planner
+        int shape_rule
 
     struct Operand:
         char* data
         int64 row_stride, col_stride
         int64 batch_stride[kBatchDims]
         int rows, cols, dtype, layout_flags
+
+    struct Allocator:
+        char* (*take)(void* context, int64 nbytes, int device, void* stream) noexcept nogil
+        void (*give)(void* context, char* memory, int device, void* stream) noexcept nogil
+        void* context
 
     struct Call:
         int routine, flags, dtype, ndim
@@ -37,16 +62,19 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         int* failure_flag
         int device
         void* stream
+        const Allocator* allocator
         char* sync_memory
         int64 sync_bytes
 
+    const char* const* kFamilyNames
+    const RoutineRow* row_of(int routine)
+    int routine_for(int family, int task)
     int itemsize(int dtype)
     int real_dtype(int dtype)
-    bint is_spectral(int flags)
+    int dtype_by(int rule, int dtype)
     bint reads_triangle(int flags)
-    bint has_pivots(int flags)
-    bint reads_b(int routine)
-    bint is_gradient(int routine)
+    bint has_pivots(int family, int flags)
+    bint task_reads_b "batchla::reads_b"(int task)
     bint applies_adjoint(int routine, int flags)
     int64 ceil_div "batchla::ceil_div<batchla::int64>"(int64, int64)
     int64 power_of_two_from(int64)
@@ -71,14 +99,43 @@ cdef inline int steps_of(const Call* call) noexcept nogil:
     return min(call.operands[kA].rows, call.operands[kA].cols)
 
 
+cdef inline int family_of(const Call* call) noexcept nogil:
+    return row_of(call.routine).family
+
+
+cdef inline int task_of(const Call* call) noexcept nogil:
+    return row_of(call.routine).task
+
+
+cdef inline void set_routine(Call* call, int routine, int flags) noexcept nogil:
+    call.routine, call.flags = routine, flags | row_of(routine).flags
+
+
+cdef inline bint is_factorization(const Call* call) noexcept nogil:
+    """Whether it makes or uses factors that take a fixed number of steps, with no iteration."""
+    return family_of(call) in (kLuFamily, kCholeskyFamily, kTriangularFamily, kQrFamily)
+
+
+cdef inline bint is_qr(const Call* call) noexcept nogil:
+    return family_of(call) == kQrFamily
+
+
+cdef inline bint reads_b(const Call* call) noexcept nogil:
+    return task_reads_b(task_of(call))
+
+
 cdef inline bint solves(const Call* call) noexcept nogil:
     """Whether the result is made column by column, from kB or from the identity."""
-    return reads_b(call.routine) or call.routine == kInv or call.routine == kFormQ
+    return reads_b(call) or task_of(call) == kInvert or call.routine == kFormQ
+
+
+cdef inline bint reads_off(const Call* call) noexcept nogil:
+    """Whether the result is one that a pass can read off factors."""
+    return call.routine in (kDet, kSlogdet, kLogdet, kUnpackLu, kFormR)
 
 
 cdef inline bint needs_no_backend(const Call* call) noexcept nogil:
-    """Whether the matrices are empty, or the result is only read off stored factors."""
-    return steps_of(call) == 0 or call.flags & kFactored and not solves(call)
+    return steps_of(call) == 0 or call.flags & kFactored and reads_off(call)
 
 
 cdef inline bint varies(const Call* call, int dim) noexcept nogil:

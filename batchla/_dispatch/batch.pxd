@@ -1,5 +1,6 @@
+from batchla._core.array cimport MAX_DIMS, Array
+from batchla._core.backend cimport Backend
 from batchla._core.call cimport Call, int64, kSlots
-from batchla._frontend.view cimport MAX_DIMS, View
 
 
 # A call whose batch may have more dimensions than a `Call` holds.
@@ -10,7 +11,9 @@ cdef struct Batch:
     int64 stride[MAX_DIMS][kSlots]
 
 
-cdef void start_batch(Batch* batch, const int64* shape, int ndim) noexcept
-cdef void place(Batch* batch, int slot, View view, int core_dims) noexcept
-cdef void fold(Batch* batch) noexcept
-cdef int run_batch(const Batch* batch, const Call* part, int backend, int sharers) except -1 nogil
+cdef void start_batch(Batch* batch, const int64* shape, int ndim) noexcept nogil
+cdef void place(Batch* batch, int slot, const Array* array, int core_dims) noexcept nogil
+cdef void fold(Batch* batch) noexcept nogil
+cdef int run_batch(
+    const Batch* batch, const Call* part, Backend backend, int sharers
+) except -1 nogil

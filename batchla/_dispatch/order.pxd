@@ -1,9 +1,8 @@
+from libcpp.vector cimport vector
+
 from batchla._core.call cimport Call
 
-
-cdef struct Order:
-    int count
-    int backends[3]
+ctypedef vector[int] Order  # Of indices into the registry.
 
 
 cdef const Order* order_for(const Call* call) except NULL nogil

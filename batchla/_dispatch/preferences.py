@@ -5,8 +5,5 @@ batch count: that keeps a matrix's bits the same in any batch.
 """
 
 GPU_ORDER = ("native", "cublas", "cusolver")
+# This is reversed for iterations on matrices above the `simd` back end's LARGEST_ITERATION.
 HOST_ORDER = ("simd", "lapack")
-
-# Above a square matrix of this size, or one that takes as much work, the host's order is reversed
-# for all that needs eigenvalues or singular values.
-LARGEST_SIMD_ITERATION = {"avx512": 32, "avx2": 26, "baseline": 13}

@@ -36,9 +36,9 @@ class Table:
         for axis in self.sizes, self.counts:
             if not (np.diff([0, *axis]) > 0).all() or not axis:
                 raise ValueError("its sizes and counts must rise")
-        for operation in OPERATIONS:
+        for operation, times in self.microseconds.items():
             for dtype in DTYPES:
-                for backend, grid in self.microseconds[operation][dtype].items():
+                for backend, grid in times[dtype].items():
                     whole = np.shape(grid) == (len(self.sizes), len(self.counts))
                     positive = all(0 < time < np.inf for time in np.ravel(grid).tolist())
                     if not (backend in GPU_ORDER and whole and positive):
@@ -70,6 +70,12 @@ def path_for(device_name: str) -> Path:
     return Path(folder, re.sub(r"\W+", "-", device_name) + ".json")
 
 
+@functools.cache
+def shipped() -> tuple[Table, str]:
+    table = Table.read(SHIPPED)
+    return table, f"the shipped table for the {table.device}"
+
+
 def load(device_name: str) -> tuple[Table, str]:
     """Return the table to use for a card, and words that name it."""
     path = path_for(device_name)
@@ -84,8 +90,7 @@ def load(device_name: str) -> tuple[Table, str]:
             RuntimeWarning,
             stacklevel=2,
         )
-    table = Table.read(SHIPPED)
-    return table, f"the shipped table for the {table.device}"
+    return shipped()
 
 
 @functools.cache
@@ -93,13 +98,19 @@ def table_of(device: int) -> tuple[Table, str]:
     return load(describe_devices()[device][0])
 
 
+def table_with(device: int, operation: str) -> tuple[Table, str]:
+    """A table from an earlier release may lack an operation, and still serves the others."""
+    return table_of(device) if operation in table_of(device)[0].microseconds else shipped()
+
+
 def order(device: int, operation: int, dtype: int, size: int, count: int) -> list[str]:
-    times = table_of(device)[0].estimates(OPERATIONS[operation], DTYPES[dtype], size, count)
+    table, _ = table_with(device, OPERATIONS[operation])
+    times = table.estimates(OPERATIONS[operation], DTYPES[dtype], size, count)
     return list(dict.fromkeys([*times, *GPU_ORDER]))
 
 
 def describe(device: int, operation: int, dtype: int, size: int, count: int) -> str:
-    table, source = table_of(device)
+    table, source = table_with(device, OPERATIONS[operation])
     size = min(max(size, table.sizes[0]), table.sizes[-1])
     count = min(count, table.counts[-1])
     times = table.estimates(OPERATIONS[operation], DTYPES[dtype], size, count)

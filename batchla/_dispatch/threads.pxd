@@ -1,4 +1,5 @@
+from batchla._core.backend cimport Backend
 from batchla._dispatch.batch cimport Batch
 
 
-cdef int run_in_slices(const Batch* batch, int backend) except -1
+cdef int run_in_slices(const Batch* batch, Backend backend) except -1 nogil

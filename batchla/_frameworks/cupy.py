@@ -5,9 +5,8 @@ from typing import Any
 import cupy
 
 from batchla._frontend.library import Library
-from batchla._frontend.view import DTYPE_NAMES, View, dtype_code
-
-_DTYPES = {code: cupy.dtype(name) for code, name in DTYPE_NAMES.items() if name != "bfloat16"}
+from batchla._frontend.numpy import DTYPES
+from batchla._frontend.view import View, dtype_code
 
 
 class _Handle(int):
@@ -38,7 +37,7 @@ class CuPy(Library):
         if stream is not None:
             with cupy.cuda.Stream.from_external(_Handle(stream)):
                 return self.empty(shape, dtype, device, None)
-        array = cupy.ndarray(shape, _DTYPES[dtype])
+        array = cupy.ndarray(shape, DTYPES[dtype])
         return array, self.view(array, "", None)
 
 

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from batchla._core.table import DTYPE_NAMES
 from batchla._device_array import DeviceArray
 from batchla._frontend.dlpack import DEFAULT_STREAM, view_dlpack
 from batchla._frontend.library import Library
 from batchla._frontend.numpy import library as numpy
-from batchla._frontend.view import DTYPE_NAMES, HOST, View, dtype_code
+from batchla._frontend.view import HOST, View, dtype_code
 from batchla._runtime.driver import device_of_pointer
 from batchla._runtime.streams import is_capturing
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from batchla._core.table import NEEDS_FINITE
+
 if TYPE_CHECKING:
     from batchla._frontend.signature import Operation
 
@@ -19,7 +21,6 @@ class Fault(NamedTuple):
     state: str
     cause: str
     remedy: str
-    needs_finite: bool = False
 
 
 def _remedy(results: str) -> str:
@@ -42,7 +43,7 @@ def not_positive_definite(results: str) -> Fault:
 
 
 def not_converged(results: str) -> Fault:
-    return Fault("unconverged", "iteration reached its limit", _remedy(results), needs_finite=True)
+    return Fault("unconverged", "iteration reached its limit", _remedy(results))
 
 
 class LinAlgError(np.linalg.LinAlgError):
@@ -71,7 +72,8 @@ def failure(
 ) -> LinAlgError:
     """Describe the first failure. `codes` is `info` on the host."""
     assert operation.fault is not None
-    state, cause, remedy, needs_finite = operation.fault
+    state, cause, remedy = operation.fault
+    needs_finite = bool(operation.flags & NEEDS_FINITE)
     bad_pivots, not_finite = codes == BAD_PIVOTS, (codes == NOT_FINITE) & needs_finite
     bad_input = bad_pivots | not_finite
     indices = np.argwhere((codes > 0) | bad_input)

@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from batchla._core.table import DTYPE_NAMES
 from batchla._frontend.library import Library
-from batchla._frontend.view import DTYPE_NAMES, View, dtype_code, view_of_ndarray
+from batchla._frontend.view import View, dtype_code, view_of_ndarray
+
+DTYPES = {code: np.dtype(name) for code, name in DTYPE_NAMES.items() if name != "bfloat16"}
 
 
 def as_ndarray(array: Any, label: str) -> NDArray[Any]:
@@ -40,7 +43,7 @@ class NumPy(Library):
     def empty(
         self, shape: tuple[int, ...], dtype: int, device: int, stream: int | None
     ) -> tuple[Any, View]:
-        array = np.empty(shape, DTYPE_NAMES[dtype])
+        array = np.empty(shape, DTYPES[dtype])
         return array, view_of_ndarray(array, dtype)
 
     def deliver(self, array: Any, like: Any) -> Any:

@@ -1,43 +1,23 @@
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from batchla._frontend.errors import Fault
 
-ROUTINES: dict[str, int]
-FACTORED: int
-NO_PIVOTING: int
-TRANSPOSE: int
-CONJUGATE: int
-POSITIVE: int
-TRIANGULAR: int
-UPPER: int
-UNIT_DIAGONAL: int
-HOUSEHOLDER: int
-COLUMN_PIVOTING: int
-COMPLETE: int
-HERMITIAN: int
-SINGULAR: int
-VECTORS: int
-SPECTRUM: int
-ABSOLUTE: int
-SMALLEST: int
-PANEL: int
-GANG: int
-KINDS: dict[str, int]
 OPERATIONS: dict[str, Operation]
 
 class Argument:
     name: str
+    core: str
     letters: str
-    kind: int
-    def __init__(self, name: str, slot: str, core: str, kind: str = "value") -> None: ...
+    is_promoted: bool
+    def __init__(self, name: str, operand: str, core: str) -> None: ...
 
 class Operation:
     name: str
-    fault: Fault | None
+    routine: str
     flags: int
     key: str
-    routine: int
+    fault: Fault | None
     raises: bool
     result: Any
     inputs: tuple[Argument, ...]
@@ -55,15 +35,3 @@ class Operation:
     ) -> None: ...
     def arrays_of(self, result: Any) -> tuple[Any, ...]: ...
     def result_of(self, arrays: Sequence[Any], return_info: bool) -> Any: ...
-
-class AbstractResult(NamedTuple):
-    input_cores: list[str]
-    outputs: list[tuple[tuple[int, ...], str]]
-    cutoff: float
-
-def abstract_eval(
-    operation: Operation,
-    shapes: Sequence[tuple[int, ...]],
-    dtypes: Sequence[Any],
-    cutoff: Callable[[float, int], float] | None,
-) -> AbstractResult: ...

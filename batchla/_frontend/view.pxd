@@ -1,8 +1,5 @@
+from batchla._core.array cimport MAX_DIMS, Array
 from batchla._core.call cimport int64
-
-
-cdef enum:
-    MAX_DIMS = 64
 
 
 cdef class View:
@@ -16,6 +13,7 @@ cdef class View:
     cdef public bint writable, borrowed, conjugated, negated, byte_swapped
 
     cdef int layout_flags(self) noexcept
+    cdef Array array(self) noexcept
     cdef bint same_as(self, View other) except -1
     cdef bint overlaps(self, View other) except -1
     cdef bint overlaps_itself(self) except -1

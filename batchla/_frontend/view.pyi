@@ -1,7 +1,5 @@
 from collections.abc import Hashable, Sequence
 
-DTYPES: dict[str, int]
-DTYPE_NAMES: dict[int, str]
 HOST: int
 
 def dtype_code(dtype: Hashable, label: str) -> int: ...

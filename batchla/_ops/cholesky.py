@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from batchla._core.table import FACTORED, UPPER
 from batchla._frontend.entry import run
 from batchla._frontend.errors import not_positive_definite, singular
-from batchla._frontend.signature import FACTORED, POSITIVE, UPPER, Argument, Operation
+from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import (
     INFO,
     INVERSE,
@@ -21,47 +22,39 @@ from batchla._ops.common import (
 _MADE, _GIVEN = Argument("factor", "x", "nn"), Argument("factor", "a", "nn")
 
 
-def _stored(name: str, more: list[Argument], output: Argument, results: str) -> Operation:
+def _stored(
+    name: str, routine: str, more: list[Argument], output: Argument, results: str
+) -> Operation:
     return Operation(
         f"CholeskyResult.{name}",
-        name,
+        routine,
         [_GIVEN, PRIOR, *more],
         [output],
-        flags=POSITIVE | FACTORED,
+        flags=FACTORED,
         fault=not_positive_definite(results),
     )
 
 
 POSITIVE_SOLVE = Operation(
-    "solve",
-    "solve",
-    [SQUARE, B],
-    [SOLUTION],
-    flags=POSITIVE,
-    fault=not_positive_definite("solutions"),
+    "solve", "cholesky_solve", [SQUARE, B], [SOLUTION], fault=not_positive_definite("solutions")
 )
-_CHOLESKY = Operation(
-    "cholesky", "factor", [SQUARE], [_MADE], flags=POSITIVE, fault=not_positive_definite("factors")
+CHOLESKY = Operation(
+    "cholesky", "cholesky_factor", [SQUARE], [_MADE], fault=not_positive_definite("factors")
 )
 _FACTOR = Operation(
-    "cholesky_factor",
-    "factor",
-    [SQUARE],
-    [_MADE, INFO],
-    flags=POSITIVE,
-    result=lambda *arrays: arrays,
+    "cholesky_factor", "cholesky_factor", [SQUARE], [_MADE, INFO], result=lambda *arrays: arrays
 )
-_SOLVE = Operation(
+CHOLESKY_SOLVE = Operation(
     "cholesky_solve",
-    "solve",
+    "cholesky_solve",
     [_GIVEN, B],
     [SOLUTION],
-    flags=POSITIVE | FACTORED,
+    flags=FACTORED,
     fault=singular("solutions"),
 )
-_STORED_SOLVE = _stored("solve", [B], SOLUTION, "solutions")
-_STORED_INV = _stored("inv", [], INVERSE, "inverses")
-_STORED_LOGDET = _stored("logdet", [], Argument("logdet", "y", "", "real"), "logarithms")
+_STORED_SOLVE = _stored("solve", "cholesky_solve", [B], SOLUTION, "solutions")
+_STORED_INV = _stored("inv", "cholesky_invert", [], INVERSE, "inverses")
+_STORED_LOGDET = _stored("logdet", "logdet", [], Argument("logdet", "logarithm", ""), "logarithms")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -170,7 +163,7 @@ def cholesky(
     array([[2., 0.],
            [1., 3.]])
     """
-    return run(_CHOLESKY, (a,), UPPER if upper else 0, check, return_info, out, stream, backend)
+    return run(CHOLESKY, (a,), UPPER if upper else 0, check, return_info, out, stream, backend)
 
 
 @with_common_keywords
@@ -245,4 +238,5 @@ def cholesky_solve(
     """
     if isinstance(factor, CholeskyResult):
         return factor._run(_STORED_SOLVE, (b,), check, return_info, out, stream, backend)
-    return run(_SOLVE, (factor, b), UPPER if upper else 0, check, return_info, out, stream, backend)
+    flags = UPPER if upper else 0
+    return run(CHOLESKY_SOLVE, (factor, b), flags, check, return_info, out, stream, backend)

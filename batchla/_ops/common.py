@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
-from batchla._frontend.signature import CONJUGATE, TRANSPOSE, Argument
+from batchla._core.table import CONJUGATE, TRANSPOSE
+from batchla._frontend.signature import Argument
 
 # An array of any supported library. Results belong to the library of the inputs.
 Array: TypeAlias = Any
@@ -15,7 +16,7 @@ SQUARE, B = Argument("a", "a", "nn"), Argument("b", "b", "nk")
 MATRIX, TALL_B = Argument("a", "a", "mn"), Argument("b", "b", "mk")
 SOLUTION, INVERSE = Argument("x", "x", "nk"), Argument("x", "x", "nn")
 # A factorization's `info`, as its output and as an input to what follows.
-INFO, PRIOR = Argument("info", "info", "", "index"), Argument("info", "prior", "", "index")
+INFO, PRIOR = Argument("info", "info", ""), Argument("info", "prior", "")
 
 _TRANS_FLAGS = (0, TRANSPOSE, TRANSPOSE | CONJUGATE)
 _TRANS: dict[object, int] = {
@@ -44,8 +45,14 @@ backend : str, optional
 """
 
 
+# The public functions that take those keywords, by name. Methods are left out.
+FUNCTIONS: dict[str, Callable[..., Any]] = {}
+
+
 def with_common_keywords(function: Function) -> Function:
     """Add the keywords that every operation takes to a docstring."""
+    if function.__qualname__ == function.__name__:
+        FUNCTIONS[function.__name__] = function
     function.__doc__ = inspect.cleandoc(function.__doc__ or "") + _KEYWORDS
     return function
 

@@ -2,9 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from batchla._core.table import UPPER, VECTORS
 from batchla._frontend.entry import run
 from batchla._frontend.errors import not_converged
-from batchla._frontend.signature import HERMITIAN, UPPER, VECTORS, Argument, Operation
+from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import SQUARE, Array, chosen, with_common_keywords
 
 
@@ -13,17 +14,17 @@ class EighResult(NamedTuple):
     eigenvectors: Array
 
 
-_VALUES = Argument("eigenvalues", "values", "n", "real")
-_EIGH = Operation(
+_VALUES = Argument("eigenvalues", "values", "n")
+EIGH = Operation(
     "eigh",
     "eigh",
     [SQUARE],
-    [_VALUES, Argument("eigenvectors", "x", "nn")],
-    flags=HERMITIAN | VECTORS,
+    [_VALUES, Argument("eigenvectors", "vectors", "nn")],
+    flags=VECTORS,
     result=EighResult,
     fault=not_converged("results"),
 )
-_EIGVALSH = Operation("eigvalsh", "eigh", [SQUARE], [_VALUES], flags=HERMITIAN, fault=_EIGH.fault)
+EIGVALSH = Operation("eigvalsh", "eigh", [SQUARE], [_VALUES], fault=EIGH.fault)
 _TRIANGLES = {"L": 0, "U": UPPER, "l": 0, "u": UPPER}
 
 
@@ -63,7 +64,7 @@ def eigh(
     array([1., 3.])
     """
     flags = chosen("eigh", "UPLO", UPLO, _TRIANGLES)
-    return run(_EIGH, (a,), flags, check, return_info, out, stream, backend)
+    return run(EIGH, (a,), flags, check, return_info, out, stream, backend)
 
 
 @with_common_keywords
@@ -85,4 +86,4 @@ def eigvalsh(
     array([1., 3.])
     """
     flags = chosen("eigvalsh", "UPLO", UPLO, _TRIANGLES)
-    return run(_EIGVALSH, (a,), flags, check, return_info, out, stream, backend)
+    return run(EIGVALSH, (a,), flags, check, return_info, out, stream, backend)

@@ -2,17 +2,18 @@
 
 from typing import Any
 
+from batchla._core.table import FACTORED, NO_PIVOTING, UPPER
 from batchla._frontend.entry import run
-from batchla._frontend.signature import FACTORED, NO_PIVOTING, UPPER, Argument, Operation
+from batchla._frontend.signature import Argument, Operation
 from batchla._ops.cholesky import POSITIVE_SOLVE
 from batchla._ops.common import INFO, SQUARE, Array, trans_flags, with_common_keywords
 from batchla._ops.lu_result import PIVOTS, LUResult, consumers
 
-_FUSED = consumers("", (SQUARE,), 0)
-_LU_SOLVE = consumers("lu_", (Argument("lu", "a", "nn"), PIVOTS), FACTORED)["solve"]
-_LU_FACTOR = Operation(
+FUSED = consumers("", (SQUARE,), 0)
+LU_SOLVE = consumers("lu_", (Argument("lu", "a", "nn"), PIVOTS), FACTORED)["solve"]
+LU_FACTOR = Operation(
     "lu_factor",
-    "factor",
+    "lu_factor",
     [Argument("a", "a", "mn")],
     [Argument("lu", "x", "mn"), PIVOTS, INFO],
     result=LUResult,
@@ -54,8 +55,8 @@ def lu_factor(
     """
     flags = 0 if pivot else NO_PIVOTING
     if not isinstance(out, LUResult):
-        return run(_LU_FACTOR, (a,), flags, check, return_info, out, stream, backend)
-    run(_LU_FACTOR, (a,), flags, check, False, out._arrays(), stream, backend)
+        return run(LU_FACTOR, (a,), flags, check, return_info, out, stream, backend)
+    run(LU_FACTOR, (a,), flags, check, False, out._arrays(), stream, backend)
     return (out, out.info) if return_info else out
 
 
@@ -107,7 +108,7 @@ def lu_solve(
             "lu_solve: factors must be an LUResult or a pair (lu, pivots), "
             f"not {type(factors).__name__}."
         )
-    return run(_LU_SOLVE, (*factors, b), flags, check, return_info, out, stream, backend)
+    return run(LU_SOLVE, (*factors, b), flags, check, return_info, out, stream, backend)
 
 
 @with_common_keywords
@@ -157,7 +158,7 @@ def solve(
     array([0, 2], dtype=int32)
     """
     if assume_a == "gen":
-        operation, flags = _FUSED["solve"], 0
+        operation, flags = FUSED["solve"], 0
     elif assume_a == "pos":
         operation, flags = POSITIVE_SOLVE, 0 if lower else UPPER
     else:
@@ -197,7 +198,7 @@ def inv(
     array([[ 1., -1.],
            [-1.,  2.]])
     """
-    return run(_FUSED["inv"], (a,), 0, check, return_info, out, stream, backend)
+    return run(FUSED["inv"], (a,), 0, check, return_info, out, stream, backend)
 
 
 @with_common_keywords
@@ -226,7 +227,7 @@ def det(
     >>> batchla.det([[1.0, 2.0], [4.0, 4.0]])
     np.float64(-4.0)
     """
-    return run(_FUSED["det"], (a,), 0, check, return_info, out, stream, backend)
+    return run(FUSED["det"], (a,), 0, check, return_info, out, stream, backend)
 
 
 @with_common_keywords
@@ -255,4 +256,4 @@ def slogdet(
     >>> batchla.slogdet([[0.0, 1.0], [1.0, 0.0]])
     SlogdetResult(sign=np.float64(-1.0), logabsdet=np.float64(0.0))
     """
-    return run(_FUSED["slogdet"], (a,), 0, check, return_info, out, stream, backend)
+    return run(FUSED["slogdet"], (a,), 0, check, return_info, out, stream, backend)

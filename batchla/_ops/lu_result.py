@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from batchla._core.table import FACTORED
 from batchla._frontend.entry import run
 from batchla._frontend.errors import singular
-from batchla._frontend.signature import FACTORED, Argument, Operation
+from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import (
     INVERSE,
     PRIOR,
@@ -24,31 +25,32 @@ class SlogdetResult(NamedTuple):
     logabsdet: Array
 
 
-PIVOTS = Argument("pivots", "pivots", "r", "index")
+PIVOTS = Argument("pivots", "pivots", "r")
 
 
 def consumers(prefix: str, factors: tuple[Argument, ...], flags: int) -> dict[str, Operation]:
     """Declare the operations that need LU factors, whether they make them or are given them."""
 
-    def declare(name: str, more: list[Argument], outputs: list[Argument], **rest: Any) -> Operation:
-        return Operation(prefix + name, name, [*factors, *more], outputs, flags=flags, **rest)
+    def declare(
+        name: str, routine: str, more: list[Argument], outputs: list[Argument], **rest: Any
+    ) -> Operation:
+        return Operation(prefix + name, routine, [*factors, *more], outputs, flags=flags, **rest)
 
-    sign, logarithm = Argument("sign", "x", ""), Argument("logabsdet", "y", "", "real")
+    sign, logarithm = Argument("sign", "sign", ""), Argument("logabsdet", "logarithm", "")
     return {
-        "solve": declare("solve", [B], [SOLUTION], fault=singular("solutions")),
-        "inv": declare("inv", [], [INVERSE], fault=singular("inverses")),
-        "det": declare("det", [], [Argument("det", "x", "")]),
-        "slogdet": declare("slogdet", [], [sign, logarithm], result=SlogdetResult),
+        "solve": declare("solve", "lu_solve", [B], [SOLUTION], fault=singular("solutions")),
+        "inv": declare("inv", "lu_invert", [], [INVERSE], fault=singular("inverses")),
+        "det": declare("det", "det", [], [Argument("det", "x", "")]),
+        "slogdet": declare("slogdet", "slogdet", [], [sign, logarithm], result=SlogdetResult),
     }
 
 
 _STORED = consumers("LUResult.", (Argument("lu", "a", "nn"), PIVOTS, PRIOR), FACTORED)
 _UNPACK = Operation(
     "LUResult.unpack",
-    "unpack",
+    "unpack_lu",
     [Argument("lu", "a", "mn"), PIVOTS, PRIOR],
-    [Argument("P", "x", "mm"), Argument("L", "y", "mr"), Argument("U", "z", "rn")],
-    flags=FACTORED,
+    [Argument("P", "p", "mm"), Argument("L", "l", "mr"), Argument("U", "u", "rn")],
     result=lambda *factors: factors,
 )
 

@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from batchla._core.table import COLUMN_PIVOTING, TRANSPOSE
 from batchla._frontend.entry import run
-from batchla._frontend.signature import COLUMN_PIVOTING, HOUSEHOLDER, TRANSPOSE, Argument, Operation
+from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import INFO, MATRIX, Array, chosen, with_common_keywords
 from batchla._ops.qr_result import COMPLETE_Q, ORDER, REDUCED_Q, REDUCED_R, TAU, QRResult
 
@@ -16,18 +17,20 @@ class QR(NamedTuple):
 def _declare(
     name: str, routine: str, outputs: list[Argument], flags: int = 0, result: Any = lambda *x: x
 ) -> Operation:
-    return Operation(name, routine, [MATRIX], outputs, flags=HOUSEHOLDER | flags, result=result)
+    return Operation(name, routine, [MATRIX], outputs, flags=flags, result=result)
 
 
-_MODES = {
-    "reduced": _declare("qr", "q", [REDUCED_Q, REDUCED_R], result=QR),
-    "complete": _declare("qr", "q", [COMPLETE_Q, Argument("R", "y", "mn")], result=QR),
-    "r": _declare("qr", "r", [REDUCED_R]),
-    "raw": _declare("qr", "factor", [Argument("h", "x", "nm"), TAU], TRANSPOSE),
+QR_MODES = {
+    "reduced": _declare("qr", "form_q", [REDUCED_Q, REDUCED_R], result=QR),
+    "complete": _declare("qr", "form_q", [COMPLETE_Q, Argument("R", "r", "mn")], result=QR),
+    "r": _declare("qr", "form_r", [REDUCED_R]),
+    "raw": _declare("qr", "qr_factor", [Argument("h", "x", "nm"), TAU], TRANSPOSE),
 }
 _FACTORS = Argument("factors", "x", "mn")
-_FACTOR = _declare("qr_factor", "factor", [_FACTORS, TAU, INFO])
-_PIVOTED_FACTOR = _declare("qr_factor", "factor", [_FACTORS, TAU, ORDER, INFO], COLUMN_PIVOTING)
+QR_FACTOR = _declare("qr_factor", "qr_factor", [_FACTORS, TAU, INFO])
+PIVOTED_QR_FACTOR = _declare(
+    "qr_factor", "qr_factor", [_FACTORS, TAU, ORDER, INFO], COLUMN_PIVOTING
+)
 
 
 @with_common_keywords
@@ -66,7 +69,7 @@ def qr(
     >>> batchla.qr([[3.0], [4.0]]).R
     array([[-5.]])
     """
-    operation = chosen("qr", "mode", mode, _MODES)
+    operation = chosen("qr", "mode", mode, QR_MODES)
     return run(operation, (a,), 0, check, return_info, out, stream, backend)
 
 
@@ -109,7 +112,7 @@ def qr_factor(
                 f"qr_factor: out was made with pivot={not pivot}, but the call has {pivot}."
             )
         arrays = tuple(x for x in vars(out).values() if x is not None)
-    operation = _PIVOTED_FACTOR if pivot else _FACTOR
+    operation = PIVOTED_QR_FACTOR if pivot else QR_FACTOR
     factors, tau, *pivots, info = run(operation, (a,), 0, check, False, arrays, stream, backend)
     result = out if reused else QRResult(factors, tau, pivots[0] if pivot else None, info)
     return (result, info) if return_info else result

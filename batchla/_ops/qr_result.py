@@ -3,16 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from batchla._core.table import COLUMN_PIVOTING, FACTORED, TRANSPOSE
 from batchla._frontend.entry import run
 from batchla._frontend.errors import rank_deficient
-from batchla._frontend.signature import (
-    COLUMN_PIVOTING,
-    FACTORED,
-    HOUSEHOLDER,
-    TRANSPOSE,
-    Argument,
-    Operation,
-)
+from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import (
     PRIOR,
     SOLUTION,
@@ -23,23 +17,26 @@ from batchla._ops.common import (
     with_common_keywords,
 )
 
-TAU, ORDER = Argument("tau", "tau", "r"), Argument("pivots", "pivots", "n", "index")
-REDUCED_Q, COMPLETE_Q = Argument("Q", "x", "mr"), Argument("Q", "x", "mm")
-REDUCED_R = Argument("R", "y", "rn")
+TAU, ORDER = Argument("tau", "tau", "r"), Argument("pivots", "pivots", "n")
+REDUCED_Q, COMPLETE_Q = Argument("Q", "q", "mr"), Argument("Q", "q", "mm")
+REDUCED_R = Argument("R", "r", "rn")
 
 
-def _stored(name: str, more: list[Argument], output: Argument, **rest: Any) -> Operation:
+def _stored(
+    name: str, routine: str, more: list[Argument], output: Argument, **rest: Any
+) -> Operation:
     inputs = [Argument("factors", "a", "mn"), TAU, PRIOR, *more]
-    return Operation(
-        f"QRResult.{name}", name, inputs, [output], flags=HOUSEHOLDER | FACTORED, **rest
-    )
+    return Operation(f"QRResult.{name}", routine, inputs, [output], flags=FACTORED, **rest)
 
 
-_Q = {"reduced": _stored("q", [], REDUCED_Q), "complete": _stored("q", [], COMPLETE_Q)}
-_R = _stored("r", [], REDUCED_R)
-_APPLY = _stored("apply_q", [TALL_B], Argument("x", "x", "mk"))
-_SOLVE = _stored("solve", [TALL_B], SOLUTION, fault=rank_deficient("solutions"))
-_PIVOTED_SOLVE = _stored("solve", [ORDER, TALL_B], SOLUTION, fault=_SOLVE.fault)
+_Q = {
+    "reduced": _stored("q", "form_q", [], REDUCED_Q),
+    "complete": _stored("q", "form_q", [], COMPLETE_Q),
+}
+_R = _stored("r", "form_r", [], REDUCED_R)
+APPLY_Q = _stored("apply_q", "apply_q", [TALL_B], Argument("x", "x", "mk"))
+QR_SOLVE = _stored("solve", "qr_solve", [TALL_B], SOLUTION, fault=rank_deficient("solutions"))
+PIVOTED_QR_SOLVE = _stored("solve", "qr_solve", [ORDER, TALL_B], SOLUTION, fault=QR_SOLVE.fault)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,7 +122,7 @@ class QRResult:
         (..., m, k) or (..., m) array
         """
         flags = TRANSPOSE if adjoint else 0
-        return self._run(_APPLY, (b,), flags, check, return_info, out, stream, backend)
+        return self._run(APPLY_Q, (b,), flags, check, return_info, out, stream, backend)
 
     @with_common_keywords
     def solve(
@@ -156,5 +153,5 @@ class QRResult:
         """
         keywords = check, return_info, out, stream, backend
         if self.pivots is None:
-            return self._run(_SOLVE, (b,), 0, *keywords)
-        return self._run(_PIVOTED_SOLVE, (self.pivots, b), COLUMN_PIVOTING, *keywords)
+            return self._run(QR_SOLVE, (b,), 0, *keywords)
+        return self._run(PIVOTED_QR_SOLVE, (self.pivots, b), COLUMN_PIVOTING, *keywords)

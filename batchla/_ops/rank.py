@@ -1,23 +1,21 @@
 """What depends on a matrix's numerical rank: least squares, the pseudoinverse, and the rank."""
 
 import enum
-import functools
 import math
 import numbers
 import operator
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from batchla._core.table import ABSOLUTE, HERMITIAN, SPECTRUM
 from batchla._frontend.entry import run
 from batchla._frontend.errors import not_converged
-from batchla._frontend.signature import ABSOLUTE, HERMITIAN, SINGULAR, SPECTRUM, Argument, Operation
+from batchla._frontend.request import CutoffRule
+from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import MATRIX, SOLUTION, SQUARE, TALL_B, Array, with_common_keywords
 
-# From the epsilon of the result's dtype, and max(m, n).
-Cutoff = Callable[[float, int], float]
-_STANDARD: Cutoff = operator.mul
+_STANDARD: CutoffRule = operator.mul
 
 
 class _Unset(enum.Enum):
@@ -32,33 +30,32 @@ class LstsqResult(NamedTuple):
 
 
 def _declare_lstsq(flags: int, *more: Argument) -> Operation:
-    residuals, rank = Argument("residuals", "y", "k", "real"), Argument("rank", "rank", "", "rank")
+    residuals, rank = Argument("residuals", "residuals", "k"), Argument("rank", "rank", "")
     return Operation(
         "lstsq",
         "lstsq",
         [MATRIX, TALL_B],
         [SOLUTION, residuals, rank, *more],
-        flags=SINGULAR | flags,
+        flags=flags,
         result=LstsqResult,
         fault=not_converged("solutions"),
     )
 
 
-_LSTSQ = _declare_lstsq(SPECTRUM, Argument("singular_values", "values", "r", "real"))
-_FAST_LSTSQ = _declare_lstsq(0)
+_LSTSQ = _declare_lstsq(SPECTRUM, Argument("singular_values", "values", "r"))
+FAST_LSTSQ = _declare_lstsq(0)
 
 
 def _declare(name: str, hermitian: bool, tolerance: str | None) -> Operation:
     if name == "pinv":
-        routine, a, output = "pinv", MATRIX, Argument("x", "x", "nn" if hermitian else "nm")
+        a, output = MATRIX, Argument("x", "x", "nn" if hermitian else "nm")
     else:
-        routine, a = "rank", Argument("A", "a", "mk")
-        output = Argument("rank", "rank", "", "long rank")
+        a, output = Argument("A", "a", "mk"), Argument("rank", "rank", "")
     inputs = [SQUARE if hermitian else a]
     if tolerance:
-        inputs.append(Argument(tolerance, "cutoff", "", "real"))
-    flags = SINGULAR | (HERMITIAN if hermitian else 0)
-    return Operation(name, routine, inputs, [output], flags=flags, fault=not_converged("results"))
+        inputs.append(Argument(tolerance, "cutoff", ""))
+    flags = HERMITIAN if hermitian else 0
+    return Operation(name, name, inputs, [output], flags=flags, fault=not_converged("results"))
 
 
 _WITH_CUTOFF = {
@@ -81,14 +78,14 @@ def _number(name: str, keyword: str, value: Any) -> float | None:
 
 
 def _with_tolerance(
-    name: str, a: Array, hermitian: bool, keyword: str, value: Any, default: Cutoff
-) -> Callable[..., Any]:
-    """Return `run` with its operation, operands and cutoff."""
+    name: str, a: Array, hermitian: bool, keyword: str, value: Any, default: CutoffRule
+) -> tuple[Operation, tuple[Array, ...], CutoffRule | None]:
+    """Return the operation, its operands and its cutoff."""
     number = _number(name, keyword, value)
     if value is not None and number is None:
-        return functools.partial(run, _WITH_CUTOFF[name, bool(hermitian), keyword], (a, value))
+        return _WITH_CUTOFF[name, bool(hermitian), keyword], (a, value), None
     cutoff = default if number is None else lambda *_: number
-    return functools.partial(run, _WITH_CUTOFF[name, bool(hermitian), None], (a,), cutoff=cutoff)
+    return _WITH_CUTOFF[name, bool(hermitian), None], (a,), cutoff
 
 
 @with_common_keywords
@@ -144,7 +141,7 @@ def lstsq(
     cutoff = _STANDARD if number is None else lambda eps, _: number if number > 0 else eps / 2
     if isinstance(out, tuple) and out and out[-1] is None:
         out = out[:-1]
-    operation = _LSTSQ if compute_s else _FAST_LSTSQ
+    operation = _LSTSQ if compute_s else FAST_LSTSQ
     return run(operation, (a, b), 0, check, return_info, out, stream, backend, cutoff)
 
 
@@ -195,12 +192,12 @@ def pinv(
            [0.25, 0.25]])
     """
     if rtol is _Unset.UNSET:
-        call = _with_tolerance("pinv", a, hermitian, "rcond", rcond, _pinv_default)
+        *call, cutoff = _with_tolerance("pinv", a, hermitian, "rcond", rcond, _pinv_default)
     elif rcond is None:
-        call = _with_tolerance("pinv", a, hermitian, "rtol", rtol, _STANDARD)
+        *call, cutoff = _with_tolerance("pinv", a, hermitian, "rtol", rtol, _STANDARD)
     else:
         raise ValueError("pinv: give rcond or rtol, not both.")
-    return call(0, check, return_info, out, stream, backend)
+    return run(*call, 0, check, return_info, out, stream, backend, cutoff)
 
 
 @with_common_keywords
@@ -247,5 +244,5 @@ def matrix_rank(
     if tol is not None and rtol is not None:
         raise ValueError("matrix_rank: give tol or rtol, not both.")
     keyword, value, flags = ("rtol", rtol, 0) if tol is None else ("tol", tol, ABSOLUTE)
-    call = _with_tolerance("matrix_rank", A, hermitian, keyword, value, _STANDARD)
-    return call(flags, check, return_info, out, stream, backend)
+    *call, cutoff = _with_tolerance("matrix_rank", A, hermitian, keyword, value, _STANDARD)
+    return run(*call, flags, check, return_info, out, stream, backend, cutoff)

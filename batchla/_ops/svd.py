@@ -4,18 +4,10 @@ import itertools
 import math
 from typing import Any, NamedTuple
 
+from batchla._core.table import COMPLETE, HERMITIAN, SMALLEST, TRANSPOSE, VECTORS
 from batchla._frontend.entry import run
 from batchla._frontend.errors import not_converged
-from batchla._frontend.signature import (
-    COMPLETE,
-    HERMITIAN,
-    SINGULAR,
-    SMALLEST,
-    TRANSPOSE,
-    VECTORS,
-    Argument,
-    Operation,
-)
+from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import MATRIX, SQUARE, Array, chosen, with_common_keywords
 
 
@@ -26,26 +18,24 @@ class SVDResult(NamedTuple):
 
 
 def _svd(name: str, full: bool, vectors: bool, hermitian: bool) -> Operation:
-    flags, outputs = SINGULAR, [Argument("S", "values", "r", "real")]
-    if hermitian:
-        flags |= HERMITIAN
+    flags, outputs = HERMITIAN if hermitian else 0, [Argument("S", "values", "r")]
     if vectors:
         u, vh = ("nn", "nn") if hermitian else ("mm", "nn") if full else ("mr", "rn")
         flags |= VECTORS | (COMPLETE if full else 0)
-        outputs = [Argument("U", "x", u), *outputs, Argument("Vh", "y", vh)]
+        outputs = [Argument("U", "u", u), *outputs, Argument("Vh", "vh", vh)]
     inputs, fault = [SQUARE if hermitian else MATRIX], not_converged("results")
     return Operation(name, "svd", inputs, outputs, flags=flags, result=SVDResult, fault=fault)
 
 
 def _cond(routine: str, flags: int = 0) -> Operation:
     inputs = [Argument("x", "a", "mn" if routine == "cond" else "nn")]
-    outputs = [Argument("c", "x", "", "real")]
+    outputs = [Argument("c", "condition", "")]
     fault = not_converged("numbers")
-    return Operation("cond", routine, inputs, outputs, flags=SINGULAR | flags, fault=fault)
+    return Operation("cond", routine, inputs, outputs, flags=flags, fault=fault)
 
 
-_SVDS = {options: _svd("svd", *options) for options in itertools.product([False, True], repeat=3)}
-_SVDVALS = _svd("svdvals", False, False, False)
+SVDS = {options: _svd("svd", *options) for options in itertools.product([False, True], repeat=3)}
+SVDVALS = _svd("svdvals", False, False, False)
 _NORMS = {
     None: _cond("cond"),
     2: _cond("cond"),
@@ -103,7 +93,7 @@ def svd(
     >>> u.shape, s
     ((3, 3), array([4., 3.]))
     """
-    operation = _SVDS[bool(full_matrices), bool(compute_uv), bool(hermitian)]
+    operation = SVDS[bool(full_matrices), bool(compute_uv), bool(hermitian)]
     return run(operation, (a,), 0, check, return_info, out, stream, backend)
 
 
@@ -124,7 +114,7 @@ def svdvals(
     >>> batchla.svdvals([[3.0, 0.0], [0.0, -4.0]])
     array([4., 3.])
     """
-    return run(_SVDVALS, (a,), 0, check, return_info, out, stream, backend)
+    return run(SVDVALS, (a,), 0, check, return_info, out, stream, backend)
 
 
 @with_common_keywords

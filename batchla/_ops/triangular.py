@@ -2,18 +2,14 @@
 
 from typing import Any
 
+from batchla._core.table import UNIT_DIAGONAL, UPPER
 from batchla._frontend.entry import run
 from batchla._frontend.errors import singular
-from batchla._frontend.signature import FACTORED, TRIANGULAR, UNIT_DIAGONAL, UPPER, Operation
+from batchla._frontend.signature import Operation
 from batchla._ops.common import SOLUTION, SQUARE, Array, B, trans_flags, with_common_keywords
 
-_SOLVE = Operation(
-    "solve_triangular",
-    "solve",
-    [SQUARE, B],
-    [SOLUTION],
-    flags=TRIANGULAR | FACTORED,
-    fault=singular("solutions"),
+TRIANGULAR_SOLVE = Operation(
+    "solve_triangular", "triangular_solve", [SQUARE, B], [SOLUTION], fault=singular("solutions")
 )
 
 
@@ -61,4 +57,4 @@ def solve_triangular(
     """
     flags = trans_flags("solve_triangular", trans)
     flags |= (0 if lower else UPPER) | (UNIT_DIAGONAL if unit_diagonal else 0)
-    return run(_SOLVE, (a, b), flags, check, return_info, out, stream, backend)
+    return run(TRIANGULAR_SOLVE, (a, b), flags, check, return_info, out, stream, backend)

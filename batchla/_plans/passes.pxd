@@ -4,10 +4,10 @@ from batchla._core.call cimport Call, Operand
 cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
     enum:
         kConvert, kScan, kStage, kUnstage, kClear, kFillNan, kPivotsIn, kPivotsOut, kDiagnose
-        kReport, kPoint, kKeepOrder, kRestoreOrder, kMultiplyPivots, kSplitFactors, kRefactor
+        kReport, kPoint, kKeepOrder, kRestoreOrder, kMultiplyPivots, kSplitFactors
         kMeasure, kScaleDown, kScaleUp, kMultiply, kApplySigns, kSortBySize, kCountValues
-        kPerturb, kUnperturb, kDivideRows, kResiduals, kValueRatio, kNormProduct
-        kProductRows, kMaxVerified
+        kPerturb, kUnperturb, kDivideRows, kSumResiduals, kValueRatio, kNormProduct
+        kProductRows
 
 
 cdef int apply(const Call* call, int which) except -1 nogil
@@ -27,7 +27,4 @@ cdef int diagnose(const Call* call, Operand factors, Operand prior, Operand info
 cdef int report(const Call* call, Operand source, Operand to, int* failure_flag) except -1 nogil
 cdef int point(const Call* call, Operand matrices, void** pointers) except -1 nogil
 cdef int read_off(const Call* call) except -1 nogil
-cdef int refactor(
-    const Call* call, Operand factors, Operand pivots, Operand info, bint verify
-) except -1 nogil
 cdef Operand absent() noexcept nogil

@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import os
+import re
 import tempfile
 import threading
 from pathlib import Path
@@ -26,13 +27,30 @@ def cache_folder() -> Path:
     return Path(os.environ.get("BATCHLA_CACHE_DIR") or Path(caches, "batchla"))
 
 
+def source_of(entry: str) -> str:
+    return f'#include "batchla/kernels/{entry}.cuh"\n'
+
+
+def headers_of(entry: str) -> dict[str, bytes]:
+    """Return all that an entry point includes, by path."""
+    headers: dict[str, bytes] = {}
+    unread = [source_of(entry).encode()]
+    while unread:
+        for name in map(bytes.decode, re.findall(rb'#include "(.+)"', unread.pop())):
+            if name not in headers:
+                headers[name] = (INCLUDE / name).read_bytes()
+                unread.append(headers[name])
+    return headers
+
+
 @functools.cache
-def _source_digest() -> bytes:
-    sources = [Path(__file__), *sorted(INCLUDE.rglob("*.*"))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+def digest_of(entry: str) -> bytes:
+    """An edit changes the digests of only those families that include the file."""
+    sources = [Path(__file__).read_bytes(), *headers_of(entry).values()]
+    return hashlib.sha256(b"".join(sources)).digest()
 
 
-def _compile(fields: str, arch: int) -> bytes:
+def _compile(entry: str, fields: str, arch: int) -> bytes:
     load_library("nvrtc")
     with _IMPORT_LOCK:
         from cuda.bindings.nvrtc import nvrtcVersion
@@ -48,7 +66,7 @@ def _compile(fields: str, arch: int) -> bytes:
         include_path=str(INCLUDE),
         define_macro=("BATCHLA_SPEC", fields),
     )
-    program = Program('#include "batchla/kernels/kernel.cuh"', "c++", options)
+    program = Program(source_of(entry), "c++", options)
     return bytes(program.compile("cubin").code)
 
 
@@ -61,13 +79,14 @@ def write_whole(path: Path, content: bytes) -> None:
         draft.replace(path)
 
 
-def cubin(spec: dict[str, int], arch: int, *, reuse: bool = True) -> bytes:
+def cubin(entry: str, spec: dict[str, int], arch: int, *, reuse: bool = True) -> bytes:
     """Return the machine code of a kernel. A cache that cannot be used only costs time.
 
-    `spec` has the fields of the kernel's `Spec`, in their order.
+    `entry` names a file in include/batchla/kernels/, and `spec` has the fields of the kernel's
+    `Spec`, in their order.
     """
     fields = ",".join(f"{value:d}" for value in spec.values())
-    key = hashlib.sha256(_source_digest() + f"{fields} {arch}".encode())
+    key = hashlib.sha256(digest_of(entry) + f"{fields} {arch}".encode())
     path = cache_folder() / f"{key.hexdigest()}.kernel"
 
     def checksum(image: bytes) -> bytes:
@@ -77,7 +96,7 @@ def cubin(spec: dict[str, int], arch: int, *, reuse: bool = True) -> bytes:
         stored = path.read_bytes()
         if reuse and stored[:DIGEST_BYTES] == checksum(stored[DIGEST_BYTES:]):
             return stored[DIGEST_BYTES:]
-    image = _compile(fields, arch)
+    image = _compile(entry, fields, arch)
     with contextlib.suppress(OSError):
         write_whole(path, checksum(image) + image)
     return image

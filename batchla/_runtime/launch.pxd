@@ -1,22 +1,17 @@
 from batchla._core.call cimport Call, int64
 
 
-cdef extern from "batchla/algorithms/substitution/layout.hpp" namespace "batchla::gpu" nogil:
+cdef extern from "batchla/simt/spec.hpp" namespace "batchla::gpu" nogil:
     enum:
-        kWarp, kReductionBytes, kBandDepth, kMaxCooperating
+        kWarp, kReductionBytes, kMaxCooperating
+        kNoTier, kLaneTier, kTeamTier, kBlockTier, kPassTier
 
     struct BarrierState:
         pass
 
     struct Spec:
-        int dtype, routine, flags, rows, cols, width, lanes, warps, rolled, splits, groups
-
-    int group_bytes(Spec spec)
-    int carried_bytes(Spec spec)
-    int jacobi_bytes(Spec spec)
-    int many_rhs_bytes(Spec spec)
-    int64 few_rhs_bytes(Spec spec, int64 n)
-    int64 column_stride(Spec spec, int64 rows)
+        int tier, routine, family, task, dtype, flags
+        int rows, cols, width, lanes, warps, rolled, splits, groups
 
 
 cdef enum:
@@ -27,6 +22,7 @@ cdef struct Dim:
     unsigned x, y, z
 
 
+cdef tuple kernel_of(Spec spec)
 cdef int launch(
     const Spec* spec, const Call* call, Dim grid, Dim block, int shared_bytes, int argument
 ) except -1 nogil
@@ -34,4 +30,3 @@ cdef int blocks_per_matrix(const Call* call, int64 useful) except -1 nogil
 cdef int launch_cooperative(
     const Spec* spec, Call call, int size, int shared_bytes, int64 channel_bytes
 ) except -1 nogil
-cdef Spec pass_spec(int dtype, int routine) noexcept nogil

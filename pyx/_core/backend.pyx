@@ -1,18 +1,39 @@
 """The seam between dispatch and the back ends."""
 
+from batchla._core.call cimport row_of
+
+from batchla._core.table import ROUTINES, routine_named
+
 
 cdef class Backend:
     """A way to run calls. Each back end's module has one, named `backend`.
 
-    A call that reaches a back end has a batch and matrices that are not empty, operands that are
-    aligned and of its own dtype, and its device current.
+    It takes only the routines that are named in `routines`, and only within its `limit`. A call
+    that reaches it has a batch and matrices that are not empty, operands that are aligned and of
+    their own dtypes, and its device current.
     """
+
+    def __init__(self, routines):
+        self.routines = frozenset(routines)
+        self.lacks = [b"it " + row_of(number).lack for number in ROUTINES.values()]
+        for name in self.routines:
+            self.lacks[routine_named(name)].clear()
 
     def probe(self):
         """Raise RuntimeError if something is missing that making this object did not need."""
 
     cdef const char* refusal(self, const Call* call) except NULL nogil:
         """Return why this back end cannot run the call, or "" if it can."""
+        if <size_t>call.routine >= self.lacks.size():
+            return "it has no such routine"
+        cdef const char* lack = self.lacks[call.routine].c_str()
+        return lack if lack[0] else self.limit(call)
+
+    cdef bint takes(self, const Call* call) except -1 nogil:
+        return self.refusal(call)[0] == 0
+
+    cdef const char* limit(self, const Call* call) except NULL nogil:
+        """As `refusal`, for a call of one of its routines."""
         return ""
 
     cdef bint waits(self, const Call* call) noexcept nogil:
@@ -25,6 +46,10 @@ cdef class Backend:
 
     cdef bint needs_staging(self) noexcept nogil:
         """Whether kEigh and kSvd must come in the form that `plan_staged` gives them."""
+        return False
+
+    cdef bint routes_each_step(self) noexcept nogil:
+        """Whether it may give a factorization and its solve to different back ends."""
         return False
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:

@@ -1,4 +1,4 @@
-"""From views with any number of batch dimensions to call records."""
+"""From arrays with any number of batch dimensions to call records."""
 
 from libc.string cimport memcpy, memset
 
@@ -6,28 +6,28 @@ from batchla._dispatch.chunks cimport dispatch
 from batchla._core.call cimport Operand, kBatchDims
 
 
-cdef void start_batch(Batch* batch, const int64* shape, int ndim) noexcept:
+cdef void start_batch(Batch* batch, const int64* shape, int ndim) noexcept nogil:
     batch.ndim = ndim
     memcpy(batch.extent, shape, ndim * sizeof(int64))
     memset(batch.stride, 0, ndim * sizeof(batch.stride[0]))
     memset(&batch.call, 0, sizeof(Call))
 
 
-cdef void place(Batch* batch, int slot, View view, int core_dims) noexcept:
-    """Make a view the operand in a slot, broadcast over the batch."""
+cdef void place(Batch* batch, int slot, const Array* array, int core_dims) noexcept nogil:
+    """Make an array the operand in a slot, broadcast over the batch."""
     cdef Operand* x = &batch.call.operands[slot]
-    cdef int own = view.ndim - core_dims
-    x.data, x.dtype, x.layout_flags = <char*>view.ptr, view.dtype, view.layout_flags()
+    cdef int own = array.ndim - core_dims
+    x.data, x.dtype, x.layout_flags = array.data, array.dtype, array.layout_flags
     x.rows = x.cols = 1
     if core_dims > 0:
-        x.rows, x.row_stride = view.extent[own], view.stride[own]
+        x.rows, x.row_stride = array.extent[own], array.stride[own]
     if core_dims > 1:
-        x.cols, x.col_stride = view.extent[own + 1], view.stride[own + 1]
+        x.cols, x.col_stride = array.extent[own + 1], array.stride[own + 1]
     for axis in range(own):
-        batch.stride[batch.ndim - own + axis][slot] = view.stride[axis]
+        batch.stride[batch.ndim - own + axis][slot] = array.stride[axis]
 
 
-cdef bint continues(const Call* call, const int64* strides) noexcept:
+cdef bint continues(const Call* call, const int64* strides) noexcept nogil:
     """Whether a dimension with these strides only extends the call's outermost one."""
     for slot in range(kSlots):
         if strides[slot] != call.operands[slot].batch_stride[0] * call.extent[0]:
@@ -35,7 +35,7 @@ cdef bint continues(const Call* call, const int64* strides) noexcept:
     return True
 
 
-cdef void prepend(Call* call, int64 extent, const int64* strides) noexcept:
+cdef void prepend(Call* call, int64 extent, const int64* strides) noexcept nogil:
     cdef int dim, slot
     for dim in range(call.ndim, -1, -1):
         call.extent[dim] = call.extent[dim - 1] if dim else extent
@@ -45,7 +45,7 @@ cdef void prepend(Call* call, int64 extent, const int64* strides) noexcept:
     call.ndim += 1
 
 
-cdef void fold(Batch* batch) noexcept:
+cdef void fold(Batch* batch) noexcept nogil:
     """Move the inner dimensions into the call, merging those that every operand steps evenly."""
     cdef Call* call = &batch.call
     cdef int64 extent
@@ -63,7 +63,9 @@ cdef void fold(Batch* batch) noexcept:
     call.ndim = max(call.ndim, 1)
 
 
-cdef int run_from(const Batch* batch, int dim, Call call, int backend, int sharers) except -1 nogil:
+cdef int run_from(
+    const Batch* batch, int dim, Call call, Backend backend, int sharers
+) except -1 nogil:
     cdef int64 _
     cdef int slot
     if dim == batch.ndim:
@@ -75,6 +77,8 @@ cdef int run_from(const Batch* batch, int dim, Call call, int backend, int share
     return 0
 
 
-cdef int run_batch(const Batch* batch, const Call* part, int backend, int sharers) except -1 nogil:
+cdef int run_batch(
+    const Batch* batch, const Call* part, Backend backend, int sharers
+) except -1 nogil:
     """Dispatch the batch's call, or part of it, for each entry of what `fold` left over."""
     return run_from(batch, 0, part[0], backend, sharers)

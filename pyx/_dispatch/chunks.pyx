@@ -1,19 +1,15 @@
 """Runs a call on a back end, in chunks that keep scratch memory within its limit."""
 
-from batchla._plans cimport passes
-from batchla._core.backend cimport Backend
+from batchla._core.call cimport (
+    FIXED_ROUTE_SIZE, Arena, NamedOperand, Operand, ceil_div, distinct, dtype_by, family_of, kA,
+    kCholeskyFamily, kComplete, kComplex64, kConjugate, kFactor, kFactored, kFormQ, kHermitian,
+    kInfo, kInt32, kLuFamily, kPivots, kPrior, kRealDtype, kTranspose, kTriangular, kUpper, kX,
+    narrow, packed, routine_for, row_of, set_routine, size_of, steps_of, task_of, transposed,
+    varies, without_operands,
+)
+from batchla._plans cimport passes, planners
 from batchla._runtime.driver cimport enter, leave
 from batchla._runtime.memory cimport give_scratch, take_scratch
-from batchla._plans cimport recipe
-from batchla._plans.spectral cimport plan_spectral
-from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Arena, Operand, ceil_div, distinct, int64, is_spectral, kA, kApplyQ, kB,
-    kComplete, kComplex64, kConjugate, kCutoff, kFactor, kFactored, kFormQ, kHermitian,
-    kHouseholder, kInfo, kInt32, kPivots, kPositive, kPrior, kSingular, kTranspose, kTriangular,
-    kUpper, kX, narrow, needs_no_backend, packed, reads_triangle, real_dtype, size_of, solves,
-    steps_of, transposed, varies, without_operands,
-)
-from batchla._dispatch.routes cimport STEPWISE, backend_at
 
 import operator
 
@@ -46,16 +42,15 @@ cdef int convert_inputs(Call* call, Arena* arena) except -1 nogil:
     """Replace the inputs that back ends cannot read. An arena with no start only counts bytes."""
     cdef Call own
     cdef Operand plain
-    cdef int slot, dim, dtype
-    for slot in range(kA, kPrior + 1):
-        source = &call.operands[slot]
-        dtype = call.dtype if slot < kPivots else kInt32
-        if slot == kCutoff:
-            dtype = real_dtype(dtype)
+    cdef const NamedOperand* inputs = row_of(call.routine).inputs
+    cdef int i = -1, dim, dtype
+    while inputs[i + 1].name:
+        i += 1
+        source, dtype = &call.operands[inputs[i].slot], dtype_by(inputs[i].dtype_rule, call.dtype)
         if source.data == NULL or source.dtype == dtype and not source.layout_flags:
             continue
         own = call[0]
-        if slot == kCutoff:
+        if inputs[i].dtype_rule == kRealDtype:
             own.dtype = dtype
         for dim in range(call.ndim):
             if source.batch_stride[dim] == 0:
@@ -73,17 +68,6 @@ cdef int64 conversion_bytes(Call call) except -1 nogil:
     return arena.used
 
 
-cdef int run_without_backend(const Call* call) except -1 nogil:
-    if call.routine == kFactor:
-        passes.keep_order(call, call.operands[kPivots])
-    elif call.routine == kFormQ or call.routine == kApplyQ:
-        # With no reflectors, Q is the identity.
-        passes.stage(call, call.operands[kB], call.operands[kX], passes.absent())
-    elif not solves(call):
-        passes.read_off(call)
-    return passes.report(call, call.operands[kPrior], call.operands[kInfo], call.failure_flag)
-
-
 cdef int run_chunk(Call call, Backend backend) except -1 nogil:
     cdef int64 nbytes = conversion_bytes(call)
     cdef Arena arena = Arena(NULL, 0)
@@ -91,9 +75,7 @@ cdef int run_chunk(Call call, Backend backend) except -1 nogil:
         if nbytes:
             arena.start = take_scratch(&call, nbytes)
             convert_inputs(&call, &arena)
-        if is_spectral(call.flags):
-            return recipe.run(plan_spectral, &call, backend)
-        return run_without_backend(&call) if needs_no_backend(&call) else backend.run(&call)
+        return planners.run(&call, backend)
     finally:
         if arena.start:
             give_scratch(&call, arena.start)
@@ -101,13 +83,11 @@ cdef int run_chunk(Call call, Backend backend) except -1 nogil:
 
 cdef bint factors_first(const Call* call, Backend backend) except -1 nogil:
     """So that a large matrix is factored once, or on another back end than its solve."""
-    if call.routine == kFactor or call.flags & (kFactored | kHouseholder | kHermitian | kSingular):
+    if size_of(call) <= FIXED_ROUTE_SIZE or family_of(call) not in (kLuFamily, kCholeskyFamily):
         return False
-    if size_of(call) <= FIXED_ROUTE_SIZE:
+    if task_of(call) == kFactor or call.flags & kFactored:
         return False
-    if distinct(call).count < call.count:
-        return True
-    return call.device >= 0 and <Backend>backend_at(STEPWISE) is backend
+    return distinct(call).count < call.count or backend.routes_each_step()
 
 
 cdef Call factoring(const Call* call, Arena* arena) noexcept nogil:
@@ -115,10 +95,10 @@ cdef Call factoring(const Call* call, Arena* arena) noexcept nogil:
     cdef Call own = distinct(call)
     cdef int n = size_of(call)
     own = without_operands(&own)
-    own.routine, own.flags = kFactor, call.flags & ~kConjugate
+    set_routine(&own, routine_for(family_of(call), kFactor), call.flags & ~kConjugate)
     own.operands[kA] = call.operands[kA]
     own.operands[kX] = packed(arena, &own, n, n, call.dtype)
-    if not reads_triangle(call.flags):
+    if family_of(call) == kLuFamily:
         own.operands[kPivots] = packed(arena, &own, n, 1, kInt32)
     own.operands[kInfo] = packed(arena, &own, 1, 1, kInt32)
     return own
@@ -152,9 +132,7 @@ cdef struct Plan:
 cdef int64 need(const Call* call, Backend backend, const Plan* plan) except -1 nogil:
     if plan.factor_once:
         return 2 * factor_bytes(call)  # As much again for the calls that make and use them.
-    if is_spectral(call.flags):
-        return conversion_bytes(call[0]) + recipe.scratch(plan_spectral, call, backend)
-    return conversion_bytes(call[0]) + (0 if needs_no_backend(call) else backend.scratch(call))
+    return conversion_bytes(call[0]) + planners.scratch(call, backend)
 
 
 cdef int dim_to_split(const Call* call) noexcept nogil:
@@ -212,15 +190,15 @@ cdef Call simplest_form(Call call) noexcept nogil:
     if call.flags & kTriangular and call.flags & kTranspose:
         call.operands[kA] = transposed(call.operands[kA])
         call.flags ^= kTranspose | kUpper
-    if call.flags & (kPositive | kHermitian) and call.flags & kUpper:
+    if call.flags & kHermitian and call.flags & kUpper:
         # The transpose of a Hermitian matrix is its conjugate, and so has the conjugate factor.
         call.operands[kA] = transposed(call.operands[kA])
         call.flags ^= kUpper
-        if call.routine == kFactor:
+        if task_of(&call) == kFactor:
             call.operands[kX] = transposed(call.operands[kX])
         else:
             call.flags |= kConjugate
-    if call.routine == kFactor and call.flags & kTranspose:
+    if task_of(&call) == kFactor and call.flags & kTranspose:
         call.operands[kX] = transposed(call.operands[kX])
         call.flags ^= kTranspose
     if call.routine == kFormQ and call.operands[kX].cols > steps_of(&call):
@@ -230,25 +208,23 @@ cdef Call simplest_form(Call call) noexcept nogil:
     return call
 
 
-cdef int64 max_concurrent(const Call* call, int backend) except -1 nogil:
+cdef int64 max_concurrent(const Call* call, Backend backend) except -1 nogil:
     """How many parts of a call on the host can run side by side within the scratch limit."""
-    chosen = backend_at(backend)
     cdef Call simple = simplest_form(call[0])
-    cdef Plan plan = Plan(factors_first(&simple, <Backend>chosen), 0, 0)
-    return max(1, scratch_limit // max(1, need_of_one(simple, <Backend>chosen, &plan)))
+    cdef Plan plan = Plan(factors_first(&simple, backend), 0, 0)
+    return max(1, scratch_limit // max(1, need_of_one(simple, backend, &plan)))
 
 
-cdef int dispatch(const Call* call, int backend, int sharers) except -1 nogil:
+cdef int dispatch(const Call* call, Backend backend, int sharers) except -1 nogil:
     """Run the call on the back end that `route` gave for it. On a GPU this does not wait.
 
     So many `sharers` run at once, and divide the scratch limit between them.
     """
     if call.count == 0:
         return 0
-    chosen = backend_at(backend)
     cdef Call simple = simplest_form(call[0])
     enter(call.device)
     try:
-        return run_within(&simple, <Backend>chosen, scratch_limit // sharers)
+        return run_within(&simple, backend, scratch_limit // sharers)
     finally:
         leave(call.device)

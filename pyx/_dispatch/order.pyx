@@ -1,4 +1,4 @@
-"""The order in which the back ends are offered a call. The preferences are in `_tuning`."""
+"""The order in which the back ends are offered a call. See preferences.py and table.py."""
 
 from libc.math cimport cbrt, lround
 from libcpp.mutex cimport mutex
@@ -6,16 +6,15 @@ from libcpp.unordered_map cimport unordered_map
 
 from batchla._backends.simd cimport backend as simd
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, distinct, int64, is_spectral, kFactored, kHermitian, kHouseholder, kInv,
-    kLstsq, kSumCond, needs_no_backend, reads_triangle, size_of, solves, steps_of,
+    FIXED_ROUTE_SIZE, distinct, family_of, int64, is_factorization, kCholeskyFamily, kFactored,
+    kHermitian, kLuFamily, kLuInvert, kQrFamily, kSumCond, kSvdFamily, kTriangularFamily,
+    needs_no_backend, size_of, solves, steps_of,
 )
 
 import importlib
 
 from batchla._dispatch.preferences import GPU_ORDER, HOST_ORDER
-
-ON_GPU = dict.fromkeys([*GPU_ORDER, "magma"], True) | dict.fromkeys(HOST_ORDER, False)
-NAMES = tuple(ON_GPU)
+from batchla._dispatch.registry import NAMES
 
 cdef enum:
     # In the order of the tables' OPERATIONS.
@@ -25,11 +24,7 @@ cdef enum:
 
 
 cdef Order order_of(names):
-    cdef Order order
-    order.count = len(names)
-    for i, name in enumerate(names):
-        order.backends[i] = NAMES.index(name)
-    return order
+    return [NAMES.index(name) for name in names]
 
 
 cdef Order gpu_order = order_of(GPU_ORDER), host_order = order_of(HOST_ORDER)
@@ -47,15 +42,18 @@ cdef int operation_of(const Call* call) noexcept nogil:
     """The operation in a table that stands for a call on a GPU."""
     if size_of(call) <= FIXED_ROUTE_SIZE or call.count == 0 or needs_no_backend(call):
         return UNMEASURED
-    if is_spectral(call.flags):
-        if call.routine == kLstsq or call.routine == kSumCond or call.flags & kHermitian:
-            return UNMEASURED
-        return SVD
-    if call.flags & kHouseholder:
-        return QR if solves(call) else QR_FACTOR
-    if reads_triangle(call.flags):
+    cdef int family = family_of(call)
+    if family == kLuFamily:
+        if call.flags & kFactored:
+            return LU_SOLVE
+        return INV if call.routine == kLuInvert else LU_FACTOR
+    if family == kCholeskyFamily or family == kTriangularFamily:
         return SOLVE_TRIANGULAR if call.flags & kFactored else CHOLESKY
-    return LU_SOLVE if call.flags & kFactored else INV if call.routine == kInv else LU_FACTOR
+    if family == kQrFamily:
+        return QR if solves(call) else QR_FACTOR
+    if family == kSvdFamily and call.routine != kSumCond and not call.flags & kHermitian:
+        return SVD
+    return UNMEASURED
 
 
 cdef object ask_table(str question, const Call* call):
@@ -66,9 +64,17 @@ cdef object ask_table(str question, const Call* call):
     )
 
 
+cdef int fill(Order* order, const Call* call) except -1 with gil:
+    cdef Order found = order_of(ask_table("order", call))
+    measured_lock.lock()
+    if order.empty():
+        order.swap(found)
+    measured_lock.unlock()
+
+
 cdef const Order* order_for(const Call* call) except NULL nogil:
     if call.device < 0:
-        if is_spectral(call.flags) and like_square(call) > simd.largest_iteration:
+        if not is_factorization(call) and like_square(call) > simd.largest_iteration:
             return &reversed_host_order
         return &host_order
     cdef int64 operation = operation_of(call)
@@ -77,24 +83,18 @@ cdef const Order* order_for(const Call* call) except NULL nogil:
     cdef int64 key = (call.device * UNMEASURED + operation) * 4 + call.dtype
     key = key * (LARGEST_KEY + 1) + min(like_square(call), <int>LARGEST_KEY)
     key = key * (LARGEST_KEY + 1) + min(distinct(call).count, <int64>LARGEST_KEY)
-    cdef Order found
     measured_lock.lock()
     cdef Order* order = &measured[key]  # An entry never moves, and is written once.
-    cdef bint known = order.count != 0
+    cdef bint known = not order.empty()
     measured_lock.unlock()
     if not known:
-        with gil:
-            found = order_of(ask_table("order", call))
-            measured_lock.lock()
-            if order.count == 0:
-                order[0] = found
-            measured_lock.unlock()
+        fill(order, call)
     return order
 
 
 cdef str describe(const Call* call):
     if call.device >= 0 and operation_of(call) != UNMEASURED:
         return ask_table("describe", call)
-    order = order_for(call)
-    listed = ", ".join([NAMES[order.backends[i]] for i in range(order.count)])
+    cdef Order order = order_for(call)[0]
+    listed = ", ".join([NAMES[index] for index in order])
     return f"For this operation and size the order is fixed: {listed}."

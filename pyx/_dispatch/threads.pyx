@@ -8,13 +8,12 @@ from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
-from batchla._core.backend cimport Backend
+from batchla._core.call cimport (
+    FIXED_ROUTE_SIZE, Call, ceil_div, int64, is_factorization, kA, kX, narrow, size_of, steps_of,
+    varies,
+)
 from batchla._dispatch.batch cimport run_batch
 from batchla._dispatch.chunks cimport max_concurrent
-from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Call, ceil_div, int64, is_spectral, kA, kX, narrow, size_of, steps_of, varies,
-)
-from batchla._dispatch.routes cimport backend_at
 
 import contextlib
 import importlib
@@ -47,7 +46,7 @@ def set_num_threads(n):
     Parameters
     ----------
     n : int or None
-        None means one for each processor that the calling thread may run on.
+        None means one for each core that the calling thread may run on.
     """
     global chosen_count
     if n is not None and operator.index(n) <= 0:
@@ -64,7 +63,8 @@ cdef int64 now() noexcept nogil:
 
 cdef class Slices:
     cdef Batch batch
-    cdef int backend, dim, threads
+    cdef Backend backend
+    cdef int dim, threads
     cdef int64 length
     cdef atomic[int64] next_start
     cdef object error
@@ -114,18 +114,18 @@ cdef void* assist(void* slices) noexcept nogil:
     return NULL
 
 
-cdef double nanoseconds(const Batch* batch) noexcept:
+cdef double nanoseconds(const Batch* batch) noexcept nogil:
     """A rough guess."""
     cdef const Call* call = &batch.call
     cdef double elements = <double>call.operands[kA].rows * call.operands[kA].cols
-    cdef double passes = <double>steps_of(call) * (10 if is_spectral(call.flags) else 1)
+    cdef double passes = <double>steps_of(call) * (1 if is_factorization(call) else 10)
     cdef double total = call.count * (5 + elements * (passes + call.operands[kX].cols) / 10)
     for dim in range(batch.ndim):
         total *= batch.extent[dim]
     return total
 
 
-cdef int dim_to_slice(const Call* call) noexcept:
+cdef int dim_to_slice(const Call* call) noexcept nogil:
     """The longest, or -1. Slices must not share a large matrix, which each would factor."""
     cdef int dim, best = -1
     for dim in range(call.ndim):
@@ -135,14 +135,18 @@ cdef int dim_to_slice(const Call* call) noexcept:
     return best
 
 
-cdef int run_in_slices(const Batch* batch, int backend) except -1:
-    cdef const Call* call = &batch.call
+cdef int run_in_slices(const Batch* batch, Backend backend) except -1 nogil:
+    """This takes the GIL, unless the batch is too small to cut."""
     cdef double wanted = nanoseconds(batch) / <int>SLICE_NANOSECONDS
-    cdef int dim = dim_to_slice(call)
+    cdef int dim = dim_to_slice(&batch.call)
     if wanted < 2 or dim < 0:
-        with nogil:
-            return run_batch(batch, call, backend, 1)
-    cdef bint calls_blas = (<Backend>backend_at(backend)).needs_staging()
+        return run_batch(batch, &batch.call, backend, 1)
+    return share_out(batch, backend, dim, wanted)
+
+
+cdef int share_out(const Batch* batch, Backend backend, int dim, double wanted) except -1 with gil:
+    cdef const Call* call = &batch.call
+    cdef bint calls_blas = backend.needs_staging()
     cdef int64 unit = 1 if calls_blas else <int>MAX_LANES
     cdef Slices slices = Slices.__new__(Slices)
     slices.batch, slices.backend, slices.dim = batch[0], backend, dim

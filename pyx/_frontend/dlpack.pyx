@@ -10,7 +10,8 @@ from libcpp.vector cimport vector
 from batchla._core.call cimport itemsize
 from batchla._frontend.view cimport View
 
-from batchla._frontend.view import DTYPE_NAMES, HOST, contiguous_strides, dtype_code
+from batchla._core.table import DTYPE_NAMES
+from batchla._frontend.view import HOST, contiguous_strides, dtype_code
 
 
 cdef extern from "Python.h":

@@ -1,23 +1,26 @@
 """The path that every public operation takes, from the user's arrays to dispatch and back."""
 
-from batchla._dispatch.batch cimport Batch, fold, place, run_batch, start_batch
+from batchla._core.array cimport Array
+from batchla._core.call cimport kIndices, kSameDtype, kSlots
+from batchla._dispatch.registry cimport backend_index
+from batchla._frontend.binder cimport Binding, Parameter, bind_inputs, bind_output, dtype_of
+from batchla._frontend.execution cimport Options, default_options, execute, explanation
+from batchla._frontend.shapes cimport cutoff_for, misfit_error, shape_of
+from batchla._frontend.signature cimport Argument, Operation
+from batchla._frontend.view cimport View
 from batchla._runtime.streams cimport (
     give_failure_flag, hold_until_done, is_capturing, join, synchronize, take_failure_flag,
 )
-from batchla._core.call cimport epsilon_of, kInfo, kX, size_of
-from batchla._dispatch.routes cimport backend_index, explain, route
-from batchla._frontend.signature cimport INDEX, VALUE, Argument, Binding, Operation, bind
-from batchla._dispatch.threads cimport run_in_slices
-from batchla._frontend.view cimport View
 
 import importlib
 
 import numpy as np
 
-from batchla._runtime.memory import copy_and_wait
 from batchla._frontend.errors import failure
-from batchla._frameworks import NUMPY, Handover, library_of, stream_handle
-from batchla._frontend.view import DTYPE_NAMES
+from batchla._frontend.libraries import library_of, stream_handle
+from batchla._frontend.library import Handover
+from batchla._frontend.numpy import library as NUMPY
+from batchla._runtime.memory import copy_and_wait
 
 cdef object ndarray = np.ndarray
 
@@ -38,30 +41,38 @@ cdef class Invocation:
 
     cdef Operation operation
     cdef Binding binding
-    cdef object library, like, asked_stream, cutoff
+    cdef Options options
+    cdef object library, like, asked_stream
     cdef int device
     cdef size_t stream
-    # Inputs and then outputs.
-    cdef list arguments, arrays, views
+    # Each has the inputs and then the outputs, as far as they are known.
+    cdef list arrays, views
+    cdef Array operands[kSlots]
+
+    cdef int add(self, array, View view) except -1:
+        self.operands[len(self.views)] = view.array()
+        self.arrays.append(array)
+        self.views.append(view)
 
     cdef int take_inputs(self, tuple operands) except -1:
         cdef Argument argument
         cdef View view, lead = None
-        self.arguments, self.arrays, self.views = list(self.operation.inputs), list(operands), []
-        for i in range(len(operands)):
-            argument, array = self.arguments[i], operands[i]
+        self.arrays, self.views = [], []
+        for i in range(self.operation.signature.inputs):
+            argument, array = self.operation.arguments[i], operands[i]
             library = NUMPY if type(array) is ndarray else library_of(array)
             view = library.view(array, argument.label, self.asked_stream)
             if lead is None or self.library is NUMPY:
                 self.library, self.like, lead = library, array, view
-            self.views.append(view)
+            self.add(array, view)
             self.require_device(argument, view)
         self.device = lead.device
         if self.device >= 0:
             self.stream = lead.stream if self.asked_stream is None else self.asked_stream
         elif self.asked_stream is not None:
             raise ValueError(f"{self.operation.name}: stream is for GPU arrays, not host arrays.")
-        self.binding = bind(self.operation, self.views)
+        if not bind_inputs(&self.binding, &self.operation.signature, self.operands):
+            raise misfit_error(self.operation, &self.binding, self.views)
 
     cdef bint capturing(self) except -1:
         return self.device >= 0 and is_capturing(self.device, self.stream)
@@ -70,36 +81,28 @@ cdef class Invocation:
         cdef View first = self.views[0]
         if view.device != first.device:
             raise ValueError(
-                f"{argument.label} is on {side(view.device)}, but {self.arguments[0].name} is on "
-                f"{side(first.device)}. batchla moves nothing between them."
+                f"{argument.label} is on {side(view.device)}, but {self.operation.inputs[0].name} "
+                f"is on {side(first.device)}. batchla moves nothing between them."
             )
 
-    cdef int add(self, Argument argument, array, View view) except -1:
-        self.arguments.append(argument)
-        self.arrays.append(array)
-        self.views.append(view)
-
-    cdef int allocate(self, Argument argument) except -1:
+    cdef int allocate_next(self) except -1:
+        cdef int index = len(self.views)
+        shape = shape_of(self.operation, &self.binding, index)
         array, view = self.library.empty(
-            self.binding.shape_of(argument), self.binding.dtype_of(argument), self.device,
-            self.asked_stream,
+            shape, dtype_of(&self.binding, index), self.device, self.asked_stream
         )
-        self.add(argument, array, view)
+        self.add(array, view)
 
-    cdef int accept(self, Argument argument, array) except -1:
+    cdef int accept_next(self, array) except -1:
         """Take an array of the user's as an output."""
-        cdef Argument other
-        cdef View view, other_view
-        label = argument.label
-        shape, dtype = self.binding.shape_of(argument), self.binding.dtype_of(argument)
-        view = library_of(array).view_to_write(array, label, self.asked_stream)
-        self.require_device(argument, view)
-        if view.shape != shape:
-            raise ValueError(f"{label} has shape {view.shape}, but must have shape {shape}.")
-        if view.dtype != dtype:
-            raise TypeError(
-                f"{label} has dtype {DTYPE_NAMES[view.dtype]}, but must have {DTYPE_NAMES[dtype]}."
-            )
+        cdef int index = len(self.views), i
+        cdef const Parameter* parameters = self.operation.signature.parameters
+        label = self.operation.arguments[index].label
+        cdef View view = library_of(array).view_to_write(array, label, self.asked_stream)
+        self.require_device(self.operation.arguments[index], view)
+        self.add(array, view)
+        if not bind_output(&self.binding, index, &self.operands[index]):
+            raise misfit_error(self.operation, &self.binding, self.views)
         if not view.writable:
             raise ValueError(f"{label} is read-only.")
         if view.layout_flags():
@@ -108,62 +111,57 @@ cdef class Invocation:
             )
         if view.overlaps_itself():
             raise ValueError(f"{label} has elements that share memory, as a broadcast array does.")
-        for other, other_view in zip(self.arguments, self.views):
+        for i in range(index):
             in_place = (
-                other in self.operation.inputs
-                and other.kind == VALUE
-                and other.ndim == argument.ndim
-                and view.same_as(other_view)
+                i < self.operation.signature.inputs
+                and parameters[i].dtype_rule == kSameDtype
+                and parameters[i].ndim == parameters[index].ndim
+                and view.same_as(self.views[i])
             )
-            if not in_place and view.overlaps(other_view):
+            if not in_place and view.overlaps(self.views[i]):
                 raise ValueError(
-                    f"{label} overlaps {other.name}. An output must be exactly an input, or share "
-                    "no memory with the other arrays."
+                    f"{label} overlaps {self.operation.arguments[i].name}. An output must be "
+                    "exactly an input, or share no memory with the other arrays."
                 )
-        self.add(argument, array, view)
 
     cdef int take_outputs(self, out) except -1:
         cdef tuple outputs = self.operation.outputs
         cdef tuple given = () if out is None else tuple(out) if isinstance(out, tuple) else (out,)
-        cdef int required = len(outputs) - ((<Argument>outputs[-1]).slot == kInfo)
+        cdef int required = self.operation.signature.count - self.operation.signature.inputs - 1
         if out is not None and not required <= len(given) <= len(outputs):
             names = ", ".join([argument.name for argument in outputs[:required]])
             raise TypeError(
                 f"{self.operation.name}: out must hold {required} array(s), for {names}, "
                 f"not {len(given)}."
             )
-        for i, argument in enumerate(outputs):
+        for i in range(len(outputs)):
             if i < len(given):
-                self.accept(argument, given[i])
+                self.accept_next(given[i])
             else:
-                self.allocate(argument)
+                self.allocate_next()
         return len(given)
 
-    cdef int describe(self, Batch* batch, int flags) except -1:
-        cdef Argument argument
-        start_batch(batch, self.binding.batch, self.binding.ndim)
-        for i, argument in enumerate(self.arguments):
-            place(batch, argument.slot, self.views[i], self.binding.core_dims(argument))
-        fold(batch)
-        call = &batch.call
-        call.routine, call.flags = self.operation.routine, self.operation.flags | flags
-        call.dtype, call.device, call.stream = self.binding.dtype, self.device, <void*>self.stream
-        if self.cutoff is not None:
-            call.cutoff = self.cutoff(epsilon_of(call.dtype), size_of(call))
+    cdef int set_options(self, int flags, backend, cutoff, bint checking) except -1:
+        self.options = default_options()
+        self.options.flags, self.options.cutoff = flags, cutoff_for(&self.binding, cutoff)
+        self.options.device, self.options.stream = self.device, <void*>self.stream
+        self.options.backend = backend_index(backend)
+        self.options.may_wait, self.options.may_use_threads = checking, True
 
-    cdef tuple explanation(self, int flags, backend, bint checking):
-        cdef Batch batch
-        self.describe(&batch, flags)
-        batch.call.operands[kX].cols = 1  # More columns never change a route.
-        return explain(&batch.call, backend_index(backend), checking)
+    cdef int start(self, int* failure_flag) except -1:
+        cdef int count = len(self.views)
+        self.options.failure_flag = failure_flag
+        with nogil:
+            return execute(&self.binding, self.operands, count, &self.options)
 
-    cdef bint run_on_host(self, Batch* batch, int backend) except -1:
-        cdef int failure_flag = 0
-        batch.call.failure_flag = &failure_flag
-        run_in_slices(batch, backend)
-        return failure_flag
+    cdef bint run_on_host(self) except -1:
+        """Return whether a matrix failed."""
+        cdef int failed = 0
+        self.start(&failed)
+        return failed
 
-    cdef bint run_on_gpu(self, Batch* batch, int backend, bint checking) except -1:
+    cdef bint run_on_gpu(self, bint checking) except -1:
+        """Return whether a matrix is known to have failed."""
         cdef View view
         cdef list others = [], borrowed = []
         for view in self.views:
@@ -176,14 +174,12 @@ cdef class Invocation:
             others = borrowed = []
         for other in others:
             join(self.device, other, self.stream)
-        if checking:
-            batch.call.failure_flag = take_failure_flag(self.device)
+        cdef int* failure_flag = take_failure_flag(self.device) if checking else NULL
         try:
-            with nogil:
-                run_batch(batch, &batch.call, backend, 1)
+            self.start(failure_flag)
             if checking:
                 synchronize(self.device, self.stream)
-                return batch.call.failure_flag[0]
+                return failure_flag[0]
             for other in others:
                 join(self.device, self.stream, other)
             if borrowed:
@@ -191,16 +187,7 @@ cdef class Invocation:
             return False
         finally:
             if checking:
-                give_failure_flag(batch.call.failure_flag)
-
-    cdef bint run(self, int flags, int forced, bint checking) except -1:
-        """Return whether a matrix is known to have failed."""
-        cdef Batch batch
-        self.describe(&batch, flags)
-        cdef int backend = route(&batch.call, forced, checking)
-        if self.device < 0:
-            return self.run_on_host(&batch, backend)
-        return self.run_on_gpu(&batch, backend, checking)
+                give_failure_flag(failure_flag)
 
     cdef object error(self, info):
         cdef View view = self.views[-1], a = self.views[0]
@@ -212,27 +199,23 @@ cdef class Invocation:
         return failure(self.operation, a.shape[:-2], codes, info)
 
     cdef list outputs(self, int given):
-        cdef Argument argument
         cdef int first = len(self.operation.inputs)
         cdef list results = self.arrays[first:]
         for i in range(given, len(results)):
-            argument = self.arguments[first + i]
             result = self.library.deliver(results[i], self.like)
-            is_scalar = (<View>self.views[first + i]).ndim == 0 and argument.kind != INDEX
+            rule = self.operation.signature.parameters[first + i].dtype_rule
+            is_scalar = self.operands[first + i].ndim == 0 and rule != kIndices
             results[i] = result[()] if is_scalar and isinstance(result, np.ndarray) else result
         return results
 
 
-def run(
-    Operation operation, tuple operands, int flags, bint check, bint return_info, out, stream,
-    backend, cutoff=None,
-):
-    """Run an operation with the keywords that all of them take.
-
-    `cutoff` gives the call's cutoff from its dtype's epsilon and its matrices' larger extent.
-    """
+def run(request):
+    """Run a `Request`, or hand it to the framework of an operand that has no memory."""
+    cdef Operation operation
+    cdef bint check, return_info
+    operation, operands, flags, check, return_info, out, stream, backend, cutoff = <tuple>request
     cdef Invocation call = Invocation.__new__(Invocation)
-    call.operation, call.cutoff = operation, cutoff
+    call.operation = operation
     call.asked_stream = None if stream is None else stream_handle(stream)
     try:
         call.take_inputs(operands)
@@ -241,24 +224,23 @@ def run(
     else:
         module = None
     if module is not None:
-        return importlib.import_module(module).run(
-            operation, operands, flags, check, return_info, out, stream, backend, cutoff
-        )
+        return importlib.import_module(module).run(request)
     cdef bint checking = check and operation.raises and not return_info
     if backend is not None and isinstance(backend, Explained):
-        backend.route = call.explanation(flags, backend.backend, checking)
+        call.set_options(flags, backend.backend, cutoff, checking)
+        backend.route = explanation(&call.binding, call.operands, &call.options)
         raise backend
 
-    cdef int forced = backend_index(backend)
+    call.set_options(flags, backend, cutoff, checking)
     if checking and call.capturing():
         raise RuntimeError(
             f"{operation.name}: check=True waits for the GPU, which a CUDA graph cannot capture. "
             "Pass check=False or return_info=True."
         )
     cdef int given = call.take_outputs(out)
-    if (checking or return_info) and (<Argument>call.arguments[-1]).slot != kInfo:
-        call.allocate(operation.info)
-    failed = call.run(flags, forced, checking)
+    if (checking or return_info) and len(call.views) < operation.signature.count:
+        call.allocate_next()
+    failed = call.run_on_host() if call.device < 0 else call.run_on_gpu(checking)
 
     outputs = call.outputs(given)
     if checking and failed:

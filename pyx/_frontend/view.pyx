@@ -3,22 +3,15 @@
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 
 from batchla._core.call cimport (
-    itemsize, kBfloat16, kBool, kByteSwapped, kComplex64, kComplex128, kConjugated, kFloat16,
-    kFloat32, kFloat64, kInt8, kInt16, kInt32, kInt64, kMisaligned, kNegated, kUint8, kUint16,
-    kUint32, kUint64,
+    itemsize, kByteSwapped, kComplex64, kComplex128, kConjugated, kMisaligned, kNegated,
 )
 
 from types import SimpleNamespace
 
 import numpy as np
 
-DTYPES = {
-    "float32": kFloat32, "float64": kFloat64, "complex64": kComplex64, "complex128": kComplex128,
-    "float16": kFloat16, "bfloat16": kBfloat16, "bool": kBool,
-    "int8": kInt8, "int16": kInt16, "int32": kInt32, "int64": kInt64,
-    "uint8": kUint8, "uint16": kUint16, "uint32": kUint32, "uint64": kUint64,
-}
-DTYPE_NAMES = {code: name for name, code in DTYPES.items()}
+from batchla._core.table import DTYPES
+
 HOST = -1
 
 # How hard NumPy may search for a shared element before two arrays count as overlapping.
@@ -63,7 +56,7 @@ cdef class View:
         for axis in range(self.ndim):
             self.extent[axis] = extents[axis]
             if self.extent[axis] > 1:
-                # The product wraps, which mends the negative strides that some CuPy versions
+                # The product wraps, which repairs the negative strides that some CuPy versions
                 # export as huge positive ones.
                 self.stride[axis] = <size_t><int64>steps[axis] * unit
 
@@ -87,6 +80,11 @@ cdef class View:
             | self.byte_swapped * <int>kByteSwapped
             | (bits % alignment != 0) * <int>kMisaligned
         )
+
+    cdef Array array(self) noexcept:
+        """It is valid as long as this view is."""
+        extent, stride = &self.extent[0], &self.stride[0]
+        return Array(<char*>self.ptr, extent, stride, self.ndim, self.dtype, self.layout_flags())
 
     cdef bint same_as(self, View other) except -1:
         return (

@@ -1,38 +1,39 @@
 """The steps of an eigendecomposition and of an SVD."""
 
-from batchla._plans cimport passes
 from batchla._core.backend cimport Backend
-from batchla._plans.recipe cimport (
-    accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, reals,
-)
 from batchla._core.call cimport (
     FULL_U_ROWS, Operand, conjugated, kA, kB, kComplete, kConjugate, kEigh, kFormQ, kFormR,
-    kHermitian, kHouseholder, kInfo, kOrthogonalize, kPrior, kRank, kSingular, kValues, kVectors,
-    kX, kY, steps_of, transposed,
+    kHermitian, kInfo, kNormBits, kOrthogonalize, kPrior, kR, kValues, kVectors, kVh, kX,
+    set_routine, steps_of, transposed,
+)
+from batchla._plans cimport passes
+from batchla._plans.recipe cimport (
+    accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, for_pass, reals,
 )
 
 
 cdef int plan_nothing(Recipe* recipe, const Call* call) except -1 nogil:
     """The vectors of an empty matrix are the identity's."""
-    cdef Call step = bare(call, call.routine, kSingular)
+    cdef Call step = for_pass(call, 0)
     add(recipe, &step, passes.kStage)[kX] = call.operands[kX]
-    add(recipe, &step, passes.kStage)[kX] = call.operands[kY]
+    add(recipe, &step, passes.kStage)[kX] = call.operands[kVh]
     add_report(recipe, call, passes.absent())
     return 0
 
 
-cdef void add_unstaging(
+cdef int add_unstaging(
     Recipe* recipe, const Call* call, Operand source, int slot, Operand info
-) noexcept nogil:
-    cdef Call step = bare(call, call.routine, kSingular)
+) except -1 nogil:
+    cdef Call step = for_pass(call, 0)
     x = add(recipe, &step, passes.kUnstage)
     x[kA], x[kX], x[kPrior] = source, call.operands[slot], info
+    return 0
 
 
 cdef int plan_staged(Recipe* recipe, const Call* call) except -1 nogil:
     """Give a vendor's routine finite, packed, column-major matrices whose size is near 1."""
     cdef int m = call.operands[kA].rows, n = call.operands[kA].cols
-    cdef Call step = bare(call, call.routine, call.flags)
+    cdef Call step = for_pass(call, call.flags)
     cdef Call vendor = bare(call, call.routine, call.flags & ~kConjugate)
     cdef bint complete = call.flags & kComplete or m <= FULL_U_ROWS
     cdef Operand* staged = vendor.operands
@@ -40,11 +41,11 @@ cdef int plan_staged(Recipe* recipe, const Call* call) except -1 nogil:
     staged[kX], staged[kInfo] = staged[kA], codes(recipe, call)
     if call.routine != kEigh:
         staged[kX] = by_columns(recipe, call, m, m if complete else n)
-        staged[kY] = by_columns(recipe, call, n, n)
+        staged[kVh] = by_columns(recipe, call, n, n)
     size, info = codes(recipe, call), codes(recipe, call)
 
     add(recipe, &step, passes.kReport)[kInfo] = size
-    step.operands[kA], step.operands[kRank] = call.operands[kA], size
+    step.operands[kA], step.operands[kNormBits] = call.operands[kA], size
     add(recipe, &step, passes.kMeasure)
     add(recipe, &step, passes.kScaleDown)[kX] = staged[kA]
     add(recipe, &vendor)
@@ -52,7 +53,7 @@ cdef int plan_staged(Recipe* recipe, const Call* call) except -1 nogil:
     x[kA], x[kPrior] = staged[kValues], staged[kInfo]
     x[kValues], x[kInfo] = call.operands[kValues], info
     add_unstaging(recipe, call, staged[kX], kX, info)
-    add_unstaging(recipe, call, staged[kY], kY, info)
+    add_unstaging(recipe, call, staged[kVh], kVh, info)
     add_report(recipe, call, info)
     return 0
 
@@ -73,8 +74,8 @@ cdef int plan_eigh(Recipe* recipe, const Call* call) except -1 nogil:
 cdef int plan_hermitian_svd(Recipe* recipe, const Call* call) except -1 nogil:
     cdef int n = steps_of(call)
     cdef Call eigh = call[0]
-    eigh.routine, eigh.flags = kEigh, call.flags & (kHermitian | kVectors)
-    eigh.operands[kValues], eigh.operands[kY] = reals(recipe, call, n), passes.absent()
+    set_routine(&eigh, kEigh, call.flags & kVectors)
+    eigh.operands[kValues], eigh.operands[kVh] = reals(recipe, call, n), passes.absent()
     if call.flags & kVectors:
         eigh.operands[kX] = by_rows(recipe, call, n, n)
     plan_eigh(recipe, &eigh)
@@ -83,12 +84,13 @@ cdef int plan_hermitian_svd(Recipe* recipe, const Call* call) except -1 nogil:
     return 0
 
 
-cdef void add_qr(
+cdef int add_qr(
     Recipe* recipe, const Call* call, Operand a, Operand q, Operand r, int flags
-) noexcept nogil:
-    cdef Call step = bare(call, kFormQ if q.cols else kFormR, kHouseholder | flags)
+) except -1 nogil:
+    cdef Call step = bare(call, kFormQ if q.cols else kFormR, flags)
     x = add(recipe, &step)
-    x[kA], x[kX], x[kY] = a, q, r
+    x[kA], x[kX], x[kR] = a, q, r
+    return 0
 
 
 cdef int add_vectors(Recipe* recipe, const Call* call, Operand square) except -1 nogil:
@@ -105,7 +107,7 @@ cdef int add_vectors(Recipe* recipe, const Call* call, Operand square) except -1
     add_product(recipe, call, a, conjugated(conjugate_v), product)
     add_qr(recipe, call, product, call.operands[kX], r, call.flags & kComplete)
     x = add(recipe, call, passes.kApplySigns)
-    x[kA], x[kB], x[kX] = transposed(conjugate_v), r, call.operands[kY]
+    x[kA], x[kB], x[kX] = transposed(conjugate_v), r, call.operands[kVh]
     return 0
 
 
@@ -123,9 +125,9 @@ cdef int plan_polished(Recipe* recipe, const Call* call) except -1 nogil:
     cdef Call rough = call[0]
     cdef int n = steps_of(call)
     rough.flags &= ~kComplete
-    rough.operands[kX], rough.operands[kY] = passes.absent(), by_rows(recipe, call, n, n)
+    rough.operands[kX], rough.operands[kVh] = passes.absent(), by_rows(recipe, call, n, n)
     plan_staged(recipe, &rough)
-    return add_vectors(recipe, call, rough.operands[kY])
+    return add_vectors(recipe, call, rough.operands[kVh])
 
 
 cdef int plan_svd(Recipe* recipe, const Call* call) except -1 nogil:
@@ -134,11 +136,11 @@ cdef int plan_svd(Recipe* recipe, const Call* call) except -1 nogil:
     cdef Call tall = call[0]
     cdef Operand* x = tall.operands
     if x[kA].rows < x[kA].cols:
-        x[kA], x[kX], x[kY] = transposed(x[kA]), transposed(x[kY]), transposed(x[kX])
+        x[kA], x[kX], x[kVh] = transposed(x[kA]), transposed(x[kVh]), transposed(x[kX])
     if x[kA].rows == x[kA].cols:
         tall.flags &= ~kComplete
     cdef Call jacobi = tall
-    jacobi.routine, jacobi.flags = kOrthogonalize, tall.flags & ~kComplete
+    set_routine(&jacobi, kOrthogonalize, tall.flags & ~kComplete)
     jacobi.operands[kA].rows = x[kA].cols
     if x[kA].cols and not accepts(recipe, &tall) and accepts(recipe, &jacobi):
         return plan_in_parts(recipe, &tall, &jacobi)

@@ -3,11 +3,11 @@
 from libc.stdlib cimport llabs
 from libc.string cimport memset
 
-from batchla._runtime.launch cimport LONGEST_GRID, Dim, Spec, launch, pass_spec
 from batchla._core.call cimport (
-    ceil_div, int64, kA, kFormR, kInfo, kPivots, kPrior, kTriangular, kUnpack, kUpper, kValues, kX,
-    kY, power_of_two_from, size_of, transposed, without_operands,
+    ceil_div, int64, kA, kFormR, kInfo, kPivots, kPrior, kR, kResiduals, kTriangular, kUnpackLu,
+    kUpper, kValues, kX, power_of_two_from, size_of, transposed, without_operands,
 )
+from batchla._runtime.launch cimport LONGEST_GRID, Dim, Spec, kernel_of, kPassTier, kWarp, launch
 
 
 cdef extern from "batchla/cpu/passes.hpp" namespace "batchla" nogil:
@@ -28,6 +28,21 @@ cdef Operand absent() noexcept nogil:
     return nothing
 
 
+cdef Spec spec_for(int dtype, int which) noexcept nogil:
+    return Spec(
+        kPassTier, which, 0, 0, dtype, 0, rows=0, cols=0, width=0, lanes=0, warps=THREADS // kWarp,
+        rolled=0, splits=0, groups=1,
+    )
+
+
+def kernels_for(int dtype):
+    return [
+        kernel_of(spec_for(dtype, which))
+        for which in range(<int>kNormProduct + 1)
+        if not <int>kSplitFactors < which < <int>kMeasure
+    ]
+
+
 cdef int run(const Call* call, int which, int rows, int cols) except -1 nogil:
     """Run a pass that has `rows` x `cols` pieces of work for each matrix."""
     if rows == 0 or cols == 0:
@@ -35,7 +50,7 @@ cdef int run(const Call* call, int which, int rows, int cols) except -1 nogil:
     if call.device < 0:
         run_host_pass(call[0], which)
         return 0
-    cdef Spec spec = pass_spec(call.dtype, which)
+    cdef Spec spec = spec_for(call.dtype, which)
     cdef Dim block, grid
     block.x = min(power_of_two_from(cols), <int64>WIDEST_BLOCK)
     block.y = min(power_of_two_from(rows), <int64>(THREADS // block.x))
@@ -70,8 +85,8 @@ cdef int apply(const Call* call, int which) except -1 nogil:
     cdef const Operand* x = &call.operands[0]
     if which == kConvert or which == kStage or which == kUnstage:
         return copy(call, which, x[kA], x[kX], x[kPrior])
-    if which == kResiduals:
-        return run(call, which, 1, x[kY].rows)
+    if which == kSumResiduals:
+        return run(call, which, 1, x[kResiduals].rows)
     if which == kSortBySize:
         return run(call, which, ceil_div(x[kValues].rows, kProductRows), x[kValues].rows)
     if which in (kReport, kScaleUp, kUnperturb, kCountValues, kValueRatio, kNormProduct):
@@ -157,20 +172,7 @@ cdef int point(const Call* call, Operand matrices, void** pointers) except -1 no
 cdef int read_off(const Call* call) except -1 nogil:
     """Compute a determinant from the call's factors, or unpack them."""
     if call.routine == kFormR:
-        return upper_part(call, call.operands[kA], call.operands[kY], call.operands[kPrior])
-    if call.routine == kUnpack:
+        return upper_part(call, call.operands[kA], call.operands[kR], call.operands[kPrior])
+    if call.routine == kUnpackLu:
         return run(call, kSplitFactors, call.operands[kA].rows, size_of(call))
     return run(call, kMultiplyPivots, 1, 1)
-
-
-cdef int refactor(
-    const Call* call, Operand factors, Operand pivots, Operand info, bint verify
-) except -1 nogil:
-    """On a GPU, factor the call's matrices afresh wherever a vendor's factors may be wrong."""
-    cdef Spec spec = pass_spec(call.dtype, kRefactor)
-    cdef Call step = call[0]
-    step.operands[kX], step.operands[kPivots], step.operands[kPrior] = factors, pivots, info
-    return launch(&spec, &step, Dim(call.count, 1, 1), Dim(THREADS, 1, 1), 0, verify)
-
-
-KERNEL_PASSES = (*range(<int>kRefactor + 1), *range(<int>kMeasure, <int>kNormProduct + 1))

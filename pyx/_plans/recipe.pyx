@@ -1,15 +1,24 @@
 """A routine as a list of passes and back-end calls, from which its needs and its work follow."""
 
+from batchla._core.call cimport (
+    kA, kB, kInfo, kInt32, kPrior, kX, packed, real_dtype, set_routine, transposed,
+    without_operands,
+)
 from batchla._plans cimport passes
 from batchla._runtime.memory cimport give_scratch, take_scratch
-from batchla._core.call cimport (
-    kA, kB, kInfo, kInt32, kPrior, kX, packed, real_dtype, transposed, without_operands,
-)
 
 
 cdef Call bare(const Call* like, int routine, int flags) noexcept nogil:
+    """A call of a routine over the same batch, with no operands yet."""
     cdef Call call = without_operands(like)
-    call.routine, call.flags = routine, flags
+    set_routine(&call, routine, flags)
+    return call
+
+
+cdef Call for_pass(const Call* like, int flags) noexcept nogil:
+    """As `bare`, for a pass, which reads its operands as `flags` alone say."""
+    cdef Call call = without_operands(like)
+    call.flags = flags
     return call
 
 
@@ -30,74 +39,80 @@ cdef Operand codes(Recipe* recipe, const Call* call) noexcept nogil:
 
 
 cdef bint accepts(const Recipe* recipe, const Call* call) except -1 nogil:
-    return (<Backend>recipe.backend).refusal(call)[0] == 0
+    return (<Backend>recipe.backend).takes(call)
 
 
-cdef Operand* add(Recipe* recipe, const Call* call, int which=BY_BACKEND) noexcept nogil:
-    """Append a copy of the call, and return its operands."""
-    cdef Step* step = &recipe.steps[recipe.count]
-    recipe.count += 1
-    step.call, step.which = call[0], which
-    return step.call.operands
+cdef int finish_step(Recipe* recipe) except -1 nogil:
+    cdef const Call* step = &recipe.step
+    cdef int64 nbytes
+    if recipe.which != BY_BACKEND:
+        if recipe.which != NO_STEP and recipe.purpose == RUN:
+            passes.apply(step, recipe.which)
+    elif recipe.purpose == RUN:
+        (<Backend>recipe.backend).run(step)
+    elif recipe.purpose == MEASURE:
+        nbytes = (<Backend>recipe.backend).scratch(step)
+        recipe.backend_bytes = max(recipe.backend_bytes, nbytes)
+    elif recipe.purpose == FIND_REFUSAL and recipe.refusal[0] == 0:
+        recipe.refusal = (<Backend>recipe.backend).refusal(step)
+    return 0
 
 
-cdef void add_report(Recipe* recipe, const Call* call, Operand info) noexcept nogil:
+cdef Operand* add(Recipe* recipe, const Call* call, int which=BY_BACKEND) except NULL nogil:
+    """Add a copy of the call, and return its operands, which are valid until the next is added."""
+    finish_step(recipe)
+    recipe.step, recipe.which = call[0], which
+    return recipe.step.operands
+
+
+cdef int add_report(Recipe* recipe, const Call* call, Operand info) except -1 nogil:
     if call.operands[kInfo].data:
         add(recipe, call, passes.kReport)[kPrior] = info
+    return 0
 
 
-cdef void add_product(
+cdef int add_product(
     Recipe* recipe, const Call* call, Operand a, Operand b, Operand to
-) noexcept nogil:
+) except -1 nogil:
     x = add(recipe, call, passes.kMultiply)
     x[kA], x[kB], x[kX] = a, b, to
+    return 0
 
 
-cdef int make(
-    Recipe* recipe, Planner plan, const Call* call, Backend backend, char* memory
+cdef int follow(
+    Recipe* recipe, Planner plan, const Call* call, Backend backend, Purpose purpose, char* memory
 ) except -1 nogil:
     recipe.arena = Arena(memory, 0)
     if memory == NULL:
         # Any address that is not null marks the scratch operands as given.
         recipe.arena.start = <char*>recipe
-    recipe.backend, recipe.count = <PyObject*>backend, 0
-    return plan(recipe, call)
+    recipe.backend, recipe.purpose, recipe.which = <PyObject*>backend, purpose, NO_STEP
+    recipe.refusal = ""
+    recipe.backend_bytes = 0
+    plan(recipe, call)
+    return finish_step(recipe)
 
 
 cdef const char* refusal(Planner plan, const Call* call, Backend backend) except NULL nogil:
     cdef Recipe recipe
-    cdef const char* reason = ""
-    make(&recipe, plan, call, backend, NULL)
-    for i in range(recipe.count):
-        if reason[0] == 0 and recipe.steps[i].which == BY_BACKEND:
-            reason = backend.refusal(&recipe.steps[i].call)
-    return reason
+    follow(&recipe, plan, call, backend, FIND_REFUSAL, NULL)
+    return recipe.refusal
 
 
 cdef int64 scratch(Planner plan, const Call* call, Backend backend) except -1 nogil:
     cdef Recipe recipe
-    cdef int64 most = 0
-    make(&recipe, plan, call, backend, NULL)
-    for i in range(recipe.count):
-        if recipe.steps[i].which == BY_BACKEND:
-            most = max(most, backend.scratch(&recipe.steps[i].call))
-    return recipe.arena.used + most
+    follow(&recipe, plan, call, backend, MEASURE, NULL)
+    return recipe.arena.used + recipe.backend_bytes
 
 
 cdef int run(Planner plan, const Call* call, Backend backend) except -1 nogil:
     cdef Recipe recipe
     cdef char* memory = NULL
-    make(&recipe, plan, call, backend, NULL)
+    follow(&recipe, plan, call, backend, LAY_OUT, NULL)
+    if recipe.arena.used:
+        memory = take_scratch(call, recipe.arena.used)
     try:
-        if recipe.arena.used:
-            memory = take_scratch(call, recipe.arena.used)
-            make(&recipe, plan, call, backend, memory)
-        for i in range(recipe.count):
-            if recipe.steps[i].which == BY_BACKEND:
-                backend.run(&recipe.steps[i].call)
-            else:
-                passes.apply(&recipe.steps[i].call, recipe.steps[i].which)
+        return follow(&recipe, plan, call, backend, RUN, memory)
     finally:
         if memory:
             give_scratch(call, memory)
-    return 0

@@ -1,42 +1,40 @@
-"""The steps of each routine that needs eigenvalues or singular values."""
+"""The steps of the routines that are made from singular values."""
 
-from batchla._plans cimport passes
 from batchla._core.backend cimport Backend
-from batchla._plans.decompositions cimport plan_eigh, plan_svd
-from batchla._plans.recipe cimport (
-    BY_BACKEND, accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, reals,
-)
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, MAX_RHS, Operand, adjoint, distinct, is_gradient, kA, kApplyQ, kB, kEigh,
-    kFactor, kFactored, kHermitian, kHouseholder, kInfo, kInv, kLstsq, kMatrixRank, kPinv, kPrior,
-    kProduct, kSingular, kSolve, kSpectrum, kSumCond, kSvd, kTau, kTranspose, kTriangular,
-    kTruncatedSolve, kUpper, kValues, kVectors, kX, kY, real_dtype, rows_of, size_of, steps_of,
-    transposed,
+    FIXED_ROUTE_SIZE, MAX_RHS, Operand, adjoint, distinct, kA, kApplyQ, kB, kFactored, kHermitian,
+    kInfo, kInverse, kLuInvert, kPrior, kQrFactor, kR, kSpectrum, kSvd, kTau, kTranspose,
+    kTriangularInvert, kTriangularSolve, kTruncatedSolve, kUpper, kValues, kVectors, kVh, kX,
+    real_dtype, rows_of, set_routine, size_of, steps_of, transposed,
+)
+from batchla._plans cimport passes
+from batchla._plans.decompositions cimport plan_svd
+from batchla._plans.recipe cimport (
+    accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, for_pass, reals,
 )
 
 
 cdef int add_svd(Recipe* recipe, Call* call, int flags, Operand* u, Operand* vh) except -1 nogil:
     """Decompose each distinct matrix once, and give the call its kValues and kPrior."""
     cdef Call own = distinct(call)
-    cdef Call svd = bare(&own, kSvd, call.flags & (kSingular | kHermitian) | flags)
+    cdef Call svd = bare(&own, kSvd, call.flags & kHermitian | flags)
     cdef Operand a = call.operands[kA]
     cdef Operand* x = svd.operands
     x[kA], x[kValues], x[kInfo] = a, reals(recipe, &own, steps_of(call)), codes(recipe, &own)
     if flags & kVectors:
         u[0] = x[kX] = by_columns(recipe, &own, a.rows, steps_of(call))
-        vh[0] = x[kY] = by_rows(recipe, &own, steps_of(call), a.cols)
+        vh[0] = x[kVh] = by_rows(recipe, &own, steps_of(call), a.cols)
     call.operands[kValues], call.operands[kPrior] = x[kValues], x[kInfo]
     return plan_svd(recipe, &svd)
 
 
-cdef int plan_pinv(Recipe* recipe, Call call) except -1 nogil:
+cdef int plan_pinv(Recipe* recipe, const Call* call) except -1 nogil:
     cdef Operand u, vh
-    cdef Call own = distinct(&call)
+    cdef Call own = distinct(call)
     add_svd(recipe, &own, kVectors, &u, &vh)
     add(recipe, &own, passes.kDivideRows)[kX] = vh
-    add_product(recipe, &call, adjoint(vh), adjoint(u), call.operands[kX])
-    add_report(recipe, &call, own.operands[kPrior])
-    return 0
+    add_product(recipe, call, adjoint(vh), adjoint(u), call.operands[kX])
+    return add_report(recipe, call, own.operands[kPrior])
 
 
 cdef int plan_from_values(Recipe* recipe, Call call, int which) except -1 nogil:
@@ -46,25 +44,35 @@ cdef int plan_from_values(Recipe* recipe, Call call, int which) except -1 nogil:
     return 0
 
 
+cdef int plan_rank(Recipe* recipe, const Call* call) except -1 nogil:
+    return plan_from_values(recipe, call[0], passes.kCountValues)
+
+
+cdef int plan_cond(Recipe* recipe, const Call* call) except -1 nogil:
+    return plan_from_values(recipe, call[0], passes.kValueRatio)
+
+
 cdef int plan_sum_cond(Recipe* recipe, const Call* call) except -1 nogil:
     cdef Call own = distinct(call)
-    cdef Call inverting = bare(&own, kInv, 0)
+    cdef Call inverting = bare(&own, kLuInvert, 0)
     cdef Operand a = call.operands[kA]
     if call.flags & kTranspose:
         a = transposed(a)
-    inverse = add(recipe, &inverting)
+    cdef Operand* inverse = inverting.operands
     inverse[kA], inverse[kX] = a, by_rows(recipe, &own, a.rows, a.cols)
     inverse[kInfo] = codes(recipe, &own)
+    add(recipe, &inverting)
     x = add(recipe, call, passes.kNormProduct)
     x[kA], x[kB], x[kPrior] = a, inverse[kX], inverse[kInfo]
     return 0
 
 
-cdef void add_values(Recipe* recipe, const Call* call, Operand values) noexcept nogil:
-    cdef Call copying = bare(call, kLstsq, 0)
+cdef int add_values(Recipe* recipe, const Call* call, Operand values) except -1 nogil:
+    cdef Call copying = for_pass(call, 0)
     copying.dtype = real_dtype(call.dtype)
     x = add(recipe, &copying, passes.kConvert)
     x[kA], x[kX] = values, call.operands[kValues]
+    return 0
 
 
 cdef int plan_lstsq_by_svd(Recipe* recipe, const Call* given) except -1 nogil:
@@ -73,7 +81,7 @@ cdef int plan_lstsq_by_svd(Recipe* recipe, const Call* given) except -1 nogil:
     cdef Operand c = by_rows(recipe, &call, steps_of(&call), b.cols)
     add_svd(recipe, &call, kVectors, &u, &vh)
     add_product(recipe, &call, adjoint(u), b, c)
-    x = add(recipe, &call, passes.kResiduals)
+    x = add(recipe, &call, passes.kSumResiduals)
     x[kA], x[kX] = u, c
     add(recipe, &call, passes.kDivideRows)[kX] = c
     add_product(recipe, &call, adjoint(vh), c, call.operands[kX])
@@ -86,15 +94,15 @@ cdef int plan_lstsq_by_svd(Recipe* recipe, const Call* given) except -1 nogil:
 cdef int add_substitutions(Recipe* recipe, Call* solving) except -1 nogil:
     """Do the parts of kTruncatedSolve that a back end's other routines serve better."""
     cdef Operand r = solving.operands[kA]
-    cdef Call step = bare(solving, kSolve, kTriangular | kUpper | kFactored)
+    cdef Call step = bare(solving, kTriangularSolve, kUpper)
     step.operands[kA] = r
     x = add(recipe, &step)
     x[kB], x[kX] = rows_of(solving.operands[kB], 0, r.rows), solving.operands[kX]
     step = distinct(&step)
-    step.routine = kInv
-    add(recipe, &step)[kX] = solving.operands[kTau] = by_rows(recipe, &step, r.rows, r.rows)
+    step.routine = kTriangularInvert
+    solving.operands[kInverse] = by_rows(recipe, &step, r.rows, r.rows)
+    add(recipe, &step)[kX] = solving.operands[kInverse]
     if solving.flags & kSpectrum and (<Backend>recipe.backend).needs_staging():
-        step.flags = kSingular
         add_svd(recipe, &step, 0, NULL, NULL)
         add_values(recipe, solving, step.operands[kValues])
     return 0
@@ -102,14 +110,14 @@ cdef int add_substitutions(Recipe* recipe, Call* solving) except -1 nogil:
 
 cdef int plan_lstsq_by_qr(Recipe* recipe, const Call* call, Call* solving) except -1 nogil:
     cdef Operand a = call.operands[kA], b = call.operands[kB]
-    cdef Call applying = bare(call, kApplyQ, kHouseholder | kTranspose)
-    cdef Call factoring = bare(call, kFactor, kHouseholder)
+    cdef Call applying = bare(call, kApplyQ, kTranspose)
+    cdef Call factoring = bare(call, kQrFactor, 0)
     # batchla's own kernels want an R for each batch entry.
     cdef Call own = distinct(call) if (<Backend>recipe.backend).needs_staging() else call[0]
     cdef Operand* x = applying.operands
     x[kA], x[kB], x[kX] = a, b, by_rows(recipe, call, b.rows, b.cols)
     if accepts(recipe, &applying):
-        solving.operands[kA] = x[kY] = by_rows(recipe, &own, a.cols, a.cols)
+        solving.operands[kA] = x[kR] = by_rows(recipe, &own, a.cols, a.cols)
     else:
         factors = add(recipe, &factoring)
         factors[kA], factors[kX] = a, by_columns(recipe, call, a.rows, a.cols)
@@ -129,7 +137,7 @@ cdef int plan_lstsq_by_qr(Recipe* recipe, const Call* call, Call* solving) excep
 cdef int plan_lstsq(Recipe* recipe, const Call* call) except -1 nogil:
     cdef Operand a = call.operands[kA]
     cdef Call solving = call[0]
-    solving.routine, solving.flags = kTruncatedSolve, call.flags & (kSingular | kSpectrum)
+    set_routine(&solving, kTruncatedSolve, call.flags & kSpectrum)
     solving.operands[kA].rows = a.cols
     if a.cols and not accepts(recipe, &solving):
         solving.flags |= kFactored
@@ -141,22 +149,3 @@ cdef int plan_lstsq(Recipe* recipe, const Call* call) except -1 nogil:
     ):
         return plan_lstsq_by_qr(recipe, call, &solving)
     return plan_lstsq_by_svd(recipe, call)
-
-
-cdef int plan_spectral(Recipe* recipe, const Call* call) except -1 nogil:
-    if is_gradient(call.routine) or call.routine == kProduct:
-        add(recipe, call, <int>passes.kMultiply if call.routine == kProduct else <int>BY_BACKEND)
-        add_report(recipe, call, passes.absent())
-        return 0
-    if call.routine == kEigh:
-        return plan_eigh(recipe, call)
-    if call.routine == kSvd:
-        return plan_svd(recipe, call)
-    if call.routine == kLstsq:
-        return plan_lstsq(recipe, call)
-    if call.routine == kPinv:
-        return plan_pinv(recipe, call[0])
-    if call.routine == kSumCond:
-        return plan_sum_cond(recipe, call)
-    which = passes.kCountValues if call.routine == kMatrixRank else passes.kValueRatio
-    return plan_from_values(recipe, call[0], which)

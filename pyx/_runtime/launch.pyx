@@ -8,7 +8,7 @@ from batchla._runtime.driver cimport (
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, check, cu, device_at,
 )
 from batchla._runtime.memory cimport give_scratch, take_scratch
-from batchla._core.call cimport ceil_div
+from batchla._core.call cimport ceil_div, kFamilyNames
 
 from batchla._runtime import compiler
 
@@ -16,25 +16,22 @@ cdef unordered_map[string, void*] loaded
 cdef mutex loaded_lock
 
 
-cdef Spec pass_spec(int dtype, int routine) noexcept nogil:
-    return Spec(dtype, routine, 0, 0, 0, 0, lanes=0, warps=8, rolled=0, splits=0, groups=1)
-
-
-def pass_kernel(int dtype, int routine):
-    return pass_spec(dtype, routine)
+cdef tuple kernel_of(Spec spec):
+    """Return the name of a kernel's entry point and its fields, which is what `cubin` takes."""
+    return "passes" if spec.tier == kPassTier else kFamilyNames[spec.family].decode(), spec
 
 
 cdef void* load(const Spec* spec, int device) except NULL:
     cdef void* module = NULL
     cdef void* function = NULL
     arch = device_at(device).arch
-    cdef bytes image = compiler.cubin(spec[0], arch)
+    cdef bytes image = compiler.cubin(*kernel_of(spec[0]), arch)
     if cu.cuModuleLoadData(&module, <char*>image):
         # The cache may hold the work of a compiler that is too new for this driver.
-        image = compiler.cubin(spec[0], arch, reuse=False)
+        image = compiler.cubin(*kernel_of(spec[0]), arch, reuse=False)
         check(cu.cuModuleLoadData(&module, <char*>image))
     check(cu.cuModuleGetFunction(&function, module, "batchla_kernel"))
-    most = device_at(device).shared_limit if spec.lanes else 0
+    most = device_at(device).shared_limit if spec.tier != kPassTier else 0
     check(cu.cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most))
     return function
 
@@ -58,7 +55,7 @@ cdef void* function_for(const Spec* spec, int device) except NULL nogil:
 cdef int launch(
     const Spec* spec, const Call* call, Dim grid, Dim block, int shared_bytes, int argument
 ) except -1 nogil:
-    """Launch on the call's stream. For `argument`, see include/batchla/kernels/kernel.cuh."""
+    """Launch on the call's stream. The family's entry point says what `argument` is."""
     cdef void* function = function_for(spec, call.device)
     cdef void* arguments[2]
     arguments[0], arguments[1] = <void*>call, &argument
@@ -71,7 +68,7 @@ cdef int launch(
 
 
 cdef int blocks_per_matrix(const Call* call, int64 useful) except -1 nogil:
-    """Share out the sms, since each is sure to hold one block."""
+    """Share out the SMs, since each is sure to hold one block."""
     cdef int64 share = device_at(call.device).sms // call.count
     return max(1, min(share, useful, <int64>kMaxCooperating))
 
@@ -79,7 +76,7 @@ cdef int blocks_per_matrix(const Call* call, int64 useful) except -1 nogil:
 cdef int launch_cooperative(
     const Spec* spec, Call call, int size, int shared_bytes, int64 channel_bytes
 ) except -1 nogil:
-    """Launch a gang for each matrix. See include/batchla/simt/cooperative.cuh."""
+    """Launch `size` blocks for each matrix. See include/batchla/simt/cooperative.cuh."""
     cdef Dim block = Dim(spec.warps * kWarp, 1, 1)
     if size == 1:
         return launch(spec, &call, Dim(call.count, 1, 1), block, shared_bytes, 0)
@@ -87,9 +84,10 @@ cdef int launch_cooperative(
     cdef void* arguments[2]
     arguments[0], arguments[1] = &call, &argument
     call.sync_bytes = sizeof(BarrierState) * (1 + ceil_div(channel_bytes, sizeof(BarrierState)))
-    call.sync_memory = take_scratch(&call, call.count * call.sync_bytes)
+    cdef int64 nbytes = call.count * call.sync_bytes
+    call.sync_memory = take_scratch(&call, nbytes)
     try:
-        check(cu.cuMemsetD8Async(<size_t>call.sync_memory, 255, call.count * call.sync_bytes, call.stream))
+        check(cu.cuMemsetD8Async(<size_t>call.sync_memory, 255, nbytes, call.stream))
         return check(
             cu.cuLaunchCooperativeKernel(
                 function_for(spec, call.device), call.count, size, 1, block.x, 1, 1, shared_bytes,

@@ -37,9 +37,13 @@ cdef size_t allocate(int ordinal, size_t nbytes, void* stream) except 0 nogil:
 
 cdef char* take_scratch(const Call* call, int64 nbytes) except NULL nogil:
     """Allocate where the call runs. Its device must be current."""
-    if call.device >= 0:
-        return <char*>allocate(call.device, nbytes, call.stream)
-    cdef char* data = <char*>malloc(max(nbytes, 1))
+    cdef char* data
+    if call.allocator:
+        data = call.allocator.take(call.allocator.context, max(nbytes, 1), call.device, call.stream)
+    elif call.device >= 0:
+        data = <char*>allocate(call.device, nbytes, call.stream)
+    else:
+        data = <char*>malloc(max(nbytes, 1))
     if data == NULL:
         with gil:
             raise MemoryError(f"Could not allocate {nbytes} bytes of scratch memory.")
@@ -47,7 +51,9 @@ cdef char* take_scratch(const Call* call, int64 nbytes) except NULL nogil:
 
 
 cdef void give_scratch(const Call* call, char* data) noexcept nogil:
-    if call.device >= 0:
+    if call.allocator:
+        call.allocator.give(call.allocator.context, data, call.device, call.stream)
+    elif call.device >= 0:
         cu.cuMemFreeAsync(<size_t>data, call.stream)
     else:
         free(data)

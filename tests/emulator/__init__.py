@@ -82,11 +82,11 @@ class Emulator:
         arguments = [*self.options, "-xc++", "-", "-xnone", self.library._name]
         return bytes(self.build(key, arguments, source))
 
-    def cubin(self, spec, arch, reuse=True):
+    def cubin(self, entry, spec, arch, reuse=True):
         fields = ",".join(map(str, spec.values()))
-        source = f'#define BATCHLA_SPEC {fields}\n#include "batchla/kernels/kernel.cuh"\n'
+        source = f"#define BATCHLA_SPEC {fields}\n{compiler.source_of(entry)}"
         source += "using batchla::gpu::batchla_kernel;"
-        return self.compile(source, (fields, compiler._source_digest()))
+        return self.compile(source, (entry, fields, compiler.digest_of(entry)))
 
     def load_library(self, name):
         if name == "cublas":

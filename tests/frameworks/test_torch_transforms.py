@@ -11,7 +11,7 @@ from batchla._frontend.signature import OPERATIONS
 
 pytestmark = pytest.mark.not_emulated
 torch = pytest.importorskip("torch")
-is_differentiable = importlib.import_module("batchla._frameworks.torch.operator").is_differentiable
+operator = importlib.import_module("batchla._frameworks.torch.operator")
 
 
 def system(place, count=4):
@@ -91,13 +91,14 @@ def test_vmap_over_one_operand_of_a_batch(place):
 
 
 @pytest.mark.parametrize(
-    "key", [key for key, each in OPERATIONS.items() if is_differentiable(each)]
+    "key", [key for key, each in OPERATIONS.items() if operator.is_differentiable(each)]
 )
 def test_opcheck(key):
     a, b = system(HOST)
     given = {"b": b, "rcond": torch.full((4,), 1e-9), "rtol": torch.full((4,), 1e-9)}
     operands = [given.get(x.name, a) for x in OPERATIONS[key].inputs]
-    torch.library.opcheck(torch.ops.batchla.run.default, (operands, key, 0, None, 1e-9))
+    arguments = operands, operator.saved_key(OPERATIONS[key]), 0, None, 1e-9
+    torch.library.opcheck(torch.ops.batchla.run.default, arguments)
 
 
 def test_a_checked_call_breaks_the_graph_and_still_checks():

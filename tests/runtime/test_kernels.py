@@ -1,131 +1,125 @@
 """Kernels compile with no GPU, and the disk cache can only save time."""
 
 import os
+import shutil
 
 import pytest
+from batchla._backends.native.backend import backend as native
 from emulator import real_cubin
 from support.places import run_python
 
-from batchla._backends.launchers import block_jacobi, few_rhs
-from batchla._backends.launchers.on_chip import kernel_for
-from batchla._backends.native import lu, triangle
-from batchla._frontend.signature import (
+from batchla._backends.launchers import block_lu, many_rhs
+from batchla._core.table import (
     COLUMN_PIVOTING,
     CONJUGATE,
+    COOPERATIVE,
+    DTYPES,
     FACTORED,
-    GANG,
-    HERMITIAN,
-    HOUSEHOLDER,
     NO_PIVOTING,
     PANEL,
-    POSITIVE,
-    ROUTINES,
-    SINGULAR,
     SPECTRUM,
     TRANSPOSE,
-    TRIANGULAR,
     UPPER,
     VECTORS,
 )
-from batchla._frontend.view import DTYPES
-from batchla._plans.passes import KERNEL_PASSES
-from batchla._runtime.launch import pass_kernel
+from batchla._plans import passes
+from batchla._runtime import compiler
 
 ELF = b"\x7fELF"
 SHARED_BYTES = {75: 64 * 1024, 80: 163 * 1024, 90: 227 * 1024, 120: 99 * 1024}
+LANE, TEAM, BLOCK = 1, 2, 3
 VARIANTS = [
-    ("factor", 0),
-    ("factor", NO_PIVOTING),
-    ("factor", POSITIVE),
-    ("solve", POSITIVE),
-    ("inv", POSITIVE | FACTORED),
-    ("solve", TRIANGULAR | FACTORED | UPPER),
-    ("solve", 0),
-    ("solve", FACTORED | TRANSPOSE | CONJUGATE),
-    ("inv", 0),
-    ("inv", FACTORED),
+    ("lu_factor", 0),
+    ("lu_factor", NO_PIVOTING),
+    ("cholesky_factor", 0),
+    ("cholesky_solve", 0),
+    ("cholesky_invert", 0),
+    ("triangular_solve", UPPER),
+    ("lu_solve", 0),
+    ("lu_solve", FACTORED | TRANSPOSE | CONJUGATE),
+    ("lu_invert", 0),
+    ("lu_invert", FACTORED),
     ("det", 0),
     ("slogdet", 0),
-    ("q", HOUSEHOLDER),
-    ("factor", HOUSEHOLDER | COLUMN_PIVOTING),
-    ("solve", HOUSEHOLDER | FACTORED | COLUMN_PIVOTING),
-    ("apply_q", HOUSEHOLDER | TRANSPOSE),
-    ("eigh", HERMITIAN | VECTORS),
-    ("orthogonalize", SINGULAR | VECTORS),
-    ("truncated", SINGULAR | SPECTRUM),
+    ("form_q", 0),
+    ("qr_factor", COLUMN_PIVOTING),
+    ("qr_solve", COLUMN_PIVOTING),
+    ("apply_q", TRANSPOSE),
+    ("eigh", VECTORS),
+    ("orthogonalize", VECTORS),
+    ("truncated_solve", SPECTRUM),
 ]
 TARGETS = pytest.mark.parametrize(
     ("dtype", "arch"), [("float32", 90), ("float64", 80), ("complex64", 120), ("complex128", 75)]
 )
-SMALL = kernel_for(DTYPES["float32"], ROUTINES["det"], 0, 2, 2, 0, SHARED_BYTES[75])
+
+
+def kernel_for(dtype, arch, routine, flags, rows, cols, rhs):
+    """The first kernel that would take the call, or None."""
+    call = dtype, routine, flags, rows, cols, rhs, SHARED_BYTES[arch]
+    kernels = (tier.kernel_for(*call) for tier in native.tiers if hasattr(tier, "kernel_for"))
+    return next(filter(None, kernels), None)
+
+
+SMALL = kernel_for("float32", 75, "det", 0, 2, 2, 0)
 
 
 @TARGETS
 @pytest.mark.parametrize("n", [3, 14, 40])
 @pytest.mark.parametrize(("routine", "flags"), VARIANTS)
 def test_each_family_compiles(dtype, arch, n, routine, flags):
-    spec = kernel_for(DTYPES[dtype], ROUTINES[routine], flags, n, n, 2, SHARED_BYTES[arch])
-    assert real_cubin(spec, arch).startswith(ELF)
+    assert real_cubin(*kernel_for(dtype, arch, routine, flags, n, n, 2), arch).startswith(ELF)
 
 
 @TARGETS
-@pytest.mark.parametrize("routine", ["q", "solve"])
-def test_the_block_tier_compiles(dtype, arch, routine):
-    flags = HOUSEHOLDER | (FACTORED if routine == "solve" else 0)
-    spec = kernel_for(DTYPES[dtype], ROUTINES[routine], flags, 9000, 9, 9, SHARED_BYTES[arch])
-    assert spec["rows"] == 0
-    assert real_cubin(spec, arch).startswith(ELF)
+@pytest.mark.parametrize(
+    ("tier", "routine", "flags", "shape"),
+    [
+        (LANE, "svd", VECTORS, (4, 3, 3)),
+        (LANE, "cholesky_gradient", 0, (5, 5, 5)),
+        (LANE, "eigh_gradient", 0, (5, 5, 5)),
+        (TEAM, "lu_factor", PANEL, (200, 7, 0)),
+        (TEAM, "qr_factor", PANEL, (200, 7, 0)),
+        (BLOCK, "form_q", 0, (9000, 9, 9)),
+        (BLOCK, "qr_solve", 0, (9000, 9, 9)),
+        (BLOCK, "lu_solve", FACTORED, (300, 300, 3)),
+        (BLOCK, "cholesky_solve", FACTORED | COOPERATIVE, (300, 300, 1)),
+        (BLOCK, "orthogonalize", VECTORS, (200, 200, 1)),
+        (BLOCK, "truncated_solve", FACTORED, (200, 200, 1)),
+    ],
+)
+def test_the_other_kernels_compile(dtype, arch, tier, routine, flags, shape):
+    entry, spec = kernel_for(dtype, arch, routine, flags, *shape)
+    assert spec["tier"] == tier
+    assert real_cubin(entry, spec, arch).startswith(ELF)
 
 
 @TARGETS
-def test_the_blocked_tier_compiles(dtype, arch):
-    code, shared = DTYPES[dtype], SHARED_BYTES[arch]
-    panels = [
-        kernel_for(code, ROUTINES["factor"], flags | PANEL, 200, 7, 0, shared)
-        for flags in (HOUSEHOLDER, 0)
-    ]
-    assert [(panel["rows"], panel["cols"]) for panel in panels] == [(256, 8)] * 2
-    for spec in [
-        *panels,
-        triangle.kernel_for(code, 30, True),
-        lu.exchange_kernel(code),
-        few_rhs.kernel_for(code, FACTORED, 3),
-        few_rhs.kernel_for(code, FACTORED | POSITIVE | GANG, 1),
-        block_jacobi.kernel_for(code, ROUTINES["orthogonalize"], SINGULAR | VECTORS, 200, shared),
-        block_jacobi.kernel_for(code, ROUTINES["truncated"], SINGULAR | FACTORED, 200, shared),
-    ]:
-        assert real_cubin(spec, arch).startswith(ELF)
+@pytest.mark.parametrize("module", [passes, block_lu, many_rhs], ids=lambda x: x.__name__)
+def test_the_steps_of_other_routines_compile(dtype, arch, module):
+    images = [real_cubin(*kernel, arch) for kernel in module.kernels_for(DTYPES[dtype])]
+    assert {image[: len(ELF)] for image in images} == {ELF}
 
 
-@TARGETS
-def test_the_lane_svd_compiles(dtype, arch):
-    spec = kernel_for(
-        DTYPES[dtype], ROUTINES["svd"], SINGULAR | VECTORS, 4, 3, 3, SHARED_BYTES[arch]
-    )
-    assert spec["lanes"] == 1
-    assert real_cubin(spec, arch).startswith(ELF)
-
-
-@TARGETS
-@pytest.mark.parametrize("routine", ["cholesky_gradient", "eigh_gradient"])
-def test_the_fused_gradients_compile(dtype, arch, routine):
-    flags = SINGULAR | VECTORS
-    spec = kernel_for(DTYPES[dtype], ROUTINES[routine], flags, 5, 5, 5, SHARED_BYTES[arch])
-    assert real_cubin(spec, arch).startswith(ELF)
-
-
-@TARGETS
-@pytest.mark.parametrize("routine", KERNEL_PASSES)
-def test_the_passes_compile(dtype, arch, routine):
-    assert real_cubin(pass_kernel(DTYPES[dtype], routine), arch).startswith(ELF)
+def test_panels_of_many_shapes_share_a_kernel():
+    spec = kernel_for("float32", 90, "lu_factor", PANEL, 200, 7, 0)[1]
+    assert (spec["rows"], spec["cols"]) == (256, 8)
 
 
 def test_a_matrix_too_large_for_shared_memory_gets_no_kernel():
-    def lanes(arch):
-        spec = kernel_for(DTYPES["float64"], ROUTINES["inv"], 0, 128, 128, 128, SHARED_BYTES[arch])
-        return spec["lanes"]
+    assert kernel_for("float64", 90, "lu_invert", 0, 128, 128, 128)[1]["tier"] == TEAM
+    assert kernel_for("float64", 75, "lu_invert", 0, 128, 128, 128) is None
 
-    assert (lanes(90), lanes(75)) == (32, 0)
+
+def test_an_edit_changes_only_its_own_family(tmp_path, monkeypatch):
+    shutil.copytree(compiler.INCLUDE, tmp_path, dirs_exist_ok=True)
+    monkeypatch.setattr(compiler, "INCLUDE", tmp_path)
+    entries = "lu", "cholesky", "triangular", "qr", "eigh", "svd", "lstsq", "gradients", "passes"
+    digest_of = compiler.digest_of.__wrapped__
+    before = {entry: digest_of(entry) for entry in entries}
+    with open(tmp_path / "batchla/algorithms/eigh/tridiagonal.cuh", "a") as header:
+        header.write("\n")
+    assert [entry for entry in entries if digest_of(entry) != before[entry]] == ["eigh"]
 
 
 @pytest.fixture
@@ -135,12 +129,12 @@ def cache(tmp_path, monkeypatch):
 
 
 def test_a_later_process_needs_no_compiler(cache):
-    size = len(real_cubin(SMALL, 90))
+    size = len(real_cubin(*SMALL, 90))
     printed = run_python(f"""
         import sys
         before = set(sys.modules)  # CUDA 12's bindings import their namespace at start-up.
         from batchla._runtime import compiler
-        size = len(compiler.cubin({SMALL}, 90))
+        size = len(compiler.cubin(*{SMALL}, 90))
         print(size, any(name.split(".")[0] == "cuda" for name in set(sys.modules) - before))
     """)
     assert printed.split() == [str(size), "False"]
@@ -150,17 +144,17 @@ def test_a_later_process_needs_no_compiler(cache):
     "damage", [lambda x: b"", lambda x: x[: len(x) // 2], lambda x: x[:-1] + bytes([x[-1] ^ 1])]
 )
 def test_a_damaged_entry_is_replaced(cache, damage):
-    image = real_cubin(SMALL, 90)
+    image = real_cubin(*SMALL, 90)
     (entry,) = cache.iterdir()
     whole = entry.read_bytes()
     entry.write_bytes(damage(whole))
-    assert real_cubin(SMALL, 90) == image
+    assert real_cubin(*SMALL, 90) == image
     assert entry.read_bytes() == whole
 
 
 def test_a_cache_that_cannot_be_written(cache):
     cache.write_text("A file is in the folder's way, which stops even root.")
-    assert real_cubin(SMALL, 90).startswith(ELF)
+    assert real_cubin(*SMALL, 90).startswith(ELF)
 
 
 @pytest.mark.gpu

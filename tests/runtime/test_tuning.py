@@ -7,7 +7,7 @@ import sys
 import pytest
 from support.places import DTYPES, run_python, why_no_gpu
 
-from batchla._dispatch.table import OPERATIONS, SHIPPED, Table, load, path_for
+from batchla._dispatch.table import OPERATIONS, SHIPPED, Table, load, path_for, table_with
 from batchla._runtime.driver import describe_devices
 from batchla._tuner import measure
 
@@ -70,7 +70,6 @@ def test_times_between_and_beyond_the_measured_points(folder, size, count, expec
         (FORMAT_1, "[]", "TypeError"),
         ('"format": 1', '"format": 0', "format 0"),
         ('"format": 1', '"format": 2', "format 2"),
-        ('"svd"', '"svg"', "svd"),
         ("[128, 512]", "[512, 128]", "must rise"),
         ("[128, 512]", "[128, 512, 1024]", "not valid"),
         ("2000", "NaN", "not valid"),
@@ -85,6 +84,13 @@ def test_a_damaged_or_outdated_table_warns(folder, old, new, cause):
     with pytest.warns(RuntimeWarning, match=f"{cause}.*Run `batchla tune`"):
         assert load(CARD)[0] == Table.read(SHIPPED)
     assert path_for(CARD).read_text() == FORMAT_1.replace(old, new)
+
+
+def test_a_table_that_lacks_an_operation_serves_the_others(folder, monkeypatch):
+    path_for(CARD).write_text(FORMAT_1.replace('"svd"', '"some_later_operation"'))
+    monkeypatch.setattr("batchla._dispatch.table.table_of", lambda device: load(CARD))
+    assert table_with(0, "inv")[1] == f"the table in {path_for(CARD)}"
+    assert table_with(0, "svd")[0] == Table.read(SHIPPED)
 
 
 @pytest.mark.gpu

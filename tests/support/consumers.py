@@ -18,10 +18,10 @@ from batchla cimport cython_api
 from batchla.vendor cimport constants, cublas, cusolver, magma
 """
 BUILD = """
-import sys, batchla, setuptools, Cython.Build
-name = sys.argv[1]
+import sys, setuptools, Cython.Build
+name, include = sys.argv[1:]
 extension = setuptools.Extension(
-    name, [name + ".pyx"], include_dirs=[batchla.get_include()], extra_compile_args=["-O0", "-g0"]
+    name, [name + ".pyx"], include_dirs=[include], extra_compile_args=["-O0", "-g0"]
 )
 setuptools.setup(
     ext_modules=Cython.Build.cythonize(extension, compiler_directives={"binding": False}),
@@ -78,12 +78,13 @@ def made_once(tmp_path_factory, name, make):
     return folder
 
 
-def build(tmp_path_factory, name, source):
-    """Compile as C, and import."""
+def build(tmp_path_factory, name, source, preamble=PREAMBLE, prepare=lambda folder: None):
+    """Compile, as C unless the source says otherwise, and import."""
 
     def make(folder):
-        (folder / f"{name}.pyx").write_text(PREAMBLE + source)
-        succeed(sys.executable, "-c", BUILD, name, cwd=folder)
+        prepare(folder)
+        (folder / f"{name}.pyx").write_text(preamble + source)
+        succeed(sys.executable, "-c", BUILD, name, batchla.get_include(), cwd=folder)
 
     folder = made_once(tmp_path_factory, name, make)
     spec = importlib.util.spec_from_file_location(name, next(folder.glob("*.so")))

@@ -45,6 +45,7 @@ cdef class Staged(Backend):
 
 
 cdef int stage_identity(Job* job) except -1 nogil
+cdef int exchange_rhs(const Job* job, bint backwards) except -1 nogil
 cdef int point_at_part(Job* job, int64 part) except -1 nogil
 cdef int point_at_vectors(Job* job, void** pointers) except -1 nogil
 

@@ -1,8 +1,6 @@
-from batchla._core.call cimport Call
+from batchla._core.backend cimport Backend
 
 cdef enum:
     FEW_RHS = 4
 
-
-cdef bint takes(const Call* call) except -1 nogil
-cdef int run(const Call* call) except -1 nogil
+cdef Backend launcher

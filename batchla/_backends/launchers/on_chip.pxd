@@ -1,11 +1,25 @@
-from batchla._core.call cimport Call
+from batchla._backends.launchers.launcher cimport Launcher
+from batchla._core.call cimport Call, int64
+from batchla._runtime.launch cimport Spec
 
-# A panel's kernel is compiled for the next powers of two, within these.
 cdef enum:
-    NARROWEST_PANEL = 8
-    SHORTEST_PANEL = 32
-    TALLEST_PANEL = 2048
+    LARGEST = 256  # No team takes a larger square.
+    FEW_COLUMNS = 4  # Up to this many right-hand sides get a kernel for their exact count.
+    THREAD_BYTES = 800  # What a thread may hold in registers.
 
 
-cdef bint takes(const Call* call) except -1 nogil
-cdef int run(const Call* call) except -1 nogil
+# With no lanes, there is none. See `Spec` for the fields.
+cdef struct Team:
+    int lanes, warps, rolled, width, splits
+
+
+cdef class OnChip(Launcher):
+    cdef Team teams[4][LARGEST + 2]  # By dtype and size. The last size stands for all larger.
+
+    cdef Team square_team(self, int dtype, int64 size) noexcept nogil
+    cdef int group_bytes(self, Spec spec) noexcept nogil
+    cdef Spec fitted(self, Spec spec, int shared_limit) noexcept nogil
+
+
+cdef Spec spec_of(const Call* call, Team team, int rows, int cols) noexcept nogil
+cdef int width_for(int n, int columns, int widest) noexcept nogil

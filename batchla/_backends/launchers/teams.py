@@ -1,12 +1,13 @@
 """How many GPU threads work on one matrix.
 
 Each is the fastest on an H100, or near it, among the shapes that compile in about two seconds.
-Fewer threads, or for LU fewer turns, are often a little faster, but take longer to compile.
+Fewer threads, or for LU fewer rolled columns, are often a little faster, but take longer to
+compile.
 """
 
 from collections.abc import Mapping, Sequence
 
-# The most rows or columns; lanes; warps; turns; the most right-hand sides on chip at once.
+# The most rows or columns; lanes; warps; rolled columns; the most right-hand sides on chip at once.
 # A single lane means the lane tier. See `Spec` in include/batchla/simt/spec.hpp.
 LU_TEAMS = {
     "float32": (
@@ -58,7 +59,7 @@ LU_TEAMS = {
     ),
 }
 
-# For Cholesky and triangular systems, which take no turns. A last entry gives the splits, whose
+# For Cholesky and triangular systems, which roll no columns. A last entry gives the splits, whose
 # square must be a multiple of lanes times warps.
 TRIANGLE_TEAMS = {
     "float32": (
@@ -211,6 +212,9 @@ SVD_TEAMS = {
         (96, 32, 8, 0, 0, 4),
     ),
 }
+
+# The fused gradients have only lanes.
+GRADIENT_TEAMS = {dtype: ((16, 1, 1, 0, 0),) for dtype in LU_TEAMS}
 
 TEAMS: dict[str, Mapping[str, Sequence[tuple[int, ...]]]] = {
     "lu": LU_TEAMS,

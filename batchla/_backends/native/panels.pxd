@@ -1,3 +1,5 @@
+from cpython.ref cimport PyObject
+
 from batchla._backends.lapack_style.staged cimport Job
 from batchla._core.call cimport Call
 
@@ -8,11 +10,12 @@ ctypedef int (*Update)(const Job* job, int first, int middle, int end) except -1
 
 
 cdef struct Method:
-    int flags
+    PyObject* launcher  # Of the panels that fit on chip.
+    int routine, flags
     int at_once  # The most columns in one update.
     Factor factor
     Update update
 
 
-cdef Call panel(const Job* job, int flags, int first, int end) noexcept nogil
+cdef Call panel(const Job* job, int routine, int flags, int first, int end) noexcept nogil
 cdef int factor(const Job* job, Method method, int first, int end) except -1 nogil

@@ -1,7 +1,6 @@
 """Runs an operation on each chunk of Dask arrays, lazily."""
 
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import dask.array as da
@@ -11,27 +10,18 @@ from dask.array.utils import meta_from_array
 from batchla._frontend import invocation
 from batchla._frontend.errors import LinAlgError
 from batchla._frontend.numpy import as_ndarray
-from batchla._frontend.signature import Operation, abstract_eval
+from batchla._frontend.request import Request
+from batchla._frontend.shapes import abstract_eval
 
 
-def _run_chunk(
-    operation: Operation,
-    flags: int,
-    check: bool,
-    return_info: bool,
-    backend: str | None,
-    cutoff: float,
-    *chunks: Any,
-) -> Any:
+def _run_chunk(request: Request, cutoff: float, *chunks: Any) -> Any:
     try:
-        result = invocation.run(
-            operation, chunks, flags, check, return_info, None, None, backend, lambda *_: cutoff
-        )
+        result = invocation.run(request._replace(operands=chunks, cutoff=lambda *_: cutoff))
     except LinAlgError as error:
         error.add_note("These counts and indices are within one chunk of a Dask array.")
         raise
-    result, *info = result if return_info else (result,)
-    arrays = (*operation.arrays_of(result), *info)
+    result, *info = result if request.return_info else (result,)
+    arrays = (*request.operation.arrays_of(result), *info)
     return arrays if len(arrays) > 1 else arrays[0]
 
 
@@ -45,26 +35,16 @@ def _require_whole_matrices(label: str, name: str, array: Any, core: str) -> Non
         )
 
 
-def run(
-    operation: Operation,
-    operands: tuple[Any, ...],
-    flags: int,
-    check: bool,
-    return_info: bool,
-    out: Any,
-    stream: Any,
-    backend: str | None,
-    cutoff: Callable[[float, int], float] | None,
-) -> Any:
-    name = operation.name
-    if name.endswith("_factor") or isinstance(backend, invocation.Explained):
+def run(request: Request) -> Any:
+    operation, return_info, name = request.operation, request.return_info, request.operation.name
+    if name.endswith("_factor") or isinstance(request.backend, invocation.Explained):
         raise TypeError(f"{name}: stored factors and routes are not for Dask arrays. Pass a chunk.")
-    if out is not None or stream is not None:
+    if request.out is not None or request.stream is not None:
         raise TypeError(f"{name}: out and stream are not for Dask arrays, whose results are lazy.")
-    arrays = [x if hasattr(x, "shape") else as_ndarray(x, name) for x in operands]
+    arrays = [x if hasattr(x, "shape") else as_ndarray(x, name) for x in request.operands]
     # A filter leaves the length of a batch unknown. Each chunk's is checked when it is run.
     shapes = [tuple(1 if np.isnan(size) else size for size in x.shape) for x in arrays]
-    plan = abstract_eval(operation, shapes, [x.dtype for x in arrays], cutoff)
+    plan = abstract_eval(operation, shapes, [x.dtype for x in arrays], request.cutoff)
     for argument, array, core in zip(operation.inputs, arrays, plan.input_cores, strict=True):
         _require_whole_matrices(name, argument.name, array, core)
 
@@ -78,7 +58,7 @@ def run(
     like = next(x for x in arrays if isinstance(x, da.Array))
     metas = tuple(meta_from_array(like, dtype=dtype) for _, dtype in outputs)
     results = da.apply_gufunc(
-        functools.partial(_run_chunk, operation, flags, check, return_info, backend, plan.cutoff),
+        functools.partial(_run_chunk, request._replace(operands=(), cutoff=None), plan.cutoff),
         signature,
         *arrays,
         output_sizes={axis: size for output in sizes for axis, size in output.items()},

@@ -5,18 +5,19 @@ from typing import Any
 
 import torch
 
+from batchla._core.table import UPPER
 from batchla._frameworks.torch.gradients import CLOSE
 from batchla._frontend.entry import run
-from batchla._frontend.signature import SINGULAR, UPPER, VECTORS, Argument, Operation
+from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import INVERSE, SQUARE
 
 # Of a matrix. A GPU thread holds two, and larger kernels take several seconds to compile.
 LARGEST_BYTES = {"cholesky": 512, "eigh": 256}
 
 _MATRICES = [SQUARE, Argument("gradient", "b", "nn")]
-_VALUES = [Argument("w", "values", "n", "real"), Argument("of_w", "cutoff", "n", "real")]
+_VALUES = [Argument("w", "values", "n"), Argument("of_w", "values_gradient", "n")]
 _CHOLESKY, _EIGH = (
-    Operation(name, name, inputs, [INVERSE], flags=SINGULAR | VECTORS)
+    Operation(name, name, inputs, [INVERSE])
     for name, inputs in [("cholesky_gradient", _MATRICES), ("eigh_gradient", _MATRICES + _VALUES)]
 )
 

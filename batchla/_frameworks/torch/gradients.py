@@ -9,22 +9,17 @@ from typing import Any, NamedTuple
 
 import torch
 
-import batchla
+from batchla._core.table import CONJUGATE, HERMITIAN, TRANSPOSE, UNIT_DIAGONAL, UPPER, VECTORS
 from batchla._frontend.entry import run
-from batchla._frontend.signature import (
-    CONJUGATE,
-    HERMITIAN,
-    POSITIVE,
-    ROUTINES,
-    SINGULAR,
-    TRANSPOSE,
-    UNIT_DIAGONAL,
-    UPPER,
-    VECTORS,
-    Argument,
-    Operation,
-)
+from batchla._frontend.signature import Argument, Operation
+from batchla._ops.cholesky import cholesky_solve
 from batchla._ops.common import MATRIX, B
+from batchla._ops.eigh import eigh
+from batchla._ops.lu import det, inv, solve
+from batchla._ops.qr import qr
+from batchla._ops.rank import pinv
+from batchla._ops.svd import svd
+from batchla._ops.triangular import solve_triangular
 
 Gradients = tuple[Any, ...]
 # Values that are this many times n epsilon apart, relative to the largest, count as equal.
@@ -32,7 +27,7 @@ CLOSE = 4
 # Up to here, PyTorch's batched products leave most of each tile empty.
 LARGEST_OWN_PRODUCT = 16
 
-_PRODUCT = Operation("product", "product", [MATRIX, B], [Argument("x", "x", "mk")], flags=SINGULAR)
+_PRODUCT = Operation("product", "product", [MATRIX, B], [Argument("x", "x", "mk")])
 
 
 class Saved(NamedTuple):
@@ -54,7 +49,7 @@ def _times(x: Any, y: Any, *more: Any) -> Any:
     if max(*x.shape[-2:], y.shape[-1]) > LARGEST_OWN_PRODUCT:
         product = x @ y
     else:
-        product = run(_PRODUCT, (x, y), 0, False, False, None, None, None)
+        product = run(_PRODUCT, (x, y))
     return _times(product, *more) if more else product
 
 
@@ -89,10 +84,10 @@ def _fold(grad: Any, upper: bool = False) -> Any:
 
 def _solve(saved: Saved, grad: Any) -> Gradients:
     """This masks the factors of its product, which are smaller than the product."""
-    positive = saved.flags & POSITIVE
+    positive = saved.flags & HERMITIAN
     a = saved.inputs[0] if positive else saved.inputs[0].mH
     options: dict[str, Any] = {"assume_a": "pos", "lower": not saved.upper} if positive else {}
-    of_b = saved.masked(batchla.solve(a, grad, check=False, **options))
+    of_b = saved.masked(solve(a, grad, check=False, **options))
     of_a = _outer(-of_b, saved.masked(saved.outputs[0]))
     return _fold(of_a, saved.upper) if positive else of_a, of_b
 
@@ -102,7 +97,7 @@ def _solve_triangular(saved: Saved, grad: Any) -> Gradients:
         return x.mH if saved.flags & CONJUGATE else x.mT if saved.flags & TRANSPOSE else x
 
     unit, lower = bool(saved.flags & UNIT_DIAGONAL), saved.upper != bool(saved.flags & TRANSPOSE)
-    of_b = batchla.solve_triangular(
+    of_b = solve_triangular(
         turn(saved.inputs[0]).mH, grad, lower=lower, unit_diagonal=unit, check=False
     )
     return _triangle(turn(_outer(-of_b, saved.outputs[0])), saved.upper, unit), of_b
@@ -110,7 +105,7 @@ def _solve_triangular(saved: Saved, grad: Any) -> Gradients:
 
 def _cholesky_solve(saved: Saved, grad: Any) -> Gradients:
     factor, upper = _triangle(saved.inputs[0], saved.upper), saved.upper
-    of_b = batchla.cholesky_solve(factor, grad, upper=upper, check=False)
+    of_b = cholesky_solve(factor, grad, upper=upper, check=False)
     of_a = _plus_adjoint(_outer(-of_b, saved.outputs[0]))
     return _triangle(_times(factor, of_a) if upper else _times(of_a, factor), upper), of_b
 
@@ -120,33 +115,33 @@ def _inv(saved: Saved, grad: Any) -> Gradients:
 
 
 def _cofactors(a: Any) -> Any:
-    u, s, vh = batchla.svd(a, check=False)
+    u, s, vh = svd(a, check=False)
     ones = torch.ones_like(s[..., :1])
     before = torch.cat([ones, s[..., :-1]], -1).cumprod(-1)
     after = torch.cat([ones, s.flip(-1)[..., :-1]], -1).cumprod(-1).flip(-1)
-    phase = batchla.det(_times(u, vh)).conj()
+    phase = det(_times(u, vh)).conj()
     return _times(u * (phase[..., None] * before * after)[..., None, :], vh)
 
 
 def _det(saved: Saved, grad: Any) -> Gradients:
     """A singular matrix needs an SVD. The others stand in as zeros, which converge at once."""
-    a, det = saved.inputs[0], saved.outputs[0][..., None, None]
-    of_singular = _cofactors(torch.where(det == 0, a.detach(), 0))
-    of_regular = (det * batchla.inv(a, check=False)).mH
-    return (grad[..., None, None] * torch.where(det == 0, of_singular, of_regular),)
+    a, value = saved.inputs[0], saved.outputs[0][..., None, None]
+    of_singular = _cofactors(torch.where(value == 0, a.detach(), 0))
+    of_regular = (value * inv(a, check=False)).mH
+    return (grad[..., None, None] * torch.where(value == 0, of_singular, of_regular),)
 
 
 def _slogdet(saved: Saved, of_sign: Any, of_logarithm: Any) -> Gradients:
     sign, weight = saved.outputs[0], of_logarithm
     if sign.is_complex():
         weight = torch.complex(of_logarithm, (of_sign * sign.conj()).imag)
-    return (weight[..., None, None] * batchla.inv(saved.inputs[0].mH, check=False),)
+    return (weight[..., None, None] * inv(saved.inputs[0].mH, check=False),)
 
 
 def _cholesky(saved: Saved, grad: Any) -> Gradients:
     u, grad = (saved.outputs[0], grad.mH) if saved.upper else (saved.outputs[0].mH, grad)
-    y = batchla.solve_triangular(u, _half(_times(u, grad)), lower=False, check=False)
-    return (_fold(batchla.solve_triangular(u, y.mH, lower=False, check=False), saved.upper),)
+    y = solve_triangular(u, _half(_times(u, grad)), lower=False, check=False)
+    return (_fold(solve_triangular(u, y.mH, lower=False, check=False), saved.upper),)
 
 
 def _without_completion(q: Any, grad: Any, rank: int) -> tuple[Any, Any]:
@@ -159,12 +154,12 @@ def _without_completion(q: Any, grad: Any, rank: int) -> tuple[Any, Any]:
 
 def _qr_of_tall(q: Any, r: Any, of_q: Any, of_r: Any) -> Any:
     scaled = of_q + _times(q, _plus_adjoint(_half(_times(r, of_r.mH) - _times(of_q.mH, q))))
-    return batchla.solve_triangular(r, scaled.mH, lower=False, check=False).mH
+    return solve_triangular(r, scaled.mH, lower=False, check=False).mH
 
 
 def _qr(saved: Saved, *grads: Any) -> Gradients:
     (a,), of_r = saved.inputs, grads[-1]
-    q, r = saved.outputs if len(grads) == 2 else batchla.qr(a)
+    q, r = saved.outputs if len(grads) == 2 else qr(a)
     m, n = a.shape[-2:]
     q, of_q = _without_completion(
         q, grads[0] if len(grads) == 2 else torch.zeros_like(q), min(m, n)
@@ -187,7 +182,7 @@ def _over(gaps: Any, values: Any) -> Any:
 
 def _eigh(saved: Saved, of_w: Any, of_v: Any = None) -> Gradients:
     if of_v is None:
-        v = batchla.eigh(saved.inputs[0], "U" if saved.upper else "L", check=False).eigenvectors
+        v = eigh(saved.inputs[0], "U" if saved.upper else "L", check=False).eigenvectors
         return (_fold(_times(v * of_w[..., None, :], v.mH), saved.upper),)
     w, v = saved.outputs
     inner = _times(v.mH, of_v) * _over(w[..., None, :] - w[..., None], w) + of_w.diag_embed()
@@ -195,7 +190,7 @@ def _eigh(saved: Saved, of_w: Any, of_v: Any = None) -> Gradients:
 
 
 def _of_values(a: Any, of_s: Any, hermitian: bool = False) -> Any:
-    u, _, vh = batchla.svd(a, full_matrices=False, hermitian=hermitian, check=False)
+    u, _, vh = svd(a, full_matrices=False, hermitian=hermitian, check=False)
     return _times(u * of_s[..., None, :], vh)
 
 
@@ -237,7 +232,7 @@ def _pinv(saved: Saved, grad: Any) -> Gradients:
 
 def _lstsq(saved: Saved, of_x: Any, of_residuals: Any, _: Any, of_s: Any = None) -> Gradients:
     (a, b), x = saved.inputs, saved.outputs[0]
-    inverse, rest = batchla.pinv(a, saved.cutoff, check=False), b - _times(a, x)
+    inverse, rest = pinv(a, saved.cutoff, check=False), b - _times(a, x)
     through_x = _times(inverse.mH, of_x)
     of_b = through_x + 2 * rest * of_residuals[..., None, :]
     of_a = _outer(rest, _times(inverse, through_x)) - _outer(of_b, x)
@@ -265,7 +260,7 @@ _FORMULAS: dict[str, Callable[..., Gradients]] = {
 
 
 def is_differentiable(operation: Operation) -> bool:
-    packed = operation.name == "qr" and operation.routine == ROUTINES["factor"]
+    packed = operation.name == "qr" and operation.routine == "qr_factor"
     return operation.name in _FORMULAS and not packed
 
 

@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch.autograd import forward_ad
 
+from batchla._core.table import DTYPE_NAMES, DTYPES
 from batchla._frontend.library import Handover, Library
-from batchla._frontend.view import DTYPE_NAMES, DTYPES, HOST, View, contiguous_strides, dtype_code
+from batchla._frontend.view import HOST, View, contiguous_strides, dtype_code
 
 _DTYPES = {code: getattr(torch, name) for code, name in DTYPE_NAMES.items()}
 _OPERATOR = "batchla._frameworks.torch.operator"

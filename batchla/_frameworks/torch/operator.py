@@ -1,17 +1,22 @@
 """The operator `torch.ops.batchla.run`, which stands for any operation and also gives its info."""
 
 import functools
-from collections.abc import Callable
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
+from batchla._core.table import DTYPE_NAMES
 from batchla._frameworks.torch.fused import fused_gradient
 from batchla._frameworks.torch.gradients import Saved, gradients, is_differentiable
+from batchla._frameworks.torch.saved_keys import saved_key
 from batchla._frontend import invocation
+from batchla._frontend.binder import promoted
 from batchla._frontend.numpy import as_ndarray
-from batchla._frontend.signature import KINDS, OPERATIONS, Operation, abstract_eval
+from batchla._frontend.request import Request
+from batchla._frontend.shapes import abstract_eval
+from batchla._frontend.signature import OPERATIONS
 from batchla._frontend.view import dtype_code
 
 
@@ -21,31 +26,44 @@ class _Form(NamedTuple):
     name: str
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
-    are_values: tuple[bool, ...]
+    are_promoted: tuple[bool, ...]
     raises: bool
     result: Any
 
 
+_KEYS = {key: saved_key(each) for key, each in OPERATIONS.items()}
+_OPERATIONS = {_KEYS[key]: each for key, each in OPERATIONS.items()}
 _FORMS = {
     key: _Form(
         each.name,
         tuple(x.letters for x in each.inputs),
         tuple(x.letters for x in each.outputs),
-        tuple(x.kind == KINDS["value"] for x in each.inputs),
+        tuple(x.is_promoted for x in each.inputs),
         each.raises,
         each.result,
     )
-    for key, each in OPERATIONS.items()
+    for key, each in _OPERATIONS.items()
 }
-_SINGLE = (torch.float32, torch.complex64, torch.float16, torch.bfloat16)
+# The binder's rule, in a form that `torch.compile` can trace.
+_PROMOTIONS = {
+    (getattr(torch, x), getattr(torch, y)): getattr(torch, DTYPE_NAMES[promoted(first, second)])
+    for (first, x), (second, y) in itertools.product(DTYPE_NAMES.items(), repeat=2)
+}
 
 
 def _compute(
     operands: list[Any], key: str, flags: int, backend: str | None, cutoff: float
 ) -> list[Any]:
-    operation = OPERATIONS[key]
+    operation = _OPERATIONS[key]
     result, info = invocation.run(
-        operation, tuple(operands), flags, False, True, None, None, backend, lambda *_: cutoff
+        Request(
+            operation,
+            tuple(operands),
+            flags,
+            return_info=True,
+            backend=backend,
+            cutoff=lambda *_: cutoff,
+        )
     )
     arrays = operation.arrays_of(result)
     return [*arrays, info.clone() if info is arrays[-1] else info]
@@ -63,7 +81,7 @@ def _fake(operands: list[Any], key: str, *_: Any) -> list[Any]:
     parts = list(zip(operands, _split(operands, key), strict=True))
     batch = torch.broadcast_shapes(*(x.shape[:dims] for x, dims in parts))
     cores = [tuple(map(int, x.shape[dims:])) for x, dims in parts]
-    plan = abstract_eval(OPERATIONS[key], cores, [x.dtype for x in operands], None)
+    plan = abstract_eval(_OPERATIONS[key], cores, [x.dtype for x in operands], None)
     return [
         operands[0].new_empty((*batch, *shape), dtype=getattr(torch, dtype))
         for shape, dtype in plan.outputs
@@ -85,7 +103,7 @@ def _map(_: Any, dims: Any, operands: list[Any], key: str, *rest: Any) -> Any:
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: list[Any]) -> None:
     operands, ctx.key, ctx.flags, _, ctx.cutoff = inputs
-    if not is_differentiable(OPERATIONS[ctx.key]):
+    if not is_differentiable(_OPERATIONS[ctx.key]):
         raise RuntimeError(
             f"{_FORMS[ctx.key].name}: an operand requires a gradient, which this call does not "
             "have. Pass tensor.detach(), or call under torch.no_grad()."
@@ -94,7 +112,7 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: list[Any]) -> None:
 
 
 def _backward(ctx: Any, grads: list[Any]) -> tuple[Any, ...]:
-    operation, form = OPERATIONS[ctx.key], _FORMS[ctx.key]
+    operation, form = _OPERATIONS[ctx.key], _FORMS[ctx.key]
     *tensors, info = ctx.saved_tensors
     operands, outputs = tensors[: len(form.inputs)], tensors[len(form.inputs) :]
     pairs = zip(outputs, grads[:-1], strict=True)
@@ -102,12 +120,12 @@ def _backward(ctx: Any, grads: list[Any]) -> tuple[Any, ...]:
     if (fused := fused_gradient(form.name, ctx.flags, outputs, grads)) is not None:
         return [fused], None, None, None, None
     dtype = _promoted(operands, form)
-    promoted = [x.to(dtype) for x in operands]
+    inputs = [x.to(dtype) for x in operands]
     keeps = [x.flatten(info.ndim).any(-1) if x.ndim > info.ndim else x != 0 for x in grads]
     if torch.is_grad_enabled():  # A gradient of zero can have a derivative.
         keeps.append(info == 0)
     keep = functools.reduce(torch.logical_or, keeps)
-    saved = Saved(operation.flags | ctx.flags, ctx.cutoff, promoted, outputs, keep[..., None, None])
+    saved = Saved(operation.flags | ctx.flags, ctx.cutoff, inputs, outputs, keep[..., None, None])
     results: list[Any] = [None] * len(operands)
     for i, grad in enumerate(gradients(operation, saved, grads)):
         results[i] = (grad if operands[i].is_complex() else grad.real).sum_to_size(
@@ -143,11 +161,12 @@ torch.library.register_autograd("batchla::run", _backward, setup_context=_save, 
 
 
 def _promoted(operands: list[Any], form: _Form) -> Any:
-    values = [x.dtype for x, is_value in zip(operands, form.are_values, strict=True) if is_value]
-    single = all(dtype in _SINGLE for dtype in values)
-    if any(dtype.is_complex for dtype in values):
-        return torch.complex64 if single else torch.complex128
-    return torch.float32 if single else torch.float64
+    dtype = torch.float32
+    for x, is_promoted in zip(operands, form.are_promoted, strict=True):
+        if is_promoted:
+            # A dtype that is not there is refused when the operator runs.
+            dtype = _PROMOTIONS.get((dtype, x.dtype), dtype)
+    return dtype
 
 
 def _as_tensor(array: Any, label: str) -> Any:
@@ -180,25 +199,16 @@ def _apply(tensors: list[Any], key: str, *options: Any) -> tuple[list[Any], Any]
     return [x[..., 0] if vectors and core[1:] == "k" else x for x, core in pairs], info
 
 
-def run(
-    operation: Operation,
-    operands: tuple[Any, ...],
-    flags: int,
-    check: bool,
-    return_info: bool,
-    out: Any,
-    stream: Any,
-    backend: Any,
-    cutoff: Callable[[float, int], float] | None,
-) -> Any:
+def run(request: Request) -> Any:
     """`torch.compile` traces this function."""
-    form, placed = _FORMS[operation.key], out is not None or stream is not None
-    checks = check and form.raises and not return_info
+    key, backend = _KEYS[request.operation.key], request.backend
+    form, placed = _FORMS[key], request.out is not None or request.stream is not None
+    checks = request.check and form.raises and not request.return_info
     if torch.compiler.is_dynamo_compiling() and (checks or placed):
         eager = torch.compiler.disable(
             invocation.run, reason="Pass check=False, and no out or stream."
         )
-        return eager(operation, operands, flags, check, return_info, out, stream, backend, cutoff)
+        return eager(request)
     if placed:
         raise TypeError(
             f"{form.name}: out and stream cannot be used with gradients or torch.vmap. "
@@ -209,19 +219,20 @@ def run(
             f"{form.name}: check=True needs the result's values, which PyTorch's transformations "
             "do not have. Pass check=False or return_info=True."
         )
-    tensors = [_as_tensor(x, f"{form.name}: an operand") for x in operands]
+    tensors = [_as_tensor(x, f"{form.name}: an operand") for x in request.operands]
 
     def run_plainly() -> Any:
         detached = tuple(x.detach() for x in tensors)
-        return invocation.run(operation, detached, flags, check, False, None, None, backend, cutoff)
+        return invocation.run(request._replace(operands=detached, return_info=False))
 
     if backend is not None and not isinstance(backend, str):
         return run_plainly()  # For `explain`.
     number = 0.0
-    if cutoff is not None:
-        number = cutoff(torch.finfo(_promoted(tensors, form)).eps, max((0, *tensors[0].shape[-2:])))
-    outputs, info = _apply(tensors, operation.key, flags, backend, number)
+    if request.cutoff is not None:
+        epsilon = torch.finfo(_promoted(tensors, form)).eps
+        number = request.cutoff(epsilon, max((0, *tensors[0].shape[-2:])))
+    outputs, info = _apply(tensors, key, request.flags, backend, number)
     if checks and info.any():
         run_plainly()  # It words the error.
     result = outputs[0] if len(outputs) == 1 else form.result(*outputs)
-    return (result, info) if return_info else result
+    return (result, info) if request.return_info else result

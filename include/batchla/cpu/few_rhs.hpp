@@ -56,11 +56,11 @@ void solve_column(Strided<T> a, Strided<T> x, int n, int flags) {
   };
   conjugate_if(flags & kConjugate);
   (flags & kUpper ? substitute_up<T> : substitute_down<T>)(a, x, n, flags & kUnitDiagonal);
-  if (flags & kPositive) {
+  if (flags & kHermitian) {
     conjugate_if(true);
     substitute_up(Strided<T>{a.data, a.col_stride, a.row_stride}, x, n, false);
   }
-  conjugate_if(bool(flags & kConjugate) != bool(flags & kPositive));
+  conjugate_if(bool(flags & kConjugate) != bool(flags & kHermitian));
 }
 
 template <class T>

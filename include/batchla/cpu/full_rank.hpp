@@ -1,5 +1,5 @@
 // The parts of kTruncatedSolve that the `lapack` back end does not leave to an SVD. All of a call's
-// batch shares one matrix R in kA, whose inverse is in kTau.
+// batch shares one matrix R in kA, whose inverse is in kInverse.
 #pragma once
 
 #include "batchla/cpu/dtypes.hpp"
@@ -13,7 +13,7 @@ template <class T>
 bool has_full_rank(const MatrixPart<T>& p) {
   using Real = RealOf<T>;
   const int n = p.steps();
-  const auto r = p.at(kA), inverse = p.at(kTau);
+  const auto r = p.at(kA), inverse = p.at(kInverse);
   Real largest = 0, squares = 0, inverse_squares = 0;
   for (int k = 0; k < n; ++k) largest = maximum(largest, largest_part(r(k, k)));
   const Binade<Real> size = binade(largest);
@@ -42,7 +42,7 @@ inline void finish_solutions(const Call& call, bool full_rank) {
     using T = decltype(value);
     for (int64 index = 0; index < call.count; ++index) {
       const auto c = call.matrix<T>(kB, index);
-      const auto residuals = call.matrix<RealOf<T>>(kY, index);
+      const auto residuals = call.matrix<RealOf<T>>(kResiduals, index);
       for (int j = 0; j < call.operands[kB].cols; ++j) {
         RealOf<T> sum = full_rank ? 0 : residuals(j);
         for (int i = n; i < call.operands[kB].rows; ++i) sum = plus_square(sum, c(i, j));

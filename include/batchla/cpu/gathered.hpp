@@ -19,7 +19,7 @@ class Gathered {
     if (inner + kLanes <= extent) {
       char* const start = call.matrix<char>(slot, first).data;
       for (int lane = 0; lane < kLanes; ++lane) matrices_[lane] = start + lane * step;
-      // The processor's own prefetch does not follow the lanes' turns within a page.
+      // The processor's own prefetch does not follow the lanes' interleaved reads within a page.
       for (int64 byte = 0; step <= kLongestPrefetch && byte < kLanes * step; byte += kLine) {
         __builtin_prefetch(start + kLanes * step + byte, 0, 2);
       }

@@ -180,7 +180,7 @@ BATCHLA_INLINE Binade<Pack<S>> binade(Pack<S> x) {
 namespace lane {
 
 // A matrix too large for registers is in memory. Where it has more rows than a vector has lanes,
-// each lane takes its own turn.
+// the lanes are served one by one.
 template <class T, int M, class Cols>
 BATCHLA_INLINE void swap_rows(Matrix<T, AtMost<M>, Cols>& a, int k, IndexOf<T> other, int from) {
   using Index = IndexOf<T>;

@@ -1,10 +1,9 @@
 // Brings operands to the lane tier's iterations. Matrices go through tiles, and the rest directly.
 #pragma once
 
-#include "batchla/algorithms/eigh/lane.hpp"
-#include "batchla/algorithms/gradients/lane.hpp"
-#include "batchla/algorithms/lstsq/lane.hpp"
-#include "batchla/algorithms/svd/lane.hpp"
+#include "batchla/kernels/entry.cuh"
+#include "batchla/kernels/lane_layout.hpp"
+#include "batchla/math/matrix.hpp"
 #include "batchla/simt/tile.cuh"
 
 namespace batchla::gpu {
@@ -26,15 +25,17 @@ struct OwnMatrix {
 
 template <class T, Spec S>
 struct LaneOperands : Position<S> {
-  Tile<T, S, S.rows, S.cols> a{Layout(S).matrix};
-  Tile<T, S, S.rows, S.flags & kComplete ? S.rows : S.cols> x{Layout(S).rhs};
-  Tile<T, S, S.cols, S.cols> y{Layout(S).second};
+  static constexpr LaneLayout kLayout{S};
+
+  Tile<T, S, S.rows, S.cols> a{this->group, kLayout.matrix};
+  Tile<T, S, S.rows, S.flags & kComplete ? S.rows : S.cols> x{this->group, kLayout.result};
+  Tile<T, S, S.cols, S.cols> second{this->group, kLayout.second};
 
   using Position<S>::Position;
 
   BATCHLA_INLINE OwnMatrix<T> values(int slot) const {
     if (slot == kA) return {a.strided(), false};
-    if (S.flags & kVectors) return {slot == kX ? x.strided() : y.strided(), true};
+    if (S.flags & kVectors) return {slot == kX ? x.strided() : second.strided(), true};
     return {this->template at<T>(slot), this->live};
   }
 
@@ -43,26 +44,21 @@ struct LaneOperands : Position<S> {
   }
 };
 
-template <class T, Spec S>
-BATCHLA_INLINE void run_spectral_lanes(const Call& call) {
-  using Cols = lane::Fixed<S.cols>;
-  const LaneOperands<T, S> operands(call);
+// Calls `algorithm(operands)` between the copies in and out. The tile `second` is kB's, if
+// `ReadsB`, or else kVh's.
+template <class T, Spec S, bool ReadsB = false, class Algorithm>
+BATCHLA_INLINE void run_lanes(const Call& call, Algorithm algorithm) {
+  const Group<S> group = own_group<S, LaneLayout>();
+  if (group.live(call) == 0) return;
+  const LaneOperands<T, S> operands(group, call);
   operands.a.fetch(call, kA);
-  if constexpr (is_gradient(S.routine)) operands.y.fetch(call, kB);
-  finish_copies<S>();
-  if constexpr (is_gradient(S.routine)) {
-    lane::Gradients<T, LaneOperands<T, S>, Cols>(operands, {}).run(S.routine, call.cutoff);
-  } else if constexpr (S.routine == kEigh) {
-    lane::eigh<T>(operands, S.flags, Cols());
-  } else if constexpr (S.routine == kSvd) {
-    lane::svd<T>(operands, S.flags, lane::Fixed<S.rows>(), Cols());
-  } else {
-    lane::LeastSquares<T, Cols, lane::Fixed<S.width>>({}, {}).run(operands, call, S.flags);
-  }
+  if constexpr (ReadsB) operands.second.fetch(call, kB);
+  group.finish_copies();
+  algorithm(operands);
   if constexpr (S.flags & kVectors) {
-    Group<S>::sync();
+    group.sync();
     operands.x.store(call, kX);
-    if constexpr (S.routine == kSvd) operands.y.store(call, kY);
+    if constexpr (S.routine == kSvd) operands.second.store(call, kVh);
   }
 }
 

@@ -10,7 +10,7 @@
 #include "batchla/algorithms/qr/lane.hpp"
 #include "batchla/algorithms/svd/lane.hpp"
 #include "batchla/cpu/dtypes.hpp"
-#include "batchla/cpu/factor_and_solve.hpp"
+#include "batchla/kernels/simd_factorizations.hpp"
 
 namespace batchla::cpu {
 
@@ -22,58 +22,102 @@ __attribute__((flatten, noinline)) void each_vector(const Call& call, Work work)
   for (int64 first = 0; first < call.count; first += Pack<RealOf<T>>::kLanes) work(first);
 }
 
-template <class T, template <class, class, class> class Algorithm, class Order>
-void run_family(const Call& call, Order m, Order n) {
-  each_vector<T>(call, [&, m, n](int64 first) {
-    FactorAndSolve<T, Algorithm, Order, Order>(call, first, m, n).run();
+// Only the smallest real squares get their own code, which bounds the build's time and size.
+template <class T, class Run>
+void with_extents(const Call& call, Run run) {
+  const int m = call.operands[kA].rows, n = call.operands[kA].cols;
+  if constexpr (!Traits<T>::kComplex) {
+    if (m == 2 && n == 2) return run(lane::Fixed<2>(), lane::Fixed<2>());
+    if (m == 3 && n == 3) return run(lane::Fixed<3>(), lane::Fixed<3>());
+    if (m == 4 && n == 4) return run(lane::Fixed<4>(), lane::Fixed<4>());
+  }
+  run(Any{m}, Any{n});
+}
+
+template <class T, template <class, class, class> class Algorithm>
+void run_factorization(const Call& call) {
+  with_extents<T>(call, [&](auto m, auto n) {
+    each_vector<T>(call, [&, m, n](int64 first) {
+      FactorAndSolve<T, Algorithm, decltype(m), decltype(n)>(call, first, m, n).run();
+    });
   });
 }
 
-template <class T, class Order>
-void run_extents(const Call& call, Order m, Order n) {
-  using Operands = LaneOperands<RealOf<T>>;
-  const int flags = call.flags;
-  if (call.routine == kEigh) {
-    each_vector<T>(call, [&, n](int64 i) { lane::eigh<Packed<T>>(Operands{call, i}, flags, n); });
-  } else if (call.routine == kSvd) {
-    each_vector<T>(call,
-                   [&, m, n](int64 i) { lane::svd<Packed<T>>(Operands{call, i}, flags, m, n); });
-  } else if (call.routine == kTruncatedSolve) {
-    each_vector<T>(call, [&, n](int64 i) {
-      const Any nrhs{call.operands[kB].cols};
-      lane::LeastSquares<Packed<T>, Order, Any>(n, nrhs).run(Operands{call, i}, call, flags);
+// Calls `work(a vector's operands, rows, columns)` on the whole batch.
+template <class T, class Work>
+void run_lanes(const Call& call, Work work) {
+  with_extents<T>(call, [&](auto m, auto n) {
+    each_vector<T>(call, [&call, work, m, n](int64 first) {
+      work(LaneOperands<RealOf<T>>{call, first}, m, n);
     });
-  } else if (reads_triangle(flags)) {
-    run_family<T, lane::Cholesky>(call, m, n);
-  } else if (flags & kHouseholder) {
-    run_family<T, lane::Qr>(call, m, n);
-  } else {
-    run_family<T, lane::Lu>(call, m, n);
-  }
+  });
 }
 
 template <class T>
-void run_gradients(const Call& call, Any n) {
+void run_eigh(const Call& call) {
+  run_lanes<T>(call, [flags = call.flags](const auto& operands, auto, auto n) {
+    lane::eigh<Packed<T>>(operands, flags, n);
+  });
+}
+
+template <class T>
+void run_svd(const Call& call) {
+  run_lanes<T>(call, [flags = call.flags](const auto& operands, auto m, auto n) {
+    lane::svd<Packed<T>>(operands, flags, m, n);
+  });
+}
+
+template <class T>
+void run_lstsq(const Call& call) {
+  run_lanes<T>(call, [&call, flags = call.flags](const auto& operands, auto, auto n) {
+    const Any nrhs{call.operands[kB].cols};
+    lane::LeastSquares<Packed<T>, decltype(n), Any>(n, nrhs).run(operands, call, flags);
+  });
+}
+
+template <class T>
+void run_gradients(const Call& call) {
   using Operands = LaneOperands<RealOf<T>>;
-  each_vector<T>(call, [&, n](int64 i) {
+  each_vector<T>(call, [&, n = Any{call.operands[kA].cols}](int64 i) {
     lane::Gradients<Packed<T>, Operands, Any>({call, i}, n).run(call.routine, call.cutoff);
   });
 }
 
-// Only the smallest real squares get their own code, which bounds the build's time and size.
-extern "C" __attribute__((visibility("default"))) void batchla_run_simd(const Call* call) {
-  with_dtype(call->dtype, [&](auto value) {
-    using T = decltype(value);
-    const int m = call->operands[kA].rows, n = call->operands[kA].cols;
-    if (is_gradient(call->routine)) return run_gradients<T>(*call, Any{n});
-    const auto run = [&](auto order) { run_extents<T>(*call, order, order); };
-    if constexpr (!Traits<T>::kComplex) {
-      if (m == 2 && n == 2) return run(lane::Fixed<2>());
-      if (m == 3 && n == 3) return run(lane::Fixed<3>());
-      if (m == 4 && n == 4) return run(lane::Fixed<4>());
-    }
-    run_extents<T>(*call, Any{m}, Any{n});
-  });
+using Kernel = void (*)(const Call&);
+
+// The routines that the `simd` back end takes.
+template <class T>
+Kernel kernel_for(int routine) {
+  switch (routine) {
+    case kLuFactor:
+    case kLuSolve:
+    case kLuInvert:
+    case kDet:
+    case kSlogdet: return run_factorization<T, lane::Lu>;
+    case kCholeskyFactor:
+    case kCholeskySolve:
+    case kCholeskyInvert:
+    case kTriangularSolve:
+    case kTriangularInvert: return run_factorization<T, lane::Cholesky>;
+    case kQrFactor:
+    case kQrSolve:
+    case kFormQ:
+    case kFormR:
+    case kApplyQ: return run_factorization<T, lane::Qr>;
+    case kEigh: return run_eigh<T>;
+    case kSvd: return run_svd<T>;
+    case kTruncatedSolve: return run_lstsq<T>;
+    case kCholeskyGradient:
+    case kEighGradient: return run_gradients<T>;
+    default: return nullptr;
+  }
+}
+
+extern "C" __attribute__((visibility("default"))) Kernel batchla_simd_kernel(int routine,
+                                                                             int dtype) {
+  Kernel kernel = nullptr;
+  with_dtype(dtype, [&](auto value) { kernel = kernel_for<decltype(value)>(routine); });
+  return kernel;
 }
 
 }  // namespace batchla::cpu

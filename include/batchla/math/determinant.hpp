@@ -51,7 +51,7 @@ BATCHLA_INLINE void store_determinant(const Call& call, int routine, int64 index
   }
   constexpr Real kLog2 = 0.693147180559945309417;
   // Doubled, so that a determinant of 1 has a logarithm of exactly 0.
-  call.matrix<Real>(kY, index)() =
+  call.matrix<Real>(kLogarithm, index)() =
       multiply_add(Real(det.exponent - 1), kLog2, Real(log(2 * modulus)));
 }
 

@@ -16,7 +16,7 @@ BATCHLA_INLINE T entry_of(int flags, int64 i, int64 j, Read read) {
   if (!in_triangle(flags, i, j)) return T(0);
   if (i == j && flags & kUnitDiagonal) return T(1);
   const T x = read();
-  if (i == j && flags & (kPositive | kHermitian) && !(flags & kFactored)) return real_part(x);
+  if (i == j && flags & kHermitian && !(flags & kFactored)) return real_part(x);
   return flags & kConjugate ? conjugate(x) : x;
 }
 

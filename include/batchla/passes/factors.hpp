@@ -23,12 +23,8 @@ enum FactorPass {
   kReport,    // kInfo = kPrior, or 0 if that is not given.
   kPoint,     // kX = the address of kA.
   kMultiplyPivots,  // kDet, kSlogdet or kLogdet from factors.
-  kSplitFactors,    // kUnpack.
-  kRefactor         // Only on a GPU: see gpu/refactor.cuh.
+  kSplitFactors     // kUnpackLu.
 };
-
-// The most steps of an LU that kRefactor can verify.
-constexpr int kMaxVerified = 2048;
 
 template <class T>
 struct FactorPasses {
@@ -125,7 +121,7 @@ struct FactorPasses {
   BATCHLA_INLINE void diagnose() const {
     const auto a = p.at(kA);
     const int prior = p.call.prior(p.index);
-    const bool factoring = p.call.flags & kPositive && !(p.call.flags & kFactored);
+    const bool factoring = p.call.flags & kHermitian && !(p.call.flags & kFactored);
     for (int64 k = p.cols.first; k < p.steps(); k += p.cols.step) {
       const T pivot = a(k, k);
       if (!is_zero(pivot - pivot)) a(k, k) = nan_if_infinite(pivot);
@@ -148,7 +144,7 @@ struct FactorPasses {
   BATCHLA_INLINE void multiply_pivots() const {
     const auto a = p.at(kA);
     Determinant<T> det;
-    if (p.call.flags & kPositive) {
+    if (p.call.routine == kLogdet) {
       for (int k = 0; k < 2 * p.steps(); ++k) det.multiply_by_pivot(a(k / 2, k / 2), false);
     } else {
       const auto pivots = p.template at<int>(kPivots);
@@ -158,7 +154,7 @@ struct FactorPasses {
   }
 
   BATCHLA_INLINE void split_factors() const {
-    const auto a = p.at(kA), permutation = p.at(kX), l = p.at(kY), u = p.at(kZ);
+    const auto a = p.at(kA), permutation = p.at(kX), l = p.at(kL), u = p.at(kU);
     const auto pivots = p.template at<int>(kPivots);
     const bool failed = p.call.prior(p.index) < 0;
     p.each(kA, [&](int64 i, int64 j) {

@@ -6,7 +6,7 @@
 
 namespace batchla {
 
-static_assert(int(kRefactor) < int(kMeasure));
+static_assert(int(kSplitFactors) < int(kMeasure));
 
 // A kernel is compiled for some `Passes`, which bounds its compile time.
 template <class T, template <class> class Passes>

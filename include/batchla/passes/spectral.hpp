@@ -7,17 +7,17 @@
 namespace batchla {
 
 enum SpectralPass {
-  kMeasure = 32,  // kRank = the leading bits of kA's largest part, unless it is larger already.
-  kScaleDown,     // kX = kA, near to 1 by the size in kRank; the identity if that is not finite.
-  kScaleUp,       // kValues = kA at the size in kRank. Reports that size's failure, or kPrior's.
-  kPerturb,       // Readies the scaled kX for cuSOLVER's XsyevBatched.
-  kUnperturb,     // Undoes that on kValues, and keeps them from falling.
-  kMultiply,      // kX = kA kB, with either of them conjugated if its layout_flags say so.
-  kApplySigns,    // kX = kA, with each row times the sign of kB's diagonal element.
-  kSortBySize,    // The SVD in kValues, kX and kY, from eigenvalues in kB and vectors in kA.
-  kCountValues,   // kRank = how many of kValues are above the cutoff, or -1 if kPrior is a failure.
-  kDivideRows,    // Divides kX's rows by kValues above the cutoff, and clears the others.
-  kResiduals,     // kY = the squared length of each column of kB - kA kX, up to the cutoff.
+  kMeasure = 32,  // kNormBits = the leading bits of kA's largest part, unless it is larger already.
+  kScaleDown,    // kX = kA, near to 1 by the size in kNormBits; the identity if that is not finite.
+  kScaleUp,      // kValues = kA at the size in kNormBits. Reports that size's failure, or kPrior's.
+  kPerturb,      // Readies the scaled kX for cuSOLVER's XsyevBatched.
+  kUnperturb,    // Undoes that on kValues, and keeps them from falling.
+  kMultiply,     // kX = kA kB, with either of them conjugated if its layout flags say so.
+  kApplySigns,   // kX = kA, with each row times the sign of kB's diagonal element.
+  kSortBySize,   // The SVD in kValues, kX and kVh, from eigenvalues in kB and vectors in kA.
+  kCountValues,  // kRank = how many of kValues are above the cutoff, or -1 if kPrior is a failure.
+  kDivideRows,   // Divides kX's rows by kValues above the cutoff, and clears the others.
+  kSumResiduals,  // kResiduals = the squared length of each column of kB - kA kX, up to the cutoff.
   kValueRatio,    // kX = the condition number from kValues.
   kNormProduct    // kX = kSumCond from kA and its inverse in kB, whose info is kPrior.
 };
@@ -43,7 +43,7 @@ struct SpectralPasses {
       case kSortBySize: return sort_by_size();
       case kCountValues: return p.call.set_rank(p.index, p.call.prior(p.index) ? -1 : rank());
       case kDivideRows: return divide_rows();
-      case kResiduals: return residuals();
+      case kSumResiduals: return residuals();
       case kValueRatio: return value_ratio();
       case kNormProduct: return norm_product();
     }
@@ -63,7 +63,7 @@ struct SpectralPasses {
       probe.show(x);
       bits = larger<int>(bits, leading_bits(probe.all_finite() ? largest_part(x) : infinity()));
     });
-    int& size = p.template at<int>(kRank)();
+    int& size = p.template at<int>(kNormBits)();
 #ifdef __CUDACC__
     atomicMax(&size, bits);
 #else
@@ -71,7 +71,9 @@ struct SpectralPasses {
 #endif
   }
 
-  BATCHLA_INLINE Real size() const { return from_leading_bits<Real>(p.template at<int>(kRank)()); }
+  BATCHLA_INLINE Real size() const {
+    return from_leading_bits<Real>(p.template at<int>(kNormBits)());
+  }
 
   BATCHLA_INLINE void scale_down() const {
     const auto a = p.entries();
@@ -150,7 +152,7 @@ struct SpectralPasses {
 
   BATCHLA_INLINE void sort_by_size() const {
     const auto w = reals(kB), s = reals(kValues);
-    const auto v = p.at(kA), u = p.at(kX), vh = p.at(kY);
+    const auto v = p.at(kA), u = p.at(kX), vh = p.at(kVh);
     const int n = value_count(), rows = p.call.flags & kVectors ? n : 0;
     for (int64 j = p.cols.first; j < n; j += p.cols.step) {
       const Real size = magnitude(w(j));
@@ -187,7 +189,7 @@ struct SpectralPasses {
 
   BATCHLA_INLINE void residuals() const {
     const auto u = p.at(kA), b = p.at(kB), c = p.at(kX);
-    const auto y = reals(kY);
+    const auto y = reals(kResiduals);
     const int count = rank();
     for (int64 j = p.cols.first; j < p.call.operands[kB].cols; j += p.cols.step) {
       Real sum = p.call.prior(p.index) ? not_a_number<Real>() : 0;

@@ -1,7 +1,8 @@
 // Loads of single elements that C++ cannot express.
 #pragma once
 
-#include "batchla/simt/group.cuh"
+#include "batchla/core/intrinsics.cuh"
+#include "batchla/math/scalar.hpp"
 
 namespace batchla::gpu {
 
@@ -19,12 +20,6 @@ BATCHLA_INLINE T read_alone(const T& x) {
   } else {
     return x;
   }
-}
-
-template <Spec S>
-BATCHLA_INLINE void finish_copies() {
-  intrinsics::wait_for_copies();
-  Group<S>::sync();
 }
 
 }  // namespace batchla::gpu

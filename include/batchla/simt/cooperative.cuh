@@ -1,5 +1,5 @@
-// A *gang* is the blocks that work on one matrix together, along the grid's second dimension. They
-// are launched so that all run at once, and so may wait for each other. Without kCooperative, or
+// The blocks that work on one matrix together, along the grid's second dimension. A cooperative
+// launch has them all resident at once, so they may wait for each other. Without kCooperative, or
 // with one block, nothing here waits.
 #pragma once
 
@@ -12,19 +12,10 @@ class CooperatingBlocks {
   using G = Group<S>;
 
  public:
-  BATCHLA_INLINE explicit CooperatingBlocks(const Call& call) : call_(call) {}
+  BATCHLA_INLINE CooperatingBlocks(Group<S> group, const Call& call) : group_(group), call_(call) {}
 
   static BATCHLA_INLINE int size() { return S.flags & kCooperative ? gridDim.y : 1; }
   static BATCHLA_INLINE int rank() { return S.flags & kCooperative ? blockIdx.y : 0; }
-
-  // Deals the indices before `end` out to the threads of a team, or of all the gang's blocks.
-  template <class Visit>
-  static BATCHLA_INLINE void deal(int end, Visit visit) {
-    const int first =
-        S.flags & kCooperative ? (G::warp() * size() + rank()) * kWarp + G::lane() : G::member();
-#pragma unroll 1
-    for (int i = first; i < end; i += G::kMembers * size()) visit(i);
-  }
 
   // A value passes through a channel once. Until then it has all its bits set.
   template <class T>
@@ -53,12 +44,12 @@ class CooperatingBlocks {
   BATCHLA_INLINE void pass_token(int channel, int token) const {
     if (size() == 1) return;
     __syncthreads();
-    if (threadIdx.x == 0) __threadfence(), channels<int>()[channel] = token;
+    if (group_.thread() == 0) __threadfence(), channels<int>()[channel] = token;
   }
 
   BATCHLA_INLINE void await_token(int channel, int token) const {
     if (size() == 1) return;
-    if (threadIdx.x == 0) {
+    if (group_.thread() == 0) {
       while (channels<int>()[channel] != token) pause(true);
       __threadfence();
     }
@@ -84,7 +75,8 @@ class CooperatingBlocks {
   static BATCHLA_INLINE void pause(bool urgent) { __nanosleep(urgent ? 0 : 400); }
 
   BATCHLA_INLINE BarrierState& barrier() const {
-    return *reinterpret_cast<BarrierState*>(call_.sync_memory + blockIdx.x * call_.sync_bytes);
+    return *reinterpret_cast<BarrierState*>(call_.sync_memory +
+                                            group_.first_matrix() * call_.sync_bytes);
   }
 
   template <class T>
@@ -92,7 +84,7 @@ class CooperatingBlocks {
     return reinterpret_cast<T*>(&barrier() + 1);
   }
 
-  // A block can be one barrier ahead of another, so the values take two rows in turn.
+  // A block can be one barrier ahead of another, so the values alternate between two rows.
   template <class Number, class Combine>
   BATCHLA_INLINE Number reduce(Number x, Combine combine) const {
     if (size() == 1) return x;
@@ -100,7 +92,7 @@ class CooperatingBlocks {
     const int round = (box.last_arrival + 1) / size();
     volatile double* const values = box.values[round % 2];
     __syncthreads();
-    if (threadIdx.x == 0) {
+    if (group_.thread() == 0) {
       values[rank()] = x;
       __threadfence();
       atomicAdd(&barrier().last_arrival, 1);
@@ -109,11 +101,23 @@ class CooperatingBlocks {
     }
     __syncthreads();
     Number own = 0;
-    for (int block = G::lane(); block < size(); block += kWarp) own = combine(own, values[block]);
-    return G::template reduce<kWarp>(own, combine);
+    for (int block = group_.lane(); block < size(); block += kWarp)
+      own = combine(own, values[block]);
+    return group_.template reduce<kWarp>(own, combine);
   }
 
+  const Group<S> group_;
   const Call& call_;
 };
+
+// Deals the indices before `end` out to the threads of a team, or of all the cooperating blocks.
+template <Spec S, class Visit>
+BATCHLA_INLINE void deal_to_blocks(Group<S> group, int end, Visit visit) {
+  const int blocks = CooperatingBlocks<S>::size(), rank = CooperatingBlocks<S>::rank();
+  const int first = S.flags & kCooperative ? (group.warp() * blocks + rank) * kWarp + group.lane()
+                                           : group.member();
+#pragma unroll 1
+  for (int i = first; i < end; i += Group<S>::kMembers * blocks) visit(i);
+}
 
 }  // namespace batchla::gpu

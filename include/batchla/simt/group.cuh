@@ -1,4 +1,4 @@
-// Where a thread stands in its team and its group, and how they talk.
+// The threads and the shared memory that an algorithm is handed, and how those threads talk.
 #pragma once
 
 #include "batchla/core/intrinsics.cuh"
@@ -13,34 +13,61 @@ constexpr unsigned kAllLanes = 0xffffffff;
 // on x gets a second copy for a diverged warp.
 BATCHLA_INLINE int uniform(int x) { return __shfl_sync(kAllLanes, x, 0); }
 
+// One thread's view of its group. An algorithm learns where it runs only from this, and so one
+// kernel can run several in turn, each in its own part of the memory. NVRTC does not always deduce
+// `S` from a group, so name it in each call.
 template <Spec S>
-struct Group {
-  static constexpr Layout kLayout{S};
+class Group {
+ public:
+  static constexpr int kMembers = S.lanes * S.warps;  // Of a team.
 
-  static BATCHLA_INLINE int index() { return S.groups == 1 ? 0 : threadIdx.x / kWarp; }
-  static BATCHLA_INLINE unsigned thread() { return threadIdx.x % S.group_threads(); }
-  static BATCHLA_INLINE int team() { return threadIdx.x % kWarp / S.lanes; }
-  static BATCHLA_INLINE int lane() { return threadIdx.x % S.lanes; }
-  static BATCHLA_INLINE int warp() { return thread() / kWarp; }
+  // Only the remainder of `thread` by the group's threads counts. `memory` is shared memory, and
+  // `first_matrix` is the index in the batch of the first team's matrix.
+  BATCHLA_INLINE Group(unsigned thread, char* memory, int64 first_matrix)
+      : id_(thread), memory_(memory), first_matrix_(first_matrix) {}
 
-  // Its place among its team's threads.
-  static constexpr int kMembers = S.lanes * S.warps;
-  static BATCHLA_INLINE int member() { return threadIdx.x % kMembers; }
-
-  static BATCHLA_INLINE int64 first_matrix() {
-    return (int64(blockIdx.x) * S.groups + index()) * S.group_matrices();
+  // The same threads and matrices, for an algorithm whose memory starts `offset` bytes on.
+  template <Spec Other = S>
+  BATCHLA_INLINE Group<Other> with_memory_at(int offset) const {
+    static_assert(Other.lanes == S.lanes && Other.warps == S.warps);
+    return {id_, memory_ + offset, first_matrix_};
   }
 
+  BATCHLA_INLINE unsigned thread() const { return id_ % S.group_threads(); }
+  BATCHLA_INLINE int team() const { return id_ % kWarp / S.lanes; }
+  BATCHLA_INLINE int lane() const { return id_ % S.lanes; }
+  BATCHLA_INLINE int warp() const { return thread() / kWarp; }
+  BATCHLA_INLINE int member() const { return id_ % kMembers; }
+
+  // With the threads cut into runs of `Width`: its place in its run, and which of `Runs` that is.
+  template <int Width>
+  BATCHLA_INLINE unsigned place_in_run() const {
+    return id_ % Width;
+  }
+  template <int Width, int Runs>
+  BATCHLA_INLINE unsigned run() const {
+    return id_ / Width % Runs;
+  }
+
+  BATCHLA_INLINE int64 first_matrix() const { return first_matrix_; }
+
   // How many of the group's matrices exist.
-  static BATCHLA_INLINE unsigned live(const Call& call) {
+  BATCHLA_INLINE unsigned live(const Call& call) const {
     const int count =
-        larger<int64>(0, smaller<int64>(S.group_matrices(), call.count - first_matrix()));
+        larger<int64>(0, smaller<int64>(S.group_matrices(), call.count - first_matrix_));
     return S.groups == 1 ? count : uniform(count);
   }
 
   template <class T>
-  static BATCHLA_INLINE T* shared(int offset) {
-    return reinterpret_cast<T*>(intrinsics::shared_memory() + index() * kLayout.bytes + offset);
+  BATCHLA_INLINE T* shared(int offset) const {
+    return reinterpret_cast<T*>(memory_ + offset);
+  }
+
+  // Deals the indices before `end` out to the team.
+  template <class Visit>
+  BATCHLA_INLINE void deal(int end, Visit visit) const {
+#pragma unroll 1
+    for (int i = member(); i < end; i += kMembers) visit(i);
   }
 
   static BATCHLA_INLINE void sync() {
@@ -49,6 +76,12 @@ struct Group {
     } else {
       __syncwarp();
     }
+  }
+
+  // Waits until the copies that the whole group has started are done.
+  static BATCHLA_INLINE void finish_copies() {
+    intrinsics::wait_for_copies();
+    sync();
   }
 
   // The functions below work within a team's lanes of one warp, and the whole warp must call them.
@@ -76,7 +109,7 @@ struct Group {
     return reduce<Width>(x, [](T p, T q) { return p + q; });
   }
 
-  static BATCHLA_INLINE unsigned ballot(bool vote) {
+  BATCHLA_INLINE unsigned ballot(bool vote) const {
     const unsigned votes = __ballot_sync(kAllLanes, vote);
     return votes >> team() * S.lanes & kAllLanes >> (kWarp - S.lanes);
   }
@@ -89,7 +122,7 @@ struct Group {
   }
 
   // Over the whole team, and a barrier too.
-  static BATCHLA_INLINE bool all(bool vote) {
+  BATCHLA_INLINE bool all(bool vote) const {
     if constexpr (S.warps > 1) {
       return __syncthreads_and(vote);
     } else {
@@ -106,18 +139,24 @@ struct Group {
       return __shfl_xor_sync(kAllLanes, x, lane_bits);
     }
   }
+
+ private:
+  unsigned id_;
+  char* memory_;
+  int64 first_matrix_;
 };
 
 // A team's place in the batch. One past the batch's end may read the last matrix's operands.
 template <Spec S>
 struct Position {
   const Call& call;
-  const int64 index = Group<S>::first_matrix() + Group<S>::team();
+  const Group<S> group;
+  const int64 index = group.first_matrix() + group.team();
   const bool live = index < call.count;
 
-  BATCHLA_INLINE explicit Position(const Call& call) : call(call) {}
+  BATCHLA_INLINE Position(Group<S> group, const Call& call) : call(call), group(group) {}
 
-  BATCHLA_INLINE bool leads() const { return live && Group<S>::member() == 0; }
+  BATCHLA_INLINE bool leads() const { return live && group.member() == 0; }
 
   template <class T>
   BATCHLA_INLINE Strided<T> at(int slot) const {

@@ -1,4 +1,4 @@
-// The size of a team's matrix, which an iteration needs before it starts.
+// The norm scan of a team's matrix, by which an iteration scales it before it starts.
 #pragma once
 
 #include "batchla/math/rotation.hpp"
@@ -11,25 +11,18 @@ namespace batchla::team {
 using gpu::Group;
 using gpu::Spec;
 
-// Deals the indices before `end` out to the team.
-template <Spec S, class Visit>
-BATCHLA_INLINE void deal(int end, Visit visit) {
-#pragma unroll 1
-  for (int i = Group<S>::member(); i < end; i += Group<S>::kMembers) visit(i);
-}
-
 // The largest part of any element of a triangle, and whether all are finite.
 template <class T, Spec S>
 struct NormScan {
   RealOf<T> largest = 0;
   bool finite;
 
-  // `entry(i, j)` is called for j <= i. This is a barrier too. In a gang, a block sees only its
-  // share.
+  // `entry(i, j)` is called for j <= i. This is a barrier too. Each of several cooperating blocks
+  // sees only its share.
   template <class Entry>
-  BATCHLA_INLINE NormScan(gpu::Subgroups<S>& subgroups, int n, Entry entry) {
+  BATCHLA_INLINE NormScan(Group<S> group, gpu::Subgroups<S>& subgroups, int n, Entry entry) {
     FiniteProbe<RealOf<T>> probe;
-    gpu::CooperatingBlocks<S>::deal(n, [&](int i) {
+    gpu::deal_to_blocks<S>(group, n, [&](int i) {
 #pragma unroll 4
       for (int j = 0; j <= i; ++j) {
         const T x = entry(i, j);
@@ -38,7 +31,7 @@ struct NormScan {
       }
     });
     largest = subgroups.template largest<Group<S>::kMembers>(largest);
-    finite = Group<S>::all(probe.all_finite());
+    finite = group.all(probe.all_finite());
   }
 
   BATCHLA_INLINE int info(bool converged) const {

@@ -1,21 +1,22 @@
-// Combines values across a *subgroup*: `splits` threads, which are part of a warp or several warps.
-// The latter takes the first `kReductionBytes` of shared memory.
+// Reductions across a *subgroup*: `splits` neighbouring threads, which are part of a warp or
+// several warps.
 #pragma once
 
 #include "batchla/simt/group.cuh"
 
 namespace batchla::gpu {
 
-// The whole block must call each function.
+// The whole group must call each function.
 template <Spec S>
 class Subgroups {
-  using G = Group<S>;
-
  public:
   static constexpr int kThreads = S.threads(), kCount = kThreads / S.splits;
 
-  static BATCHLA_INLINE int index() { return threadIdx.x / S.splits; }
-  static BATCHLA_INLINE int member() { return threadIdx.x % S.splits; }
+  // A reduction across warps takes `kReductionBytes` of the group's memory, from `offset` on.
+  BATCHLA_INLINE Subgroups(Group<S> group, int offset) : group_(group.with_memory_at(offset)) {}
+
+  BATCHLA_INLINE int index() const { return group_.template run<S.splits, kCount>(); }
+  BATCHLA_INLINE int member() const { return group_.template place_in_run<S.splits>(); }
 
   // Over `Width` neighbours, each of which gets the same bits.
   template <int Width, class T, int N, class Combine>
@@ -24,7 +25,7 @@ class Subgroups {
       reduce_over_warps<Width / kWarp>(x, combine);
     } else {
       BATCHLA_UNROLL
-      for (T& y : x) y = G::template reduce<Width>(y, combine);
+      for (T& y : x) y = group_.template reduce<Width>(y, combine);
     }
   }
 
@@ -58,21 +59,22 @@ class Subgroups {
     for (int half = N / 2; half > 0; half /= 2) {
       BATCHLA_UNROLL
       for (int c = 0; c < half; ++c) {
-        swap_if(bool(G::lane() & half * kPart), x[c], x[c + half]);
-        x[c] = combine(x[c], G::from_partner(x[c + half], half * kPart));
+        swap_if(bool(group_.lane() & half * kPart), x[c], x[c + half]);
+        x[c] = combine(x[c], group_.from_partner(x[c + half], half * kPart));
       }
     }
     T* const partial =
-        G::template shared<T>(buffer_ ^= kReductionBytes / 2) + G::lane() / kPart * S.warps;
-    const T own = G::template reduce<kPart>(x[0], combine);
-    if (G::lane() % kPart == 0) partial[G::warp()] = own;
-    __syncthreads();
-    const int first = Warps == S.warps ? 0 : G::warp() / Warps * Warps;
-    const T all = G::template reduce<Warps>(partial[first + G::lane() % Warps], combine);
+        group_.template shared<T>(buffer_ ^= kReductionBytes / 2) + group_.lane() / kPart * S.warps;
+    const T own = group_.template reduce<kPart>(x[0], combine);
+    if (group_.lane() % kPart == 0) partial[group_.warp()] = own;
+    group_.sync();
+    const int first = Warps == S.warps ? 0 : group_.warp() / Warps * Warps;
+    const T all = group_.template reduce<Warps>(partial[first + group_.lane() % Warps], combine);
     BATCHLA_UNROLL
-    for (int c = 0; c < N; ++c) x[c] = N == 1 ? all : G::broadcast(all, c * kPart);
+    for (int c = 0; c < N; ++c) x[c] = N == 1 ? all : group_.broadcast(all, c * kPart);
   }
 
+  Group<S> group_;
   int buffer_ = 0;
 };
 

@@ -3,6 +3,7 @@
 
 #include "batchla/math/triangle.hpp"
 #include "batchla/simt/access.cuh"
+#include "batchla/simt/group.cuh"
 
 namespace batchla::gpu {
 
@@ -18,11 +19,12 @@ class Tile {
                             kStride = S.matrix_stride(Whole ? Whole : Rows, Cols, kPacked);
 
  public:
-  BATCHLA_INLINE explicit Tile(int offset) : values_(G::template shared<T>(offset)) {}
+  BATCHLA_INLINE Tile(Group<S> group, int offset)
+      : group_(group), values_(group.template shared<T>(offset)) {}
 
   // An element of this thread's own matrix.
   BATCHLA_INLINE T& operator()(int i, int j = 0) const {
-    return values_[G::team() * int(kStride) + offset_of(i, j)];
+    return values_[group_.team() * int(kStride) + offset_of(i, j)];
   }
 
   // This thread's own matrix, if the tile holds all of it.
@@ -35,10 +37,10 @@ class Tile {
   BATCHLA_INLINE void each_packed(Visit visit) const {
     static_assert(kPacked);
     constexpr int kCount = Rows * (Rows + 1) / 2;
-    const T* const own = &(*this)(0) + G::member();
+    const T* const own = &(*this)(0) + group_.member();
 #pragma unroll 16
     for (int e = 0; e < kCount / G::kMembers; ++e) visit(own[e * G::kMembers]);
-    if (G::member() < kCount % G::kMembers) visit(own[kCount / G::kMembers * G::kMembers]);
+    if (group_.member() < kCount % G::kMembers) visit(own[kCount / G::kMembers * G::kMembers]);
   }
 
   // Starts to read the operand's columns from `first_col` on. See `finish_copies`. Saying that they
@@ -91,7 +93,7 @@ class Tile {
   template <bool MayBeAll, class Copy>
   BATCHLA_INLINE void pair_up(const Call& call, int slot, int first_col, Copy copy) const {
     const Operand& x = call.operands[slot];
-    const unsigned live = G::live(call);
+    const unsigned live = group_.live(call);
     const bool by_column =
         !kPadded && Rows > 1 && Cols > 1 && llabs(x.row_stride) < llabs(x.col_stride);
     const bool packed = MayBeAll && !kPadded && live == S.group_matrices() && call.ndim == 1 &&
@@ -99,7 +101,7 @@ class Tile {
                         (Rows == 1 || x.row_stride == (by_column ? 1 : Cols) * sizeof(T)) &&
                         (Cols == 1 || x.col_stride == (by_column ? Rows : 1) * sizeof(T));
     if (!packed) return pair_up_strided(call, slot, first_col, live, by_column, copy);
-    T* const far = reinterpret_cast<T*>(x.data) + G::first_matrix() * kSize;
+    T* const far = reinterpret_cast<T*>(x.data) + group_.first_matrix() * kSize;
     if (by_column) return pair_up_packed<true>(far, copy);
     pair_up_packed<false>(far, copy);
   }
@@ -118,7 +120,7 @@ class Tile {
     if constexpr (reads_triangle(Flags) && S.lanes == kWarp && Cols > kWarp) {
       pair_up_lines<ByColumn>(far, copy);
     } else {
-      pair_up_flat<ByColumn>(far + G::thread(), copy);
+      pair_up_flat<ByColumn>(far + group_.thread(), copy);
     }
   }
 
@@ -127,13 +129,13 @@ class Tile {
   BATCHLA_INLINE void pair_up_lines(T* far, Copy copy) const {
     constexpr int kLines = ByColumn ? Cols : Rows, kLength = ByColumn ? Rows : Cols;
     constexpr int kUnroll = ceil_div(8 * kWarp, kLength);
-    far += G::warp() * kLength + G::lane();
+    far += group_.warp() * kLength + group_.lane();
 #pragma unroll kUnroll
     for (int round = 0; round < ceil_div(kLines, S.warps); ++round, far += S.warps * kLength) {
-      const int line = round * S.warps + G::warp();
+      const int line = round * S.warps + group_.warp();
       BATCHLA_UNROLL
       for (int start = 0; start < kLength; start += kWarp) {
-        const int along = start + G::lane();
+        const int along = start + group_.lane();
         const int i = ByColumn ? along : line, j = ByColumn ? line : along;
         const bool exists = (kLines % S.warps == 0 || line < kLines) && along < kLength;
         copy(values_, offset_of(i, j), far[start], Role{in_triangle(Flags, i, j), exists});
@@ -148,7 +150,7 @@ class Tile {
     constexpr int kRounds = kElements / kThreads, kRepeats = S.group_matrices() / kPeriod;
     constexpr int kUnroll = kRounds * kRepeats <= 16 ? 16 : ceil_div(8, kRepeats);
     const auto round = [&](int start) {
-      const Place<ByColumn, kPeriod == 1> place(start + G::thread());
+      const Place<ByColumn, kPeriod == 1> place(start + group_.thread());
       T* const tile = values_ + place.matrix * kStride;
       BATCHLA_UNROLL
       for (int i = 0; i < kRepeats; ++i) {
@@ -158,20 +160,20 @@ class Tile {
     };
 #pragma unroll kUnroll
     for (int r = 0; r < kRounds; ++r) round(r * kThreads);
-    if (kRounds * kThreads + G::thread() < kElements) round(kRounds * kThreads);
+    if (kRounds * kThreads + group_.thread() < kElements) round(kRounds * kThreads);
   }
 
   // Finding a matrix may take divisions, so each team finds its own and tells the others.
   template <class Copy>
   BATCHLA_INLINE void pair_up_strided(const Call& call, int slot, int first_col, unsigned live,
                                       bool by_column, Copy copy) const {
-    const int64 index = G::first_matrix() + smaller<unsigned>(G::team(), live - 1);
+    const int64 index = group_.first_matrix() + smaller<unsigned>(group_.team(), live - 1);
     Strided<T> far = call.matrix<T>(slot, index);
     const int64 own = reinterpret_cast<int64>(&far(0, first_col));
     const unsigned rows = call.operands[slot].rows, cols = call.operands[slot].cols - first_col;
 #pragma unroll 2
     for (unsigned start = 0; start < live * kSize; start += S.group_threads()) {
-      const unsigned e = start + G::thread();
+      const unsigned e = start + group_.thread();
       Place<false> place(e);
       if (by_column) place.i = Place<true>(e).i, place.j = Place<true>(e).j;
       far.data = reinterpret_cast<char*>(
@@ -185,21 +187,8 @@ class Tile {
     }
   }
 
+  Group<S> group_;
   T* values_;
-};
-
-// The tiles through which a kernel meets its operands.
-template <class T, Spec S>
-struct Tiles {
-  Tile<T, S, S.rows, S.cols, S.flags> matrix{Layout(S).matrix};
-  Tile<int, S, larger(S.pivots(), 1), 1> pivots{Layout(S).pivots};
-  Tile<T, S, S.steps(), 1> tau{Layout(S).tau};
-  Tile<T, S, S.rows, larger(S.width, 1)> rhs{Layout(S).rhs};
-
-  Tile<T, S, S.flags & kComplete ? S.rows : S.steps(), S.cols, kTriangular | kUpper, S.rows> r{
-      Layout(S).matrix};
-  Tile<T, S, S.routine == kSolve ? S.cols : S.rows, larger(S.width, 1), 0, S.rows> result{
-      Layout(S).rhs};
 };
 
 }  // namespace batchla::gpu

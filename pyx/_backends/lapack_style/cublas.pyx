@@ -8,13 +8,15 @@ from batchla._runtime cimport vendors
 from batchla._runtime.cublas_api cimport CublasApi
 from batchla._runtime.handles cimport Handles, handles_for
 from batchla._core.call cimport (
-    Call, ceil_div, int64, is_spectral, itemsize, kA, kColumnPivoting, kComplex64, kFactor,
-    kFactored, kHouseholder, kPositive, solves,
+    Call, ceil_div, family_of, int64, is_qr, itemsize, kA, kCholeskyFamily, kColumnPivoting,
+    kComplex64, kFactored, kLuFactor, kLuFamily,
 )
 from batchla.vendor.constants cimport (
     CUBLAS_DIAG_NON_UNIT, CUBLAS_FILL_MODE_LOWER, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_C, CUBLAS_OP_N,
     CUBLAS_OP_T, CUBLAS_SIDE_LEFT, CUBLAS_STATUS_ALLOC_FAILED,
 )
+
+from batchla._core.table import LU_ROUTINES, TRIANGULAR_ROUTINES
 
 cdef CublasApi* api = vendors.cublas()
 
@@ -61,17 +63,12 @@ cdef int multiply(
 
 
 cdef class Cublas(Staged):
-    cdef const char* refusal(self, const Call* call) except NULL nogil:
-        if is_spectral(call.flags):
-            return "it has no SVD or eigenvalues"
-        if call.flags & kHouseholder:
-            if solves(call):
-                return "it cannot form or apply Q"
-            if call.flags & kColumnPivoting:
-                return "it cannot pivot columns"
-        elif call.operands[kA].rows != call.operands[kA].cols:
+    cdef const char* limit(self, const Call* call) except NULL nogil:
+        if call.flags & kColumnPivoting:
+            return "it cannot pivot columns"
+        if family_of(call) == kLuFamily and call.operands[kA].rows != call.operands[kA].cols:
             return "its LU takes only square matrices"
-        if call.flags & kPositive and not call.flags & kFactored:
+        if family_of(call) == kCholeskyFamily and not call.flags & kFactored:
             return "it has no Cholesky factorization"
         return ""
 
@@ -97,7 +94,7 @@ cdef class Cublas(Staged):
     cdef bint needs_repair(self, const Call* call) noexcept nogil:
         # cuBLAS 13 leaves wrong factors after a zero pivot, and compares complex pivots by their
         # squares, which overflow and underflow.
-        return call.flags & kHouseholder or call.routine == kFactor or call.dtype >= kComplex64
+        return is_qr(call) or call.routine == kLuFactor or call.dtype >= kComplex64
 
     cdef int getrs(self, Job* job, int trans) except -1 nogil:
         cdef int n = job.a.rows, info = 0
@@ -147,4 +144,6 @@ cdef class Cublas(Staged):
         )
 
 
-backend = Cublas()
+backend = Cublas(
+    (*LU_ROUTINES, *TRIANGULAR_ROUTINES, "cholesky_solve", "cholesky_invert", "qr_factor", "form_r")
+)

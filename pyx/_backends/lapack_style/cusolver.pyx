@@ -11,12 +11,14 @@ from batchla._runtime.cusolver_api cimport CusolverApi
 from batchla._runtime.handles cimport Handles, handles_for
 from batchla._runtime.streams cimport is_capturing
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Call, ceil_div, int64, is_spectral, itemsize, kApplyQ, kColumnPivoting, kEigh,
-    kFactored, kFormQ, kHouseholder, kPositive, kSolve, kSvd, kTranspose, kTriangular,
+    FIXED_ROUTE_SIZE, Call, ceil_div, family_of, int64, is_factorization, is_qr, itemsize, kApplyQ,
+    kCholeskyFamily, kColumnPivoting, kFactored, kFormQ, kTranspose,
 )
 from batchla.vendor.constants cimport (
     CUBLAS_FILL_MODE_LOWER, CUBLAS_SIDE_LEFT, CUSOLVER_STATUS_ALLOC_FAILED,
 )
+
+from batchla._core.table import CHOLESKY_ROUTINES, LU_ROUTINES
 
 cdef enum:
     ROWS_FOR_A_LOOP = 512  # Cholesky takes matrices singly, up to one for each so many rows.
@@ -30,12 +32,12 @@ cdef Handles handles = handles_for(
 
 cdef int elements_needed(const Job* job, void* handle) except -1 nogil:
     cdef int m = job.a.rows, n = job.a.cols, k = reflectors(job), dtype = job.call.dtype
-    cdef int to_factor = 0, to_use = 0, to_finish = 0, flags = job.call.flags
-    if flags & kPositive:
+    cdef int to_factor = 0, to_use = 0, to_finish = 0
+    if family_of(&job.call) == kCholeskyFamily:
         ask = api.potrf_bufferSize[dtype]
         handles.check(ask(handle, CUBLAS_FILL_MODE_LOWER, n, NULL, n, &to_factor))
-    elif not flags & kFactored:
-        ask = api.geqrf_bufferSize[dtype] if flags & kHouseholder else api.getrf_bufferSize[dtype]
+    elif not job.call.flags & kFactored:
+        ask = api.geqrf_bufferSize[dtype] if is_qr(&job.call) else api.getrf_bufferSize[dtype]
         handles.check(ask(handle, m, n, NULL, m, &to_factor))
     if job.call.routine == kFormQ:
         handles.check(api.orgqr_bufferSize[dtype](handle, m, job.b.cols, k, NULL, m, NULL, &to_use))
@@ -61,27 +63,23 @@ cdef int elements_given(const Job* job) noexcept nogil:
 
 
 cdef class Cusolver(Staged):
-    cdef const char* refusal(self, const Call* call) except NULL nogil:
-        if call.flags & kTriangular or call.flags & kHouseholder and call.routine == kSolve:
-            return "it has no triangular solve"
+    cdef const char* limit(self, const Call* call) except NULL nogil:
         if call.flags & kColumnPivoting:
             return "it cannot pivot columns"
-        if is_spectral(call.flags):
-            if call.routine != kEigh and call.routine != kSvd:
-                return "it has no such routine"
+        if self.waits(call):
             with gil:
                 if is_capturing(call.device, <size_t>call.stream):
                     return "its iterations wait for the GPU, which a CUDA graph cannot capture"
         return ""
 
     cdef bint waits(self, const Call* call) noexcept nogil:
-        return is_spectral(call.flags)
+        return not is_factorization(call)
 
     cdef int64 workspace(self, const Job* job) except -1 nogil:
         cdef Job asking = job[0]
         asking.handle, asking.workspace = handles.take(&job.call), <char*>NULL
         try:
-            if is_spectral(job.call.flags):
+            if not is_factorization(&job.call):
                 return cusolver_spectral.decompose(api, handles, &asking)
             return <int64>elements_needed(job, asking.handle) * itemsize(job.call.dtype)
         finally:
@@ -202,4 +200,6 @@ cdef class Cusolver(Staged):
         return 0
 
 
-backend = Cusolver()
+backend = Cusolver(
+    (*LU_ROUTINES, *CHOLESKY_ROUTINES, "qr_factor", "form_q", "form_r", "apply_q", "eigh", "svd")
+)

@@ -10,7 +10,7 @@ from batchla._backends.lapack_style.staged cimport matrix_at
 from batchla._runtime.driver cimport check, cu
 from batchla._core.call cimport (
     FULL_U_ROWS, Arena, Call, Operand, ceil_div, conjugated, itemsize, kA, kComplete, kEigh, kInfo,
-    kValues, kVectors, kX, kY, narrow, packed, real_dtype, reserve,
+    kValues, kVectors, kX, kVh, narrow, packed, real_dtype, reserve,
 )
 from batchla.vendor.constants cimport (
     CUBLAS_FILL_MODE_LOWER, CUDA_C_32F, CUDA_C_64F, CUDA_R_32F, CUDA_R_64F,
@@ -67,7 +67,7 @@ cdef int64 gesvdj(CusolverApi* api, Handles handles, Job job) except -1 nogil:
     finally:
         api.cusolverDnDestroyGesvdjInfo(options)
     if job.workspace and job.call.flags & kVectors:
-        passes.convert(&job.call, conjugated(v), x[kY])
+        passes.convert(&job.call, conjugated(v), x[kVh])
     return arena.used
 
 

@@ -12,11 +12,13 @@ from batchla._backends.lapack_style.staged cimport (
 )
 from batchla._runtime.memory cimport give_scratch, take_scratch
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Call, distinct, int64, is_spectral, itemsize, kB, kComplex64, kEigh,
-    kFactored, kHouseholder, kInv, kSolve, kSvd, kTruncatedSolve, reads_triangle, size_of,
+    FIXED_ROUTE_SIZE, Call, distinct, int64, is_factorization, is_qr, itemsize, kB, kComplex64,
+    kFactored, kInvert, kSolve, kTruncatedSolve, reads_triangle, size_of, task_of,
 )
 
 from scipy.linalg import cython_blas, cython_lapack
+
+from batchla._core.table import FACTORIZATION_ROUTINES
 
 
 cdef extern from "batchla/cpu/few_rhs.hpp" namespace "batchla::cpu" nogil:
@@ -81,7 +83,7 @@ cdef int work_elements(const Job* job) noexcept nogil:
 
 cdef bint has_few_rhs(const Call* call) noexcept nogil:
     """Whether it only substitutes, for fewer columns than repay a copy of the triangle."""
-    if call.routine != kSolve or not call.flags & kFactored or not reads_triangle(call.flags):
+    if task_of(call) != kSolve or not call.flags & kFactored or not reads_triangle(call.flags):
         return False
     cdef int64 nrhs = call.operands[kB].cols
     if size_of(call) > FIXED_ROUTE_SIZE:
@@ -90,11 +92,9 @@ cdef bint has_few_rhs(const Call* call) noexcept nogil:
 
 
 cdef class Lapack(Staged):
-    cdef const char* refusal(self, const Call* call) except NULL nogil:
-        if call.routine == kTruncatedSolve and call.flags & kFactored:
-            return ""
-        if is_spectral(call.flags) and call.routine != kEigh and call.routine != kSvd:
-            return "it has no such routine"
+    cdef const char* limit(self, const Call* call) except NULL nogil:
+        if call.routine == kTruncatedSolve and not call.flags & kFactored:
+            return "it needs R's inverse"
         return ""
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:
@@ -115,9 +115,9 @@ cdef class Lapack(Staged):
         return 0
 
     cdef int64 workspace(self, const Job* job) except -1 nogil:
-        if is_spectral(job.call.flags):
+        if not is_factorization(&job.call):
             return spectral_workspace(job)
-        if not job.call.flags & kHouseholder and job.call.routine != kInv:
+        if not is_qr(&job.call) and task_of(&job.call) != kInvert:
             return 0
         return (<int64>work_elements(job) + job.a.cols) * itemsize(job.call.dtype)
 
@@ -218,4 +218,4 @@ cdef class Lapack(Staged):
         return decompose_all(job)
 
 
-backend = Lapack()
+backend = Lapack((*FACTORIZATION_ROUTINES, "eigh", "svd", "truncated_solve"))

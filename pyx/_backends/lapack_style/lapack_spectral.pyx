@@ -6,7 +6,7 @@ from batchla._backends.lapack_style.capsules cimport resolve
 from batchla._backends.lapack_style.staged cimport Scalar, matrix_at
 from batchla._core.call cimport (
     Arena, Call, itemsize, kA, kComplete, kComplex64, kEigh, kFloat32, kInfo, kValues, kVectors, kX,
-    kY, real_dtype, reserve,
+    kVh, real_dtype, reserve,
 )
 
 from scipy.linalg import cython_lapack
@@ -47,7 +47,7 @@ cdef void decompose(const Call* call, int64 i, Work work, int* info) noexcept no
     cdef const char* job = &jobs[(call.flags & kVectors != 0) + (call.flags & kComplete != 0)]
     cdef int m = call.operands[kA].rows, n = call.operands[kA].cols
     a, s = matrix_at(&call.operands[kA], i), matrix_at(&call.operands[kValues], i)
-    u, vh = matrix_at(&call.operands[kX], i), matrix_at(&call.operands[kY], i)
+    u, vh = matrix_at(&call.operands[kX], i), matrix_at(&call.operands[kVh], i)
     if call.routine == kEigh and call.dtype < kComplex64:
         (<Syevd>xsyevd[call.dtype])(
             job, "L", &n, a, &n, s, work.values, &work.value_count, work.integers,

@@ -2,15 +2,15 @@
 
 from batchla._plans cimport passes
 from batchla._backends.lapack_style.staged cimport (
-    MAX_COLUMNS, Job, Scalar, Staged, point_at_part, point_at_vectors, scalar, vectors_at,
+    MAX_COLUMNS, Job, Scalar, Staged, exchange_rhs, point_at_part, point_at_vectors, scalar,
+    vectors_at,
 )
-from batchla._backends.native cimport lu
+from batchla._backends.launchers.block_lu cimport kMaxVerified
 from batchla._runtime cimport driver, vendors
 from batchla._runtime.magma_api cimport MagmaApi
 from batchla._runtime.streams cimport is_capturing, join
 from batchla._core.call cimport (
-    Call, Operand, ceil_div, int64, is_spectral, kColumnPivoting, kFactored, kHouseholder,
-    kInt32, size_of, solves,
+    Call, Operand, ceil_div, int64, kColumnPivoting, kFactored, kInt32, size_of,
 )
 from batchla.vendor.constants cimport (
     MAGMA_ERR_DEVICE_ALLOC, MagmaConjTrans, MagmaLeft, MagmaLower, MagmaNoTrans, MagmaNonUnit,
@@ -18,6 +18,8 @@ from batchla.vendor.constants cimport (
 )
 
 from collections import defaultdict
+
+from batchla._core.table import CHOLESKY_ROUTINES, LU_ROUTINES, TRIANGULAR_ROUTINES
 
 cdef enum:
     MAX_MATRICES = 65534  # Releases before 2.9 fail above this.
@@ -76,14 +78,10 @@ cdef int nan_where_overflowed(const Job* job) except -1 nogil:
 
 
 cdef class Magma(Staged):
-    cdef const char* refusal(self, const Call* call) except NULL nogil:
-        if is_spectral(call.flags):
-            return "it has no SVD or eigenvalues"
-        if call.flags & kHouseholder and solves(call):
-            return "it cannot form or apply Q"
+    cdef const char* limit(self, const Call* call) except NULL nogil:
         if call.flags & kColumnPivoting:
             return "it cannot pivot columns"
-        if size_of(call) > passes.kMaxVerified:  # Past that it prints to stdout, too.
+        if size_of(call) > kMaxVerified:  # Past that it prints to stdout, too.
             return "its matrices have at most 2048 rows and columns"
         with gil:
             if is_capturing(call.device, <size_t>call.stream):
@@ -159,9 +157,9 @@ cdef class Magma(Staged):
             trans = MagmaTrans if trans == 1 else MagmaConjTrans
             substitute(job, MagmaUpper, trans, MagmaNonUnit)
             substitute(job, MagmaLower, trans, MagmaUnit)
-            return lu.exchange_rhs(job, True)
+            return exchange_rhs(job, True)
         if job.call.flags & kFactored:  # It skips the last exchange, which a caller may ask for.
-            lu.exchange_rhs(job, False)
+            exchange_rhs(job, False)
             substitute(job, MagmaLower, MagmaNoTrans, MagmaUnit)
             return substitute(job, MagmaUpper, MagmaNoTrans, MagmaNonUnit)
         for part in range(ceil_div(job.b.cols, MAX_COLUMNS)):
@@ -207,4 +205,4 @@ cdef class Magma(Staged):
         ))
 
 
-backend = Magma()
+backend = Magma((*LU_ROUTINES, *CHOLESKY_ROUTINES, *TRIANGULAR_ROUTINES, "qr_factor", "form_r"))

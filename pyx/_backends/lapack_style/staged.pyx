@@ -4,15 +4,16 @@
 does it come from the vendor.
 """
 
-from batchla._plans cimport passes
-from batchla._backends.launchers cimport block_qr
-from batchla._runtime.memory cimport give_scratch, take_scratch
+from batchla._backends.launchers cimport block_lu, block_qr
 from batchla._core.call cimport (
-    Arena, applies_adjoint, distinct, has_pivots, is_spectral, kA, kB, kColumnPivoting, kComplete,
-    kConjugate, kFactor, kFactored, kFormQ, kHouseholder, kInfo, kInt32, kInv, kNoPivoting, kPivots,
-    kPositive, kPrior, kSlots, kSolve, kTau, kTranspose, kTriangular, kUpper, kX, kY, packed,
-    reads_b, reads_triangle, reserve, solves, steps_of, transposed, varies, without_operands,
+    Arena, applies_adjoint, distinct, family_of, has_pivots, is_factorization, is_qr, kA, kB,
+    kCholeskyFamily, kColumnPivoting, kComplete, kConjugate, kFactor, kFactored, kFormQ, kInfo,
+    kInt32, kInvert, kLuFamily, kLuInvert, kLuSolve, kNoPivoting, kPivots, kPrior, kQrSolve, kR,
+    kSlots, kTau, kTranspose, kTriangularFamily, kUpper, kX, packed, reads_b, reserve, solves,
+    steps_of, task_of, transposed, varies, without_operands,
 )
+from batchla._plans cimport passes
+from batchla._runtime.memory cimport give_scratch, take_scratch
 
 
 # The job's memory, as the passes see it over the caller's batch dimensions.
@@ -35,7 +36,7 @@ cdef void flatten(Call* call) noexcept nogil:
 
 
 cdef int lay_out(Staged backend, const Call* call, Arena* arena, Staging* s) except -1 nogil:
-    if is_spectral(call.flags):
+    if not is_factorization(call):
         s.job.call = call[0]
     else:
         lay_out_factors(call, arena, s, backend.works_by_rows())
@@ -69,8 +70,8 @@ cdef void lay_out_factors(const Call* call, Arena* arena, Staging* s, bint by_ro
     cdef const Operand* a = &call.operands[kA]
     s.own = distinct(call)
     cdef bint direct = s.own.count == call.count and is_packed(call, call.operands[kX])
-    s.a = room_for(&s.own, arena, a.rows, a.cols, by_rows, direct and call.routine == kFactor)
-    cdef bint qr = call.flags & kHouseholder
+    s.a = room_for(&s.own, arena, a.rows, a.cols, by_rows, direct and task_of(call) == kFactor)
+    cdef bint qr = is_qr(call)
     s.tau = packed(arena, &s.own, steps_of(call) if qr else 0, 1, call.dtype)
     s.pivots = packed(arena, &s.own, a.cols if qr else steps_of(call), 1, kInt32)
     s.info = packed(arena, &s.own, 1, 1, kInt32)
@@ -78,7 +79,7 @@ cdef void lay_out_factors(const Call* call, Arena* arena, Staging* s, bint by_ro
 
     # Right-hand sides that share a matrix lie side by side, as more columns of one system.
     cdef int cols = call.operands[kX].cols if solves(call) else 0
-    cdef int repeats = call.count // s.own.count if reads_b(call.routine) else 1
+    cdef int repeats = call.count // s.own.count if reads_b(call) else 1
     direct &= call.operands[kX].rows == a.rows and not call.flags & kColumnPivoting
     s.b = room_for(&s.own, arena, a.rows, cols * repeats, by_rows, direct)
     s.job.b = flat(s.b)
@@ -106,7 +107,7 @@ cdef int get_reflectors(Staged backend, Staging* s) except -1 nogil:
 
 
 cdef bint solves_at_once(Staged backend, const Job* job) noexcept nogil:
-    cdef bint plain = job.call.routine == kSolve and job.call.flags == 0
+    cdef bint plain = job.call.routine == kLuSolve and job.call.flags == 0
     return plain and job.b.cols and backend.has_gesv(job)
 
 
@@ -115,14 +116,14 @@ cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
     passes.report(own, own.operands[kPrior], s.info, NULL)
     cdef bint known = own.operands[kPrior].data != NULL
     passes.scan(own, own.operands[kA], s.a, passes.absent() if known else s.info)
-    if own.flags & kFactored and has_pivots(own.flags):
+    if own.flags & kFactored and has_pivots(family_of(own), own.flags):
         passes.pivots_in(own, s.pivots, s.info)
     passes.clear(own, s.a, s.info)
-    if own.flags & kHouseholder:
+    if is_qr(own):
         get_reflectors(backend, s)
-        if own.routine != kSolve:
+        if own.routine != kQrSolve:
             return 0
-    elif own.flags & kPositive and not own.flags & kFactored:
+    elif family_of(own) == kCholeskyFamily and not own.flags & kFactored:
         backend.potrf(&s.job)
         return passes.diagnose(own, s.a, s.vendor_info, s.info)
     elif solves_at_once(backend, &s.job):
@@ -130,12 +131,20 @@ cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
     elif not own.flags & kFactored:
         backend.getrf(&s.job, not own.flags & kNoPivoting)
         if backend.needs_repair(own):
-            passes.refactor(own, s.a, s.pivots, s.vendor_info, backend.errs_silently())
+            block_lu.repair(own, s.a, s.pivots, s.vendor_info, backend.errs_silently())
     return passes.diagnose(own, s.a, passes.absent(), s.info)
 
 
 cdef int stage_identity(Job* job) except -1 nogil:
     return passes.stage(&job.call, passes.absent(), job.b, passes.absent())
+
+
+cdef int exchange_rhs(const Job* job, bint backwards) except -1 nogil:
+    """On a GPU, apply the pivots' row exchanges to the right-hand sides."""
+    cdef Call call = job.call
+    call.flags = kTranspose if backwards else 0
+    call.operands[kX], call.operands[kPivots] = job.b, pivots_at(job, job.pivots)
+    return block_lu.exchange_rows(&call, 0)
 
 
 cdef int point_at_part(Job* job, int64 part) except -1 nogil:
@@ -147,19 +156,19 @@ cdef int point_at_part(Job* job, int64 part) except -1 nogil:
 
 cdef int point_at_vectors(Job* job, void** pointers) except -1 nogil:
     """Fill an array with the addresses of each matrix's tau, or else of its pivots."""
-    if job.call.flags & kHouseholder:
+    if is_qr(&job.call):
         return passes.point(&job.call, tau_of(job), pointers)
     return passes.point(&job.call, pivots_at(job, job.pivots), pointers)
 
 
 cdef int substitute(Staged backend, Job* job) except -1 nogil:
-    cdef int flags = job.call.flags
-    if flags & kHouseholder:
+    cdef int flags = job.call.flags, family = family_of(&job.call)
+    if is_qr(&job.call):
         backend.ormqr(job, applies_adjoint(job.call.routine, flags))
-        return backend.trsm(job, True, False) if job.call.routine == kSolve else 0
-    if flags & kTriangular:
+        return backend.trsm(job, True, False) if job.call.routine == kQrSolve else 0
+    if family == kTriangularFamily:
         return backend.trsm(job, flags & kUpper, False)
-    if flags & kPositive:
+    if family == kCholeskyFamily:
         return backend.potrs(job)
     return backend.getrs(job, 2 if flags & kConjugate else 1 if flags & kTranspose else 0)
 
@@ -171,20 +180,20 @@ cdef int stage_rhs(Call call, const Staging* s) except -1 nogil:
 
 cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nogil:
     cdef Call step = call[0]
-    if call.flags & kHouseholder:
-        passes.upper_part(call, s.a, call.operands[kY], s.info)
-    if call.routine == kFactor:
+    if is_qr(call):
+        passes.upper_part(call, s.a, call.operands[kR], s.info)
+    if task_of(call) == kFactor:
         passes.unstage(call, s.a, call.operands[kX], s.info)
         passes.unstage(call, s.tau, call.operands[kTau], s.info)
-        if has_pivots(call.flags):
+        if has_pivots(family_of(call), call.flags):
             passes.pivots_out(call, s.pivots, call.operands[kPivots])
     elif solves(call):
         step.flags = 0
         if call.routine == kFormQ:
             backend.form_q(&s.job)
-        elif call.routine == kInv and not reads_triangle(call.flags):
+        elif call.routine == kLuInvert:
             backend.getri(&s.job)
-        elif call.routine == kInv:
+        elif task_of(call) == kInvert:
             stage_identity(&s.job)
             substitute(backend, &s.job)
         elif s.b.cols and not solves_at_once(backend, &s.job):
@@ -194,7 +203,7 @@ cdef int use_factors(Staged backend, const Call* call, Staging* s) except -1 nog
             passes.restore_order(&step, s.b, s.pivots, s.info)
         else:
             passes.unstage(&step, s.b, call.operands[kX], s.info)
-    elif not call.flags & kHouseholder:
+    elif family_of(call) == kLuFamily:
         passes.pivots_out(&s.own, s.pivots, s.pivots)
         step.operands[kA], step.operands[kPivots], step.operands[kPrior] = s.a, s.pivots, s.info
         passes.read_off(&step)
@@ -220,7 +229,7 @@ cdef class Staged(Backend):
         try:
             lay_out(self, call, &arena, &staging)
             self.begin(&staging.job)
-            if is_spectral(call.flags):
+            if not is_factorization(call):
                 return self.decompose(&staging.job)
             if solves_at_once(self, &staging.job):
                 stage_rhs(call[0], &staging)
@@ -254,7 +263,7 @@ cdef class Staged(Backend):
     cdef bint needs_repair(self, const Call* call) noexcept nogil:
         """Whether `getrf` or `geqrf` can go wrong in a way that batchla's kernels then repair."""
         # No vendor on a GPU promises to scale its norms, as LAPACK does.
-        return call.flags & kHouseholder and call.device >= 0
+        return is_qr(call) and call.device >= 0
 
     cdef bint errs_silently(self) noexcept nogil:
         """Whether only a product of the factors shows that `getrf` went wrong."""

@@ -1,14 +1,23 @@
-"""Launches the QR kernels of include/batchla/block/, which take matrices of any size."""
+"""Launches include/batchla/algorithms/qr/block.cuh, which takes matrices of any size."""
 
-from batchla._runtime.driver cimport device_at
+from batchla._backends.launchers.launcher cimport Launcher, block_spec, shared_limit_of
+from batchla._core.call cimport (
+    Arena, ceil_div, int64, itemsize, kA, kComplete, kFactored, kPanel, kRepairQr, kTau, kWork, kX,
+    packed, power_of_two_from, reads_b, set_routine, steps_of, transposed, without_operands,
+)
 from batchla._runtime.launch cimport (
-    LONGEST_GRID, Dim, column_stride, kBandDepth, kReductionBytes, kWarp, launch,
+    LONGEST_GRID, Dim, Spec, kNoTier, kReductionBytes, kWarp, launch,
 )
 from batchla._runtime.memory cimport give_scratch, take_scratch
-from batchla._core.call cimport (
-    Arena, ceil_div, itemsize, kA, kComplete, kFactored, kHouseholder, kRepairQr, kPanel, kTau, kX, kZ,
-    packed, power_of_two_from, reads_b, steps_of, transposed, without_operands,
-)
+
+from batchla._core.table import QR_ROUTINES
+
+
+cdef extern from "batchla/algorithms/qr/layout.hpp" namespace "batchla::gpu" nogil:
+    enum:
+        kBandDepth
+
+    int64 column_stride(Spec spec, int64 rows)
 
 cdef enum:
     MAX_THREADS = 256
@@ -24,13 +33,8 @@ cdef struct Plan:
     int held, shared_bytes, shares
 
 
-cdef bint takes(const Call* call) noexcept nogil:
-    """It applies Q only from stored factors."""
-    return call.flags & kHouseholder and (call.flags & kFactored or not reads_b(call.routine))
-
-
 cdef int columns_held(const Call* call) noexcept nogil:
-    if reads_b(call.routine):
+    if reads_b(call):
         return max(call.operands[kX].cols, 1)
     return max(steps_of(call) if call.flags & kFactored else call.operands[kA].cols,
                call.operands[kX].cols)
@@ -46,10 +50,12 @@ cdef Spec spec_for(const Call* call) noexcept nogil:
         splits = min(splits, <int64>kWarp)
         threads = splits * power_of_two_from(ceil_div(cols, COLUMNS_PER_SUBGROUP))
         threads = max(<int64>kWarp, min(threads, <int64>MAX_THREADS))
-    return Spec(
-        call.dtype, call.routine, call.flags & ~(kComplete | kPanel), rows=0, cols=0, width=0,
-        lanes=kWarp, warps=threads // kWarp, turns=0, splits=splits, groups=1,
-    )
+    cdef int flags = call.flags & ~(kComplete | kPanel)
+    cdef Spec spec = block_spec(call.routine, call.dtype, flags, threads // kWarp)
+    spec.splits = splits
+    if reads_b(call) and not flags & kFactored:  # It applies Q only from stored factors.
+        spec.tier = kNoTier
+    return spec
 
 
 cdef Plan lay_out(Call* call, Arena* arena, int shared_limit) noexcept nogil:
@@ -58,14 +64,14 @@ cdef Plan lay_out(Call* call, Arena* arena, int shared_limit) noexcept nogil:
     cdef int rows = call.operands[kA].rows, held = columns_held(call), shares = 1
     cdef int64 column_bytes = column_stride(spec, rows) * itemsize(call.dtype)
     cdef int room = (shared_limit - kReductionBytes) // column_bytes
-    if reads_b(call.routine):
+    if reads_b(call):
         # A result that replaces the factors must be whole before any of it is stored.
         if room > 1 and call.operands[kX].data != call.operands[kA].data:
             held = min(held, room - 1, <int>RHS_AT_ONCE)
             shares = min(ceil_div(columns_held(call), held), <int64>LONGEST_GRID)
         held += 1  # For the reflector.
     room = min(room, held)
-    call.operands[kZ] = transposed(packed(arena, call, held - room, rows, call.dtype))
+    call.operands[kWork] = transposed(packed(arena, call, held - room, rows, call.dtype))
     if call.operands[kTau].data == NULL:
         call.operands[kTau] = packed(arena, call, steps_of(call), 1, call.dtype)
     return Plan(spec, held, kReductionBytes + room * column_bytes, shares)
@@ -76,30 +82,37 @@ cdef int start(const Call* call, Plan plan) except -1 nogil:
     return launch(&plan.spec, call, grid, block, plan.shared_bytes, plan.held)
 
 
-cdef int64 scratch(const Call* call) except -1 nogil:
-    cdef Call step = call[0]
-    cdef Arena arena = Arena(NULL, 0)
-    lay_out(&step, &arena, device_at(call.device).shared_limit)
-    return arena.used
+cdef class BlockQr(Launcher):
+    cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
+        return spec_for(call)
 
+    cdef int64 scratch(self, const Call* call) except -1 nogil:
+        cdef Call step = call[0]
+        cdef Arena arena = Arena(NULL, 0)
+        lay_out(&step, &arena, shared_limit_of(call))
+        return arena.used
 
-cdef int run(const Call* call) except -1 nogil:
-    cdef Call step = call[0]
-    cdef int64 nbytes = scratch(call)
-    cdef Arena arena = Arena(NULL, 0)
-    if nbytes:
-        arena.start = take_scratch(call, nbytes)
-    try:
-        return start(&step, lay_out(&step, &arena, device_at(call.device).shared_limit))
-    finally:
-        if arena.start:
-            give_scratch(call, arena.start)
+    cdef int run(self, const Call* call) except -1 nogil:
+        cdef Call step = call[0]
+        cdef int64 nbytes = self.scratch(call)
+        cdef Arena arena = Arena(NULL, 0)
+        if nbytes:
+            arena.start = take_scratch(call, nbytes)
+        try:
+            return start(&step, lay_out(&step, &arena, shared_limit_of(call)))
+        finally:
+            if arena.start:
+                give_scratch(call, arena.start)
 
 
 cdef int repair(const Call* call, Operand factors, Operand tau) except -1 nogil:
     """Factor the call's matrices afresh wherever a vendor's column-major factors may be wrong."""
     cdef Call step = without_operands(call)
-    step.routine, step.flags = kRepairQr, kHouseholder
+    set_routine(&step, kRepairQr, 0)
     step.operands[kA], step.operands[kTau] = call.operands[kA], tau
-    step.operands[kX] = step.operands[kZ] = factors
+    step.operands[kX] = step.operands[kWork] = factors
     return start(&step, Plan(spec_for(&step), factors.cols, kReductionBytes, 1))
+
+
+launcher = BlockQr(QR_ROUTINES)
+LAUNCHERS = (launcher,)

@@ -1,43 +1,45 @@
 """Launches include/batchla/algorithms/substitution/block_few_rhs.cuh."""
 
-from batchla._runtime.driver cimport device_at
-from batchla._runtime.launch cimport Spec, few_rhs_bytes, blocks_per_matrix, kWarp, launch_cooperative
+from batchla._backends.launchers.launcher cimport Launcher, block_spec, shared_limit_of
 from batchla._core.call cimport (
-    ceil_div, distinct, int64, itemsize, kA, kFactored, kCooperative, kHouseholder, kPositive, kSolve,
-    kTriangular, kX, power_of_two_from,
+    Call, ceil_div, distinct, int64, itemsize, kA, kCooperative, kFactored, kHermitian, kTriangular,
+    kX, power_of_two_from,
 )
+from batchla._runtime.launch cimport Spec, blocks_per_matrix, kNoTier, kWarp, launch_cooperative
+
+
+cdef extern from "batchla/algorithms/substitution/layout.hpp" namespace "batchla::gpu" nogil:
+    int64 few_rhs_bytes(Spec spec, int64 n)
 
 cdef enum:
     WARPS = 8
-    LONGEST_ALONE = 256  # Up to here, a gang saves less than its launch costs.
+    LONGEST_ALONE = 256  # Up to here, more blocks for a matrix save less than their launch costs.
 
 
-cdef Spec spec_for(int dtype, int flags, int columns) noexcept nogil:
-    return Spec(
-        dtype, kSolve, flags & (kFactored | kPositive | kTriangular | kCooperative), rows=0, cols=0,
-        width=power_of_two_from(columns), lanes=kWarp, warps=WARPS, rolled=0, splits=1, groups=1,
-    )
+cdef class FewRhs(Launcher):
+    cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
+        cdef int columns = call.operands[kX].cols
+        cdef int flags = call.flags & (kFactored | kHermitian | kTriangular | kCooperative)
+        cdef Spec spec = block_spec(call.routine, call.dtype, flags, WARPS)
+        spec.width = power_of_two_from(min(columns, <int>FEW_RHS))
+        if (
+            not flags & kFactored
+            # Products serve a broadcast matrix better, since they read it once.
+            or columns * call.count > FEW_RHS * distinct(call).count
+            or few_rhs_bytes(spec, call.operands[kA].rows) > shared_limit
+        ):
+            spec.tier = kNoTier
+        return spec
+
+    cdef int run(self, const Call* call) except -1 nogil:
+        cdef int n = call.operands[kA].rows
+        cdef int size = blocks_per_matrix(call, ceil_div(n, kWarp) if n > LONGEST_ALONE else 1)
+        cdef Spec spec = self.spec_for(call, shared_limit_of(call))
+        if size > 1:
+            spec.flags |= kCooperative
+        cdef int64 channel_bytes = 2 * n * spec.width * itemsize(call.dtype)  # For two triangles.
+        return launch_cooperative(&spec, call[0], size, few_rhs_bytes(spec, n), channel_bytes)
 
 
-def kernel_for(int dtype, int flags, int columns):
-    return spec_for(dtype, flags, columns)
-
-
-cdef bint takes(const Call* call) except -1 nogil:
-    cdef int n = call.operands[kA].rows, columns = call.operands[kX].cols
-    if call.routine != kSolve or call.flags & (kFactored | kHouseholder) != kFactored:
-        return False
-    # Products serve a broadcast matrix better, since they read it once.
-    if columns * call.count > FEW_RHS * distinct(call).count:
-        return False
-    spec = spec_for(call.dtype, call.flags, columns)
-    return few_rhs_bytes(spec, n) <= device_at(call.device).shared_limit
-
-
-cdef int run(const Call* call) except -1 nogil:
-    cdef int n = call.operands[kA].rows
-    cdef int size = blocks_per_matrix(call, ceil_div(n, kWarp) if n > LONGEST_ALONE else 1)
-    cdef int flags = call.flags | (kCooperative if size > 1 else 0)
-    cdef Spec spec = spec_for(call.dtype, flags, call.operands[kX].cols)
-    cdef int64 channel_bytes = 2 * n * spec.width * itemsize(call.dtype)  # For two triangles.
-    return launch_cooperative(&spec, call[0], size, few_rhs_bytes(spec, n), channel_bytes)
+launcher = FewRhs(["lu_solve", "cholesky_solve", "triangular_solve"])
+LAUNCHERS = (launcher,)

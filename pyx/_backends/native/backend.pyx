@@ -1,90 +1,115 @@
 """batchla's own GPU kernels: which tier of them takes a call."""
 
 from cpython.ref cimport PyObject
+from libcpp.vector cimport vector
 
+from batchla._backends.launchers cimport factorizations
+from batchla._backends.launchers.few_rhs cimport FEW_RHS
 from batchla._core.backend cimport Backend
-from batchla._backends.launchers cimport block_qr, few_rhs, block_jacobi, on_chip
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Call, int64, is_spectral, kA, kColumnPivoting, kFactor, kFactored,
-    kHouseholder, kPanel, kPositive, kX, reads_b, size_of, steps_of,
+    FIXED_ROUTE_SIZE, Call, family_of, int64, is_qr, kA, kColumnPivoting, kFactored, kLuFactor,
+    kLuFamily, kPanel, kX, reads_b, set_routine, size_of, steps_of,
 )
 
 import importlib
 
+from batchla._core.table import FACTORIZATION_ROUTINES, ROUTINES
 from batchla._runtime.libraries import load_library
 
 cdef enum:
-    NO_TIER, ON_CHIP, STREAMED, JACOBI, BLOCK_QR, BLOCKED
     ONE_PANEL = 32  # Products gain nothing with up to this many reflectors.
 
-cdef PyObject* blocked_tier = NULL
+ctypedef PyObject* Tier
 
 
-cdef int load_blocked() except -1 with gil:
-    global blocked_tier
-    tier = importlib.import_module("batchla._backends.native.blocked").backend
-    blocked_tier = <PyObject*>tier
-
-
-cdef PyObject* blocked() except NULL nogil:
-    """It is loaded at first use, because it needs cuBLAS."""
-    if blocked_tier == NULL:
-        load_blocked()
-    return blocked_tier
-
-
-cdef int qr_tier(const Call* call) noexcept nogil:
-    cdef bint few = call.flags & kFactored and reads_b(call.routine)
-    few &= call.operands[kX].cols <= few_rhs.FEW_RHS
-    if steps_of(call) > ONE_PANEL and size_of(call) > FIXED_ROUTE_SIZE:
-        if not few and not call.flags & kColumnPivoting:
-            return BLOCKED
-    return BLOCK_QR if block_qr.takes(call) else NO_TIER
+cdef bint gains_from_panels(const Call* qr) noexcept nogil:
+    if qr.flags & kFactored and reads_b(qr) and qr.operands[kX].cols <= FEW_RHS:
+        return False
+    cdef bint large = steps_of(qr) > ONE_PANEL and size_of(qr) > FIXED_ROUTE_SIZE
+    return large and not qr.flags & kColumnPivoting
 
 
 cdef bint has_lu_panels(Call call) except -1 nogil:
-    call.routine, call.flags, call.operands[kA].cols = kFactor, kPanel, on_chip.NARROWEST_PANEL
-    return on_chip.takes(&call)
+    set_routine(&call, kLuFactor, kPanel)
+    call.operands[kA].cols = factorizations.NARROWEST_PANEL
+    return factorizations.lu.takes(&call)
 
 
-cdef int tier_of(const Call* call) except -1 nogil:
-    if on_chip.takes(call):
-        return ON_CHIP
-    if call.flags & kHouseholder:
-        return qr_tier(call)
-    if is_spectral(call.flags):
-        return JACOBI if block_jacobi.takes(call) else NO_TIER
-    if few_rhs.takes(call):
-        return STREAMED
-    return BLOCKED if call.flags & (kFactored | kPositive) or has_lu_panels(call[0]) else NO_TIER
+cdef class BlockedTier(Backend):
+    """Stands for blocked.pyx, which is loaded at first use because it needs cuBLAS."""
+
+    cdef Backend loaded
+
+    cdef int load(self) except -1 nogil:
+        if self.loaded is None:
+            with gil:
+                self.loaded = importlib.import_module("batchla._backends.native.blocked").backend
+        return 0
+
+    cdef const char* limit(self, const Call* call) except NULL nogil:
+        if is_qr(call) and not gains_from_panels(call):
+            return "it gains nothing from panels"
+        if family_of(call) == kLuFamily and not (call.flags & kFactored or has_lu_panels(call[0])):
+            return "it has no panel so tall"
+        return ""
+
+    cdef int64 scratch(self, const Call* call) except -1 nogil:
+        self.load()
+        return self.loaded.scratch(call)
+
+    cdef int run(self, const Call* call) except -1 nogil:
+        self.load()
+        return self.loaded.run(call)
 
 
 cdef class Native(Backend):
+    """Gives a call to the first of `tiers` that takes it."""
+
+    cdef readonly tuple tiers
+    cdef vector[vector[Tier]] candidates  # By routine.
+
+    def __init__(self, *tiers):
+        super().__init__([name for tier in tiers for name in tier.routines])
+        self.tiers = tiers
+        self.candidates.resize(len(ROUTINES))
+        for tier in tiers:
+            for name in tier.routines:
+                self.candidates[ROUTINES[name]].push_back(<Tier>tier)
+
     def probe(self):
         load_library("nvrtc")
 
-    cdef const char* refusal(self, const Call* call) except NULL nogil:
-        if tier_of(call) == NO_TIER:
+    cdef Tier tier_of(self, const Call* call) except? NULL nogil:
+        cdef size_t i
+        for i in range(self.candidates[call.routine].size()):
+            if (<Backend>self.candidates[call.routine][i]).takes(call):
+                return self.candidates[call.routine][i]
+        return NULL
+
+    cdef const char* limit(self, const Call* call) except NULL nogil:
+        if self.tier_of(call) == NULL:
             return "it has no kernel for so large a matrix"
         return ""
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:
-        cdef int tier = tier_of(call)
-        if tier == BLOCKED:
-            return (<Backend>blocked()).scratch(call)
-        if tier == JACOBI:
-            return block_jacobi.scratch(call)
-        return block_qr.scratch(call) if tier == BLOCK_QR else 0
+        cdef Tier tier = self.tier_of(call)
+        return (<Backend>tier).scratch(call)
 
     cdef int run(self, const Call* call) except -1 nogil:
-        cdef int tier = tier_of(call)
-        if tier == ON_CHIP:
-            return on_chip.run(call)
-        if tier == STREAMED:
-            return few_rhs.run(call)
-        if tier == JACOBI:
-            return block_jacobi.run(call)
-        return block_qr.run(call) if tier == BLOCK_QR else (<Backend>blocked()).run(call)
+        cdef Tier tier = self.tier_of(call)
+        return (<Backend>tier).run(call)
 
 
-backend = Native()
+def launchers(*modules):
+    return [
+        launcher
+        for name in modules
+        for launcher in importlib.import_module(f"batchla._backends.launchers.{name}").LAUNCHERS
+    ]
+
+
+backend = Native(
+    *launchers("factorizations", "iterations", "few_rhs"),
+    BlockedTier(FACTORIZATION_ROUTINES),
+    *launchers("block_qr", "block_jacobi"),
+)

@@ -1,15 +1,17 @@
 """The part of the `native` back end that takes what does not fit on chip."""
 
-from batchla._plans cimport passes
 from batchla._backends.lapack_style.cublas cimport CUBLAS_BYTES, give_handle, multiply, take_handle
 from batchla._backends.lapack_style.staged cimport Job, Staged
+from batchla._backends.launchers cimport factorizations, many_rhs
 from batchla._backends.native cimport lu, panels, qr, triangle
-from batchla._backends.launchers cimport on_chip
-from batchla._runtime.driver cimport check, cu
 from batchla._core.call cimport (
-    Call, adjoint, columns_of, conjugated, int64, kA, kHouseholder, kPositive, kUpper, kX,
+    Call, adjoint, columns_of, conjugated, int64, is_qr, kA, kCholeskyFactor, kUpper, kX,
     reads_triangle, rows_of, square_of, transposed,
 )
+from batchla._plans cimport passes
+from batchla._runtime.driver cimport check, cu
+
+from batchla._core.table import FACTORIZATION_ROUTINES
 
 
 cdef class Blocked(Staged):
@@ -20,7 +22,7 @@ cdef class Blocked(Staged):
         return False
 
     cdef int64 workspace(self, const Job* job) except -1 nogil:
-        if job.call.flags & kHouseholder:
+        if is_qr(&job.call):
             return qr.workspace(job)
         return CUBLAS_BYTES if reads_triangle(job.call.flags) else lu.workspace(job)
 
@@ -38,16 +40,16 @@ cdef class Blocked(Staged):
 
     cdef int potrf(self, Job* job) except -1 nogil:
         """Left-looking, which leaves the zeros above the diagonal alone. A failure shows on it."""
-        cdef int n = job.a.rows, width = triangle.largest_order(job.call.dtype), first = 0, end
+        cdef int n = job.a.rows, width = many_rhs.largest_order(job.call.dtype), first = 0, end
         cdef Call corner
         while first < n:
             end = min(first + width, n)
             known = rows_of(columns_of(job.a, 0, first), first, n)
             columns = rows_of(columns_of(job.a, first, end), first, n)
             multiply(job, -1, known, adjoint(rows_of(known, 0, end - first)), 1, columns)
-            corner = panels.panel(job, kPositive, first, end)
+            corner = panels.panel(job, kCholeskyFactor, 0, first, end)
             corner.operands[kA].rows = corner.operands[kX].rows = end - first
-            on_chip.run(&corner)
+            factorizations.triangle.run(&corner)
             below = transposed(rows_of(columns, end - first, n - first))
             triangle.solve(job, conjugated(corner.operands[kA]), below, 0, passes.absent())
             first = end
@@ -69,4 +71,4 @@ cdef class Blocked(Staged):
         return qr.apply_q(job, as_adjoint)
 
 
-backend = Blocked()
+backend = Blocked(FACTORIZATION_ROUTINES)

@@ -1,14 +1,16 @@
 """Householder QR in panels, whose reflectors reach the other columns through products."""
 
-from batchla._plans cimport passes
+from cpython.ref cimport PyObject
+
 from batchla._backends.lapack_style.cublas cimport CUBLAS_BYTES, multiply
 from batchla._backends.lapack_style.staged cimport reflectors, stage_identity, tau_of
+from batchla._backends.launchers cimport block_qr, factorizations
 from batchla._backends.native cimport panels, triangle
-from batchla._backends.launchers cimport block_qr, on_chip
 from batchla._core.call cimport (
-    Arena, Call, Operand, adjoint, ceil_div, columns_of, conjugated, kFactored, kHouseholder, kTau,
+    Arena, Call, Operand, adjoint, ceil_div, columns_of, conjugated, kFactored, kQrFactor, kTau,
     kTriangular, kUnitDiagonal, kUpper, packed, rows_of, steps_of,
 )
+from batchla._plans cimport passes
 
 cdef enum:
     AT_ONCE = 64  # Reflectors in one product. 32 and 128 are up to a fifth slower on an H100.
@@ -29,10 +31,10 @@ cdef Products products(const Job* job, Arena* arena, int rows, int count, int co
 
 cdef int64 workspace(const Job* job) except -1 nogil:
     cdef Arena arena = Arena(NULL, CUBLAS_BYTES)
-    cdef Call tallest = panels.panel(job, kHouseholder, 0, on_chip.NARROWEST_PANEL)
+    cdef Call tallest = panels.panel(job, kQrFactor, 0, 0, factorizations.NARROWEST_PANEL)
     cdef int count = min(<int>AT_ONCE, reflectors(job))
     products(job, &arena, job.a.rows, count, max(job.a.cols, job.b.cols))
-    return arena.used + (0 if job.call.flags & kFactored else block_qr.scratch(&tallest))
+    return arena.used + (0 if job.call.flags & kFactored else block_qr.launcher.scratch(&tallest))
 
 
 cdef int reflect(const Job* job, int first, int end, Operand c, bint forwards) except -1 nogil:
@@ -59,7 +61,9 @@ cdef int reflect(const Job* job, int first, int end, Operand c, bint forwards) e
 
 cdef int factor_panel(const Job* job, Call panel, int first) except -1 nogil:
     panel.operands[kTau] = rows_of(tau_of(job), first, first + steps_of(&panel))
-    return on_chip.run(&panel) if on_chip.takes(&panel) else block_qr.run(&panel)
+    if factorizations.qr.takes(&panel):
+        return factorizations.qr.run(&panel)
+    return block_qr.launcher.run(&panel)
 
 
 cdef int update(const Job* job, int first, int middle, int end) except -1 nogil:
@@ -67,7 +71,9 @@ cdef int update(const Job* job, int first, int middle, int end) except -1 nogil:
 
 
 cdef int factor(const Job* job) except -1 nogil:
-    cdef panels.Method method = panels.Method(kHouseholder, AT_ONCE, factor_panel, update)
+    cdef panels.Method method = panels.Method(
+        <PyObject*>factorizations.qr, kQrFactor, 0, AT_ONCE, factor_panel, update
+    )
     return panels.factor(job, method, 0, job.a.cols)
 
 

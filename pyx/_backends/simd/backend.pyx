@@ -1,12 +1,12 @@
 """The GPU's lane algorithms on the host, with one matrix in each lane of a CPU vector."""
 
 from batchla._core.backend cimport Backend
-from batchla._core.call cimport Call, kOrthogonalize, size_of
+from batchla._core.call cimport Call, kFloat32, size_of
 
 import ctypes
 import importlib.util
 
-from batchla._dispatch.preferences import LARGEST_SIMD_ITERATION
+from batchla._core.table import ROUTINES
 
 
 cdef extern from "batchla/cpu/dtypes.hpp" namespace "batchla::cpu" nogil:
@@ -16,35 +16,38 @@ cdef extern from "batchla/cpu/dtypes.hpp" namespace "batchla::cpu" nogil:
 cdef extern from "batchla/cpu/features.hpp" namespace "batchla::cpu" nogil:
     int widest_vector_bytes()
 
-ctypedef void (*Run)(const Call* call) noexcept nogil
+ctypedef void (*Kernel)(const Call& call) noexcept nogil
+ctypedef Kernel (*Finder)(int routine, int dtype) noexcept nogil
 
 VECTOR_BYTES = {"avx512": 64, "avx2": 32, "baseline": 16}
-# Those that this processor can run, widest first.
+# Those that this CPU can run, widest first.
 INSTRUCTION_SETS = [name for name, size in VECTOR_BYTES.items() if size <= widest_vector_bytes()]
+# Above a square matrix of this size, or one that takes as much work, LAPACK is faster at all that
+# needs eigenvalues or singular values.
+LARGEST_ITERATION = {"avx512": 32, "avx2": 26, "baseline": 13}
 
-cdef Run run_simd
+cdef Finder kernel_for
 
 
 def use(name):
     """Switch to one of `INSTRUCTION_SETS`."""
-    global run_simd, largest_iteration
+    global kernel_for, largest_iteration
     library = ctypes.CDLL(importlib.util.find_spec(f"batchla._backends.simd.{name}").origin)
-    run_simd = <Run><size_t>ctypes.cast(library.batchla_run_simd, ctypes.c_void_p).value
-    largest_iteration = LARGEST_SIMD_ITERATION[name]
+    kernel_for = <Finder><size_t>ctypes.cast(library.batchla_simd_kernel, ctypes.c_void_p).value
+    largest_iteration = LARGEST_ITERATION[name]
 
 
 cdef class Simd(Backend):
-    cdef const char* refusal(self, const Call* call) except NULL nogil:
+    cdef const char* limit(self, const Call* call) except NULL nogil:
         if size_of(call) > kMaxSimdSize:
             return "its matrices have at most 32 rows and columns"
-        if call.routine == kOrthogonalize:
-            return "it has no such routine"
         return ""
 
     cdef int run(self, const Call* call) except -1 nogil:
-        run_simd(call)
+        kernel_for(call.routine, call.dtype)(call[0])
         return 0
 
 
 use(INSTRUCTION_SETS[0])
-backend = Simd()
+# The list is in include/batchla/kernels/simd.hpp.
+backend = Simd([name for name, routine in ROUTINES.items() if kernel_for(routine, kFloat32)])

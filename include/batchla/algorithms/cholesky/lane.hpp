@@ -1,5 +1,5 @@
-// Cholesky factors and triangular systems, with one matrix in each lane. The matrix is given with
-// zeros outside its triangle.
+// A = L L^H for a Hermitian positive definite A, and solves with L or with any triangular matrix.
+// Each lane has one matrix, which is given with zeros outside its triangle.
 #pragma once
 
 #include "batchla/algorithms/factorization/lane.hpp"
@@ -16,7 +16,7 @@ class Cholesky : public Factors<T, Rows, Cols> {
   using Base::diagonal_;
 
  public:
-  static constexpr int kFamily = kPositive;
+  static constexpr int kFamily = kCholeskyFamily;
 
   using Base::a;
   using Base::Base;
@@ -46,7 +46,7 @@ class Cholesky : public Factors<T, Rows, Cols> {
     const auto divide = [&](int i, T y) { return flags & kUnitDiagonal ? y : diagonal_[i](y); };
     if (flags & kUpper) return substitute<false>(x, a.rows, entry, divide);
     substitute<true>(x, a.rows, entry, divide);
-    if (!(flags & kPositive)) return;
+    if (!(flags & kHermitian)) return;
     // A system with the adjoint is the conjugate of one with the transpose.
     conjugate_all(x);
     substitute<false>(x, a.rows, [&](int i, int j) { return a(j, i); }, divide);

@@ -1,5 +1,9 @@
-// Cholesky factors and triangular systems, with one matrix to a team. The matrix's tile holds only
-// its triangle. A factor is made in registers, and each column goes to the tile as it is finished.
+// A = L L^H for a Hermitian positive definite A, and solves with L or with any triangular matrix,
+// with one matrix to a team.
+//
+// The tile holds only the triangle that is read. The factorization is right-looking, with the
+// trailing matrix in registers, where `splits` lanes share each column. A finished column goes to
+// the tile, from which the whole team reads it for the update.
 #pragma once
 
 #include "batchla/algorithms/substitution/team.cuh"
@@ -10,7 +14,6 @@ namespace batchla::team {
 
 template <class T, Spec S>
 class Cholesky {
-  using G = Group<S>;
   using A = Panel<T, S, S.cols, S.splits>;
   using Real = RealOf<T>;
   static constexpr int kRows = A::kRows, kCols = A::kCols, kLast = S.rows - 1;
@@ -19,12 +22,14 @@ class Cholesky {
   static_assert(S.splits % A::kAcross == 0);
 
  public:
+  BATCHLA_INLINE explicit Cholesky(Group<S> group) : group_(group) {}
+
   BATCHLA_INLINE int factor() {
-    a_.fill([&](int r, int j) { return entry(A::row(r), j); });
+    a_.fill([&](int r, int j) { return entry(a_.row(r), j); });
     const bool finite = a_.all_finite();
     factor_from<0>();
     const int info =
-        first_step_where<S>([&](int k) { return !(real_part(tiles_.matrix(k, k)) > 0); });
+        first_step_where<S>(group_, [&](int k) { return !(real_part(tiles_.matrix(k, k)) > 0); });
     return finite ? info : kNotFinite;
   }
 
@@ -32,23 +37,24 @@ class Cholesky {
   BATCHLA_INLINE int adopt(bool known, int prior) {
     if (known) return prior;
     if constexpr (S.flags & kUnitDiagonal) {
-      each_step<S>([&](int k) {
-        if (G::warp() == 0) tiles_.matrix(k, k) = T(1);
+      each_step<S>(group_, [&](int k) {
+        if (group_.warp() == 0) tiles_.matrix(k, k) = T(1);
       });
-      G::sync();
+      group_.sync();
     }
     FiniteProbe<Real> probe;
     tiles_.matrix.each_packed([&](T x) { probe.show(x); });
-    const bool finite = G::all(probe.all_finite());
-    const int info = first_step_where<S>([&](int k) { return is_zero(tiles_.matrix(k, k)); });
+    const bool finite = group_.all(probe.all_finite());
+    const int info =
+        first_step_where<S>(group_, [&](int k) { return is_zero(tiles_.matrix(k, k)); });
     return finite ? info : kNotFinite;
   }
 
   BATCHLA_INLINE void write_factors(bool good) {
-    G::sync();
+    group_.sync();
     if (good) return;
     a_.each([&](T, int r, int j) {
-      if (A::row(r) >= j) tiles_.matrix(A::row(r), j) = not_a_number<T>();
+      if (a_.row(r) >= j) tiles_.matrix(a_.row(r), j) = not_a_number<T>();
     });
   }
 
@@ -60,11 +66,11 @@ class Cholesky {
     const auto stored = [&](int i, int j) {
       return kConjugated ? conjugate(tiles_.matrix(i, j)) : tiles_.matrix(i, j);
     };
-    const auto same_row = [](int r) { return RhsPanel<T, S>::row(r); };
-    if (!has_rhs<S>()) return;
-    solve_tile<T, S>(first_col, good, same_row, same_row, [&](RhsPanel<T, S>& x) {
+    const auto same_row = [&](int r) { return Distribution<S, 1>(group_).row(r); };
+    if (!has_rhs<S>(group_)) return;
+    solve_tile(tiles_, first_col, good, same_row, same_row, [&](RhsPanel<T, S>& x) {
       substitute<!(S.flags & kUpper), bool(S.flags & kUnitDiagonal)>(x, stored);
-      if constexpr (S.flags & kPositive) {
+      if constexpr (S.flags & kHermitian) {
         substitute<false, false>(x, [&](int i, int j) { return conjugate(stored(j, i)); });
       }
     });
@@ -84,7 +90,7 @@ class Cholesky {
 #pragma unroll 1
     for (int k = C * A::kAcross; k < smaller((C + 1) * A::kAcross, S.cols); ++k) {
       if (warp_ == A::warp_of(k)) finish_column<C>(k);
-      G::sync();
+      group_.sync();
       subtract_outer_product<C>(k);
     }
     if constexpr (C + 1 < kCols) factor_from<C + 1>();
@@ -92,13 +98,14 @@ class Cholesky {
 
   template <int C>
   BATCHLA_INLINE void finish_column(int k) {
-    const Root<Real> root(G::broadcast(real_part(a_.values[first_row(C)][C]), A::lane_of(k, k)));
-    if (S.splits < S.lanes && A::col(C) != k) return;
+    const Root<Real> root(
+        group_.broadcast(real_part(a_.values[first_row(C)][C]), A::lane_of(k, k)));
+    if (S.splits < S.lanes && a_.col(C) != k) return;
     BATCHLA_UNROLL
     for (int r = first_row(C); r < kRows; ++r) {
-      const bool below = r > first_row(C) || A::row(r) > k;
+      const bool below = r > first_row(C) || a_.row(r) > k;
       const T value = below ? root.divide(a_.values[r][C]) : T(root.value);
-      if (A::has_row(r) && (below || A::row(r) == k)) tiles_.matrix(A::row(r), k) = value;
+      if (a_.has_row(r) && (below || a_.row(r) == k)) tiles_.matrix(a_.row(r), k) = value;
     }
   }
 
@@ -109,12 +116,12 @@ class Cholesky {
     T column[kRows];
     BATCHLA_UNROLL
     for (int r = first_row(C); r < kRows; ++r) {
-      const int i = A::has_row(r) ? A::row(r) : kLast;
+      const int i = a_.has_row(r) ? a_.row(r) : kLast;
       column[r] = tiles_.matrix(r == first_row(C) ? larger(i, k) : i, k);
     }
     BATCHLA_UNROLL
     for (int c = A::kAcross > 1 ? C : C + 1; c < kCols; ++c) {
-      const int j = A::has_col(c) ? A::col(c) : kLast;
+      const int j = a_.has_col(c) ? a_.col(c) : kLast;
       const T across = conjugate(tiles_.matrix(c == C ? larger(j, k) : j, k));
       BATCHLA_UNROLL
       for (int r = first_row(c); r < kRows; ++r) {
@@ -123,9 +130,10 @@ class Cholesky {
     }
   }
 
-  gpu::Tiles<T, S> tiles_;
-  A a_;
-  const int warp_ = S.warps == 1 ? 0 : gpu::uniform(G::warp());
+  Group<S> group_;
+  gpu::Tiles<T, S> tiles_{group_};
+  A a_{group_};
+  const int warp_ = S.warps == 1 ? 0 : gpu::uniform(group_.warp());
 };
 
 }  // namespace batchla::team

@@ -1,4 +1,7 @@
-// Hermitian eigenproblems by two-sided Jacobi, with one matrix in each lane.
+// A = V diag(values) V^H for a Hermitian A, by cyclic two-sided Jacobi.
+//
+// Each lane has one matrix, of any scale, of which only the lower triangle is read. A lane that has
+// converged is rotated by the identity until its neighbours have.
 #pragma once
 
 #include "batchla/algorithms/jacobi/lane.hpp"

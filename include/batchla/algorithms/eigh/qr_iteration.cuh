@@ -1,9 +1,12 @@
-// QR steps with Wilkinson's shift on a team's tridiagonal matrix.
+// T = Z diag(values) Z^T for a team's real tridiagonal T, by QR steps with Wilkinson's shift.
 //
-// Each rotation of a step follows from the one before. As Sameh and Kuck found, that chain needs no
-// root: it is the recurrence of the shifted matrix's leading minors. So every thread runs through
-// the minors, the lanes share out the roots, and every thread rotates its own rows of the vectors.
-// Each warp has its own bands, and waits for no other.
+// A step's rotations each depend on the one before, which makes a long chain. Chasing a bulge would
+// put a square root in every link of that chain. As Sameh and Kuck found, the rotations also follow
+// from the leading minors of the shifted matrix, whose recurrence takes only products. So a step
+// has three parts. Every thread runs through that recurrence. The lanes then share out the rows,
+// and take their square roots side by side. Last, every thread rotates its own rows of the vectors.
+//
+// Each warp has its own copy of T, and waits for no other.
 #pragma once
 
 #include "batchla/algorithms/eigh/tridiagonal.cuh"
@@ -16,10 +19,12 @@ class QrIteration {
   using Real = RealOf<T>;
   using Reduction = Tridiagonal<T, S>;
   static constexpr int kN = S.cols, kOwnBands = ceil_div(kN, S.lanes), kMaxSteps = 30 * kN;
+  static constexpr gpu::EighLayout kLayout{S};
 
  public:
   // The tile must not change until the team's next barrier.
-  BATCHLA_INLINE explicit QrIteration(const Reduction& reduction) : z_(reduction.a) {
+  BATCHLA_INLINE QrIteration(Group<S> group, const Reduction& reduction)
+      : group_(group), reduction_(reduction), z_(reduction.a) {
     each_band([&](int, int i) { bands_[i] = reduction.band(i); });
   }
 
@@ -45,7 +50,7 @@ class QrIteration {
   BATCHLA_INLINE Real value(int i) const { return bands_[i].diagonal; }
 
  private:
-  // When its turn comes, a row's diagonal element is `value` over the root of `squares`.
+  // When its rotation is made, a row's diagonal element is `value` over the root of `squares`.
   struct alignas(Band<Real>) Minor {
     Real value, squares;
   };
@@ -61,19 +66,19 @@ class QrIteration {
 
   // Calls `visit(its place among this lane's, row)`.
   template <class Visit>
-  static BATCHLA_INLINE void each_band(Visit visit) {
+  BATCHLA_INLINE void each_band(Visit visit) const {
     BATCHLA_UNROLL
     for (int r = 0; r < kOwnBands; ++r) {
-      if (r * S.lanes + G::lane() < kN) visit(r, r * S.lanes + G::lane());
+      if (r * S.lanes + group_.lane() < kN) visit(r, r * S.lanes + group_.lane());
     }
   }
 
   // Before `end`, or -1 if there is none.
   template <class Holds>
-  static BATCHLA_INLINE int last_where(int end, Holds holds) {
+  BATCHLA_INLINE int last_where(int end, Holds holds) const {
     int last = -1;
     each_band([&](int r, int i) { last = i < end && holds(r) ? i : last; });
-    return G::maximum(last);
+    return group_.maximum(last);
   }
 
   // Whether row i and the next are joined by more than rounding errors.
@@ -109,7 +114,7 @@ class QrIteration {
       for (int d = 0; d < gpu::kMinorsAtOnce; ++d) below[d] = bands_[i + d + 1];
       BATCHLA_UNROLL
       for (int d = 0; d < gpu::kMinorsAtOnce; ++d) {
-        if (G::lane() == 0) links_[i + d].minor = {minor, squares};
+        if (group_.lane() == 0) links_[i + d].minor = {minor, squares};
         const Real square = right * right;
         const Real next = multiply_add(below[d].diagonal - shift, minor, -(square * previous));
         squares = multiply_add(square, squares, minor * minor);
@@ -184,10 +189,10 @@ class QrIteration {
   }
 
   template <class Visit>
-  static BATCHLA_INLINE void each_row(Visit visit) {
+  BATCHLA_INLINE void each_row(Visit visit) const {
     BATCHLA_UNROLL
     for (int r = 0; r < Reduction::kLayers; ++r) {
-      if ((r + 1) * G::kMembers <= kN || Reduction::own(r) >= 0) visit(r, Reduction::own(r));
+      if ((r + 1) * G::kMembers <= kN || reduction_.own(r) >= 0) visit(r, reduction_.own(r));
     }
   }
 
@@ -199,9 +204,11 @@ class QrIteration {
     return {combine(p, x.re, q, y.re), combine(p, x.im, q, y.im)};
   }
 
+  const Group<S> group_;
+  const Reduction& reduction_;
   const gpu::Tile<T, S, kN, kN> z_;
-  Band<Real>* const bands_ = &gpu::Tile<Band<Real>, S, S.band_rows() * S.warps, 1>(
-      G::kLayout.values)(G::warp() * S.band_rows() + 1);
+  Band<Real>* const bands_ = &gpu::Tile<Band<Real>, S, band_rows(S) * S.warps, 1>(
+      group_, kLayout.bands)(group_.warp() * band_rows(S) + 1);
   Link* const links_ = reinterpret_cast<Link*>(bands_ + kN + gpu::kMinorsAtOnce);
 };
 

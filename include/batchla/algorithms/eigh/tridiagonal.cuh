@@ -1,6 +1,10 @@
-// Householder's reduction of a Hermitian matrix to a real tridiagonal one, in a team's tile.
+// A = Q T Q^H for a Hermitian A and a real tridiagonal T, by Householder's reflectors.
+//
+// Both triangles are in the team's tile, scaled so that no square overflows. Each thread updates
+// whole rows. Q is then formed in the same tile.
 #pragma once
 
+#include "batchla/algorithms/eigh/layout.hpp"
 #include "batchla/math/reflector.hpp"
 #include "batchla/simt/norm_scan.cuh"
 
@@ -35,15 +39,20 @@ class Tridiagonal {
   using Real = RealOf<T>;
   static constexpr int kN = S.cols;
   static_assert(S.splits == G::kMembers);
+  static constexpr gpu::EighLayout kLayout{S};
+
+  Group<S> group_;
 
  public:
   static constexpr int kLayers = ceil_div(kN, G::kMembers);
 
-  gpu::Tile<T, S, kN, kN> a{G::kLayout.matrix};
-  gpu::Subgroups<S> subgroups;
+  gpu::Tile<T, S, kN, kN> a{group_, kLayout.matrix};
+  gpu::Subgroups<S> subgroups{group_, kLayout.reductions};
+
+  BATCHLA_INLINE explicit Tridiagonal(Group<S> group) : group_(group) {}
 
   // Negative if the thread has none in that layer.
-  static BATCHLA_INLINE int own(int layer) { return kN - 1 - layer * G::kMembers - G::member(); }
+  BATCHLA_INLINE int own(int layer) const { return kN - 1 - layer * G::kMembers - group_.member(); }
 
   // Takes both triangles. Leaves the bands in the diagonal and above it, and the reflectors below.
   template <int Layers = kLayers>
@@ -65,8 +74,8 @@ class Tridiagonal {
     if constexpr (Layers < kLayers) {
       form_q<Layers + 1>();
     } else {
-      deal<S>(kN, [&](int i) { a(i, 0) = a(0, i) = T(i == 0); });
-      G::sync();
+      group_.deal(kN, [&](int i) { a(i, 0) = a(0, i) = T(i == 0); });
+      group_.sync();
     }
   }
 
@@ -82,7 +91,7 @@ class Tridiagonal {
 
   // Calls `visit(layer, its row, whether that is below k)`. A missing row stands in as row 0.
   template <int Layers, class Visit>
-  static BATCHLA_INLINE void each_layer(int k, Visit visit) {
+  BATCHLA_INLINE void each_layer(int k, Visit visit) const {
     BATCHLA_UNROLL
     for (int r = 0; r < Layers; ++r) visit(r, larger(own(r), 0), own(r) > k);
   }
@@ -108,8 +117,8 @@ class Tridiagonal {
       if (below) pairs_(i).v = v[r];
       if (own(r) > k + 1) a(i, k) = v[r];
     });
-    if (G::member() == 0) a(k, k + 1) = h.head, tau_(k) = h.tau;
-    G::sync();
+    if (group_.member() == 0) a(k, k + 1) = h.head, tau_(k) = h.tau;
+    group_.sync();
 
 #pragma unroll 4
     for (int j = k + 1; j < kN; ++j) {
@@ -123,7 +132,7 @@ class Tridiagonal {
       w[r] = w[r] * h.tau - v[r] * half;
       if (below) pairs_(i).w = w[r];
     });
-    G::sync();
+    group_.sync();
 
     update_from<Layers>(
         k + 1,
@@ -139,7 +148,7 @@ class Tridiagonal {
             if (below) a(i, j) = x[r];
           });
         });
-    G::sync();
+    group_.sync();
   }
 
   // The corner from k + 2 on holds the later reflectors' product. This adds a row and a column.
@@ -161,7 +170,7 @@ class Tridiagonal {
       sums[r] = sums[r] * tau;
       if (live) a(k + 1, j) = -sums[r], a(j, k + 1) = -(tau * a(j, k));
     });
-    if (G::member() == 0) a(k + 1, k + 1) = T(1) - tau;
+    if (group_.member() == 0) a(k + 1, k + 1) = T(1) - tau;
     update_from<Layers>(
         k + 2,
         [&](int i, T* x) {
@@ -173,11 +182,11 @@ class Tridiagonal {
             if (live) a(i, j) = x[r];
           });
         });
-    G::sync();
+    group_.sync();
   }
 
-  gpu::Tile<T, S, kN, 1> tau_{G::kLayout.tau};
-  gpu::Tile<Pair, S, kN, 1> pairs_{G::kLayout.second};
+  gpu::Tile<T, S, kN, 1> tau_{group_, kLayout.tau};
+  gpu::Tile<Pair, S, kN, 1> pairs_{group_, kLayout.pairs};
 };
 
 }  // namespace batchla::team

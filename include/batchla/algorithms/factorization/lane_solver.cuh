@@ -1,8 +1,8 @@
 // A lane algorithm in one GPU thread, between the tiles and its registers.
 #pragma once
 
+#include "batchla/algorithms/factorization/tiles.cuh"
 #include "batchla/math/matrix.hpp"
-#include "batchla/simt/tile.cuh"
 
 namespace batchla::gpu {
 
@@ -11,7 +11,7 @@ class LaneSolver {
   using Rows = lane::Fixed<S.rows>;
 
  public:
-  BATCHLA_INLINE LaneSolver() {
+  BATCHLA_INLINE explicit LaneSolver(Group<S> group) : tiles_(group) {
     factors_.a.each([&](T& x, int i, int j) {
       x = entry_of<T>(S.flags, i, j, [&] { return tiles_.matrix(i, j); });
     });
@@ -32,7 +32,7 @@ class LaneSolver {
     factors_.a.each([&](T x, int i, int j) {
       if (in_triangle(S.flags, i, j)) tiles_.matrix(i, j) = good ? x : not_a_number<T>();
     });
-    if constexpr (S.routine != kFactor) return;
+    if constexpr (S.task != kFactor) return;
     if constexpr (S.qr()) {
       BATCHLA_UNROLL
       for (T& tau : factors_.tau) tau = good ? tau : not_a_number<T>();
@@ -45,12 +45,12 @@ class LaneSolver {
   BATCHLA_INLINE void prepare_to_solve() const {}
 
   BATCHLA_INLINE void solve(int first_col, bool good) const {
-    if constexpr (S.forms_q_in_place()) Group<S>::sync();  // R is still being read from there.
+    if constexpr (forms_q_in_place(S)) tiles_.group.sync();  // R is still being read from there.
 #pragma unroll 1
     for (int j = 0; j < S.width; ++j) {
       lane::Matrix<T, Rows> column;
       column.each([&](T& x, int i, int) {
-        x = reads_b(S.routine) ? tiles_.rhs(i, j) : T(i == first_col + j);
+        x = reads_b(S.task) ? tiles_.rhs(i, j) : T(i == first_col + j);
       });
       if constexpr (S.qr()) {
         factors_.transform(column, first_col + j, S.routine, S.flags);
@@ -65,9 +65,9 @@ class LaneSolver {
   // Pairs the pivots and taus in registers with their places in the tiles.
   template <class Visit>
   BATCHLA_INLINE void each_extra(Visit visit) {
-    if constexpr (S.pivots() > 0) {
+    if constexpr (pivot_count(S) > 0) {
       BATCHLA_UNROLL
-      for (int k = 0; k < S.pivots(); ++k) visit(factors_.pivots[k], tiles_.pivots(k));
+      for (int k = 0; k < pivot_count(S); ++k) visit(factors_.pivots[k], tiles_.pivots(k));
     }
     if constexpr (S.qr()) {
       BATCHLA_UNROLL

@@ -1,5 +1,6 @@
 // Whole backward passes, with one matrix in each lane. They give what the formulas in
-// batchla/_torch/gradients.py do: the gradient of a lower triangle, in PyTorch's convention.
+// batchla/_frameworks/torch/gradients.py do: the gradient of a lower triangle, in PyTorch's
+// convention.
 #pragma once
 
 #include "batchla/math/divisor.hpp"
@@ -79,7 +80,7 @@ class Gradients {
   }
 
   BATCHLA_INLINE void undo_eigh(double close) {
-    const auto values = operands_.reals(kValues), of_values = operands_.reals(kCutoff);
+    const auto values = operands_.reals(kValues), of_values = operands_.reals(kValuesGradient);
     Matrix<Real, Order> w(n_);
     w.each([&](Real& x, int k, int) { x = values.template load<Real>(k, 0); });
     const Real least_gap = maximum(magnitude(w(0)), magnitude(w(n_ - 1))) * Real(close);

@@ -1,56 +1,58 @@
-// One-sided Jacobi on the rows of a triangular R of at most `S.cols` rows, with one matrix to a
-// gang.
+// One-sided Jacobi on the rows of an upper triangular R of at most `S.cols` rows, with one matrix
+// to a block or to several that cooperate. It computes what team.cuh does, and has the same
+// members.
 //
-// The rows lie in the scratch operand kZ, in bands of one for each subgroup. The subgroups keep one
-// band in their registers, while each later band visits shared memory and meets it. A gang's blocks
-// take the kept bands in turn, each a step behind the one before, so its size changes no bit.
+// The rows lie in scratch memory, in bands that have one row for each subgroup. The subgroups keep
+// one band in their registers, while each later band visits shared memory and meets it. Cooperating
+// blocks take the kept bands cyclically, each a step behind the one before. So their number changes
+// no bit of the result.
 #pragma once
 
 #include "batchla/algorithms/jacobi/row.cuh"
-#include "batchla/algorithms/substitution/layout.hpp"
 #include "batchla/simt/norm_scan.cuh"
 
 namespace batchla::block {
 
-// It has the members of `team::Jacobi`. Its matrix ends in kX, or with riders in kTau.
+// The orthogonal rows are written to the result kX. Least squares has its solutions there, so its
+// rows overwrite kInverse, which it no longer needs.
 template <class T, gpu::Spec S>
 class Jacobi {
-  using G = gpu::Group<S>;
   using Real = RealOf<T>;
   using Row = team::Row<T, S>;
   using Piece = typename Row::Piece;
   static constexpr int kBand = gpu::Subgroups<S>::kCount;
-  static constexpr gpu::JacobiLayout kLayout{S};
+  static constexpr gpu::BlockJacobiLayout kLayout{S};
 
+  const gpu::Group<S> group_;
   const Call& call_;
 
  public:
   const int n = call_.operands[kA].rows, nrhs = S.width ? call_.operands[kB].cols : 0;
-  const Strided<T> matrix = call_.matrix<T>(S.width ? kTau : kX, blockIdx.x);
+  const Strided<T> matrix = call_.matrix<T>(S.width ? kInverse : kX, blockIdx.x);
   const Strided<T> rhs = call_.matrix<T>(kB, blockIdx.x);
-  gpu::Subgroups<S> subgroups;
+  gpu::Subgroups<S> subgroups{group_, kLayout.reductions};
 
-  BATCHLA_INLINE explicit Jacobi(const Call& call) : call_(call) {}
+  BATCHLA_INLINE Jacobi(gpu::Group<S> group, const Call& call) : group_(group), call_(call) {}
 
-  static BATCHLA_INLINE Real& lengths(int k) {
-    return G::template shared<Real>(kLayout.lengths)[k];
+  BATCHLA_INLINE Real& lengths(int k) const {
+    return group_.template shared<Real>(kLayout.lengths)[k];
   }
 
   BATCHLA_INLINE team::NormScan<T, S> fetch() {
-    team::NormScan<T, S> scan(subgroups, n, [&](int i, int j) { return r_(j, i); });
+    team::NormScan<T, S> scan(group_, subgroups, n, [&](int i, int j) { return r_(j, i); });
     scan.largest = blocks_.largest(scan.largest);
     scan.finite = !blocks_.any(!scan.finite);
     return scan;
   }
 
-  // Only the gang's first block gets the results.
+  // Only the first block gets the results.
   BATCHLA_INLINE int run(const team::NormScan<T, S>& scan, bool) {
     const Scaling<Real> scaling(scan.largest);
 #pragma unroll 1
     for (int band = blocks_.rank(); band < bands_; band += blocks_.size()) {
       const int i = band * kBand + subgroups.index();
       Row row{};
-      row.each(i < n ? n : 0, i < n ? nrhs : 0, [&](T& x, int j, bool is_rhs) {
+      row.each(subgroups, i < n ? n : 0, i < n ? nrhs : 0, [&](T& x, int j, bool is_rhs) {
         x = is_rhs ? rhs(i, j) : j >= i ? scaling.apply(r_(i, j)) : T(0);
       });
       row.post(stored(band));
@@ -71,9 +73,9 @@ class Jacobi {
     return &scratch_() + int64(band) * Row::kPieces * S.threads() + threadIdx.x;
   }
 
-  static BATCHLA_INLINE Piece* visitor(int subgroup) {
-    return G::template shared<Piece>(kLayout.visitors) + subgroup * S.splits +
-           gpu::Subgroups<S>::member();
+  BATCHLA_INLINE Piece* visitor(int subgroup) const {
+    return group_.template shared<Piece>(kLayout.visitors) + subgroup * S.splits +
+           subgroups.member();
   }
 
   // Returns whether a rotation was significant.
@@ -137,7 +139,7 @@ class Jacobi {
       const int place = team::place_among(n, i, [&](int k) { return sizes[k]; });
       if (subgroups.member() == 0) lengths(place) = good ? sizes[i] : not_a_number<Real>();
       if (S.routine == kOrthogonalize && !(S.flags & kVectors)) continue;
-      Row::collect(stored(i / kBand)).each(n, nrhs, [&](T x, int j, bool is_rhs) {
+      Row::collect(stored(i / kBand)).each(subgroups, n, nrhs, [&](T x, int j, bool is_rhs) {
         (is_rhs ? rhs : matrix)(place, j) = good ? x : not_a_number<T>();
       });
     }
@@ -145,8 +147,8 @@ class Jacobi {
   }
 
   const Strided<T> r_ = call_.matrix<T>(kA, blockIdx.x);
-  const Strided<Piece> scratch_ = call_.matrix<Piece>(kZ, blockIdx.x);
-  const gpu::CooperatingBlocks<S> blocks_{call_};
+  const Strided<Piece> scratch_ = call_.matrix<Piece>(kWork, blockIdx.x);
+  const gpu::CooperatingBlocks<S> blocks_{group_, call_};
   const int bands_ = ceil_div(n, kBand);
 };
 

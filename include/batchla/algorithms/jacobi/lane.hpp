@@ -105,7 +105,7 @@ BATCHLA_INLINE void sort_columns(Keys& keys, Matrices&... matrices) {
 }
 
 // One-sided Jacobi: rotates the columns of the scaled `a` until they are orthogonal, and sorts them
-// by their `lengths`. The columns of `rider` go along. Returns the lanes that did not converge.
+// by their `lengths`. The columns of `companion` go along. Returns the lanes that did not converge.
 template <class T, class Rows, class Cols, class Companion>
 BATCHLA_INLINE MaskOf<T> orthogonalize(Matrix<T, Rows, Cols>& a, Companion& companion,
                                        Matrix<RealOf<T>, Cols>& lengths, MaskOf<T> wanted) {

@@ -1,7 +1,8 @@
 // A thread's part of a row in one-sided Jacobi. A subgroup shares the row's `S.cols` elements, and
-// its `S.width` riders, which are rotated but not measured.
+// its `S.width` right-hand sides, which are rotated with it but are no part of its length.
 #pragma once
 
+#include "batchla/algorithms/jacobi/layout.hpp"
 #include "batchla/math/reflector.hpp"
 #include "batchla/math/rotation.hpp"
 #include "batchla/simt/subgroups.cuh"
@@ -37,13 +38,14 @@ struct Row {
     for (int p = 0; p < kPieces; ++p) to[p * S.group_threads()] = pieces[p];
   }
 
-  // Calls `visit(element, its column, whether it is a rider)`, up to these counts of both.
+  // Calls `visit(element, its column, whether it is of a right-hand side)`, up to these counts of
+  // both.
   template <class Visit>
-  BATCHLA_INLINE void each(int cols, int rhs, Visit visit) {
+  BATCHLA_INLINE void each(const Subgroups& subgroups, int cols, int nrhs, Visit visit) {
     BATCHLA_UNROLL
     for (int r = 0; r < kAll; ++r) {
-      const int j = (r < kOwn ? r : r - kOwn) * S.splits + Subgroups::member();
-      if (j < (r < kOwn ? cols : rhs)) visit((*this)[r], j, r >= kOwn);
+      const int j = (r < kOwn ? r : r - kOwn) * S.splits + subgroups.member();
+      if (j < (r < kOwn ? cols : nrhs)) visit((*this)[r], j, r >= kOwn);
     }
   }
 

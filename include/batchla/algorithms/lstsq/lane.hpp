@@ -1,4 +1,5 @@
-// The minimum-norm solution from R and Q^H b, with one matrix in each lane.
+// The shortest X that minimises |R X - C|, for the R and C = Q^H B of a QR factorization. Singular
+// values up to the cutoff count as zero. Each lane has one matrix.
 #pragma once
 
 #include "batchla/algorithms/jacobi/lane.hpp"
@@ -40,7 +41,7 @@ class LeastSquares {
     operands.report(info);
     operands.set_rank(select(is_zero(info), rank, Index(-1)));
     const auto solution = operands.values(kX);
-    const auto residuals = operands.reals(kY);
+    const auto residuals = operands.reals(kResiduals);
     x_.each([&](T x, int j, int i) {
       if (j < nrhs) solution.store(nan_if_failed(info, x), i, j);
     });

@@ -1,7 +1,7 @@
-// The minimum-norm solution from R and Q^H b, with one matrix to a team or a gang. The method is
-// that of lane/least_squares.hpp.
+// The shortest X that minimises |R X - C|, for the R and C = Q^H B of a QR factorization, with one
+// matrix to a team or to cooperating blocks. The method is that of lane.hpp.
 //
-// With kFactored, kX holds the result of back substitution already, and kTau holds R's inverse.
+// With kFactored, kX holds the result of back substitution already, and kInverse holds R's inverse.
 #pragma once
 
 #include "batchla/algorithms/jacobi/team.cuh"
@@ -18,8 +18,8 @@ class LeastSquares {
   static constexpr int kBand = 4;  // Rows that share each load of the solution.
 
  public:
-  BATCHLA_INLINE explicit LeastSquares(const Call& call)
-      : call_(call), position_(call), jacobi_(call) {}
+  BATCHLA_INLINE LeastSquares(Group<S> group, const Call& call)
+      : group_(group), call_(call), position_(group, call), jacobi_(group, call) {}
 
   BATCHLA_INLINE void run() {
     const NormScan<T, S> scan = jacobi_.fetch();
@@ -39,8 +39,8 @@ class LeastSquares {
     position_.report(info);
     position_.set_rank(info ? -1 : rank);
     store_residuals(rank, info == 0);
-    deal<S>(info ? n_ * nrhs_ : 0, [&](int e) { x_(e % n_, e / n_) = not_a_number<T>(); });
-    G::sync();
+    group_.deal(info ? n_ * nrhs_ : 0, [&](int e) { x_(e % n_, e / n_) = not_a_number<T>(); });
+    group_.sync();
     if constexpr (!kGiven) x_.store(call_, kX);
   }
 
@@ -51,7 +51,7 @@ class LeastSquares {
   }
 
   BATCHLA_INLINE Real total_over_blocks(Real x) {
-    return gpu::CooperatingBlocks<S>(call_).total(total(x));
+    return gpu::CooperatingBlocks<S>(group_, call_).total(total(x));
   }
 
   // In the caller's result, or in a tile.
@@ -59,7 +59,8 @@ class LeastSquares {
     if constexpr (kGiven) {
       return position.template at<T>(kX);
     } else {
-      return gpu::Tile<T, S, kN, S.width>(G::kLayout.second);
+      constexpr gpu::TeamJacobiLayout kLayout{S};
+      return gpu::Tile<T, S, kN, S.width>(position.group, kLayout.solutions);
     }
   }
 
@@ -72,7 +73,7 @@ class LeastSquares {
     }
     squares = total_over_blocks(squares), inverse_squares = total_over_blocks(inverse_squares);
     invertible_ = is_zero(inverse_squares - inverse_squares);
-    G::sync();
+    group_.sync();
     if constexpr (kGiven) tighten(binade(largest), squares, inverse_squares);
     return proves_full_rank(squares, inverse_squares, n_, call_.cutoff);
   }
@@ -84,15 +85,15 @@ class LeastSquares {
     if (!proves_full_rank(squares / n_, inverse_squares, n_, call_.cutoff)) return;
 #pragma unroll 1
     for (int inverse = 0; inverse < 2; ++inverse) {
-      const auto r = position_.template at<T>(inverse ? kTau : kA);
-      const Real own = block::gram_squares<T, S>(r, n_, inverse ? size.unit : size.scale);
+      const auto r = position_.template at<T>(inverse ? kInverse : kA);
+      const Real own = block::gram_squares<T, S>(group_, r, n_, inverse ? size.unit : size.scale);
       (inverse ? inverse_squares : squares) = sqrt(total_over_blocks(own));
     }
   }
 
   BATCHLA_INLINE void measure(Binade<Real> size, Real& squares, Real& inverse_squares) const {
-    const auto r = position_.template at<T>(kA), inverse = position_.template at<T>(kTau);
-    gpu::CooperatingBlocks<S>::deal(n_, [&](int j) {
+    const auto r = position_.template at<T>(kA), inverse = position_.template at<T>(kInverse);
+    gpu::deal_to_blocks<S>(group_, n_, [&](int j) {
 #pragma unroll 8
       for (int i = 0; i <= j; ++i) {
         squares = plus_square(squares, r(i, j) * size.scale);
@@ -105,7 +106,7 @@ class LeastSquares {
   // the tile's unused triangle. The longest go first.
   BATCHLA_INLINE void substitute(Binade<Real> size, Real& squares, Real& inverse_squares) const {
     const auto& r = jacobi_.matrix;
-    deal<S>(S.width + kN, [&](int job) {
+    group_.deal(S.width + kN, [&](int job) {
       const bool is_rhs = job < S.width;
       const int end = is_rhs ? kN : S.width + kN - 1 - job;
       T* const y = is_rhs ? &x_(0, job) : &r(end, 0);
@@ -116,7 +117,7 @@ class LeastSquares {
         squares = plus_square(squares, r(end, end) * size.scale);
         inverse_squares = plus_square(inverse_squares, last);
       }
-      const int top = smaller(kN - 1, S.width + kN - 1 - (job - G::lane())) / kBand * kBand;
+      const int top = smaller(kN - 1, S.width + kN - 1 - (job - group_.lane())) / kBand * kBand;
 #pragma unroll 1
       for (int i = top; i >= 0; i -= kBand) {
         if (i >= end) continue;
@@ -148,12 +149,12 @@ class LeastSquares {
 
   // From the first `rank` of the orthogonal rows.
   BATCHLA_INLINE void truncate(int rank, const Scaling<Real>& scaling, bool wanted) const {
-    deal<S>(wanted ? rank * nrhs_ : 0, [&](int e) {
+    group_.deal(wanted ? rank * nrhs_ : 0, [&](int e) {
       T& c = jacobi_.rhs(e / nrhs_, e % nrhs_);
       c = -quotient(c, scaling.undo(jacobi_.lengths(e / nrhs_)));
     });
-    G::sync();
-    deal<S>(wanted ? n_ * nrhs_ : 0, [&](int e) {
+    group_.sync();
+    group_.deal(wanted ? n_ * nrhs_ : 0, [&](int e) {
       const int i = e % n_, j = e / n_;
       T sum = T(0);
       for (int l = 0; l < rank; ++l) {
@@ -166,11 +167,11 @@ class LeastSquares {
 
   BATCHLA_INLINE void store_residuals(int rank, bool good) {
     const Strided<T> c = position_.template at<T>(kB);
-    const Strided<Real> residuals = position_.template at<Real>(kY);
+    const Strided<Real> residuals = position_.template at<Real>(kResiduals);
 #pragma unroll 1
     for (int j = 0; j < call_.operands[kB].cols; ++j) {
       Real sum = 0;
-      deal<S>(call_.operands[kB].rows - rank, [&](int below) {
+      group_.deal(call_.operands[kB].rows - rank, [&](int below) {
         const int i = rank + below;
         sum = plus_square(sum, i < n_ ? jacobi_.rhs(i, j) : c(i, j));
       });
@@ -179,6 +180,7 @@ class LeastSquares {
     }
   }
 
+  const Group<S> group_;
   const Call& call_;
   const gpu::Position<S> position_;
   Iteration jacobi_;

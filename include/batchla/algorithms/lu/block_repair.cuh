@@ -1,16 +1,15 @@
 // A plain LU in global memory, a block to a matrix, for those that a vendor's routine got wrong.
 #pragma once
 
+#include "batchla/algorithms/lu/layout.hpp"
 #include "batchla/math/divisor.hpp"
-#include "batchla/passes/factors.hpp"
-#include "batchla/simt/spec.hpp"
+#include "batchla/simt/group.cuh"
 
 namespace batchla::gpu {
 
 // The first of the largest in column k, from row k down. The block's size is a power of two.
 template <class T, int Threads>
-BATCHLA_INLINE int block_pivot(Strided<T> a, int rows, int k) {
-  __shared__ int best[Threads];
+BATCHLA_INLINE int block_pivot(Strided<T> a, int rows, int k, int* best) {
   const auto better = [&](int i, int other) {
     const auto size = magnitude(a(i, k)), other_size = magnitude(a(other, k));
     return other_size > size || (other_size == size && other < i) ? other : i;
@@ -47,13 +46,11 @@ BATCHLA_INLINE bool pivoted_badly(Strided<T> lu, int m, int n) {
 }
 
 // Whether P A and L U give different products with a vector, or a pivot is above its own row. A
-// false failure_flag only costs time.
+// needless repair only costs time.
 template <class T, int Threads>
-BATCHLA_INLINE bool disagree(Strided<T> a, Strided<T> lu, Strided<int> pivots, int m, int n) {
+BATCHLA_INLINE bool disagree(Strided<T> a, Strided<T> lu, Strided<int> pivots, int m, int n,
+                             int& size, T* y) {
   using Real = RealOf<T>;
-  __shared__ Real memory[kMaxVerified * sizeof(T) / sizeof(Real)];
-  __shared__ int size;
-  T* const y = reinterpret_cast<T*>(memory);
   const int steps = smaller(m, n);
   const auto weight = [&](int j) { return 1 + Real(j) / n; };
   if (threadIdx.x == 0) size = 0;
@@ -81,30 +78,37 @@ BATCHLA_INLINE bool disagree(Strided<T> a, Strided<T> lu, Strided<int> pivots, i
 
 // kX and kPivots, counted from 1, hold a vendor's factors of kA, and kPrior its info. Replaces them
 // where that is not 0, where the pivots were badly chosen, or with `verify` where they are wrong.
-template <class T, int Threads>
-BATCHLA_INLINE void refactor(const Call& call, bool verify) {
+template <class T, Spec S>
+BATCHLA_INLINE void repair_lu(Group<S> group, const Call& call, bool verify) {
+  constexpr int kThreads = S.threads();
+  constexpr RepairLayout kLayout{S, true};
+  int* const candidates = group.template shared<int>(kLayout.candidates);
   const auto source = call.matrix<T>(kA, blockIdx.x), a = call.matrix<T>(kX, blockIdx.x);
   const auto pivots = call.matrix<int>(kPivots, blockIdx.x);
   const int m = call.operands[kA].rows, n = call.operands[kA].cols;
   const bool pivoting = !(call.flags & kNoPivoting);
   bool wrong = call.prior(blockIdx.x) != 0;
   if (pivoting && !wrong && (Traits<T>::kComplex || verify)) {
-    wrong = pivoted_badly<T, Threads>(a, m, n);
+    wrong = pivoted_badly<T, kThreads>(a, m, n);
   }
-  if (pivoting && !wrong && verify) wrong = disagree<T, Threads>(source, a, pivots, m, n);
+  if (pivoting && !wrong && verify) {
+    wrong =
+        disagree<T, kThreads>(source, a, pivots, m, n, *group.template shared<int>(kLayout.size),
+                              group.template shared<T>(kLayout.product));
+  }
   if (!wrong) return;
 
-  each_in_corner<Threads>(0, m, n, [&](int i, int j) { a(i, j) = source(i, j); });
+  each_in_corner<kThreads>(0, m, n, [&](int i, int j) { a(i, j) = source(i, j); });
   for (int k = 0; k < smaller(m, n); ++k) {
-    const int pivot = pivoting ? block_pivot<T, Threads>(a, m, k) : k;
+    const int pivot = pivoting ? block_pivot<T, kThreads>(a, m, k, candidates) : k;
     if (threadIdx.x == 0) pivots(k) = pivot + 1;
-    for (int j = threadIdx.x; j < n && pivot != k; j += Threads)
+    for (int j = threadIdx.x; j < n && pivot != k; j += kThreads)
       swap_if(true, a(k, j), a(pivot, j));
     __syncthreads();
     const Divisor<T> divisor = pivot_divisor(a(k, k));
-    for (int i = k + 1 + threadIdx.x; i < m; i += Threads) a(i, k) = divisor.finite(a(i, k));
+    for (int i = k + 1 + threadIdx.x; i < m; i += kThreads) a(i, k) = divisor.finite(a(i, k));
     __syncthreads();
-    each_in_corner<Threads>(
+    each_in_corner<kThreads>(
         k + 1, m, n, [&](int i, int j) { a(i, j) = minus_product(a(i, j), a(i, k), a(k, j)); });
   }
 }

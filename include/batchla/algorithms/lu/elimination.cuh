@@ -1,31 +1,38 @@
-// Gaussian elimination in a team's registers.
+// Right-looking Gaussian elimination with partial pivoting, in a team's registers.
 //
-// For an inverse, the rows above the diagonal are eliminated too, as Gauss and Jordan did. Each
-// column that is done then holds a column of the inverse, with rows not yet divided by their
-// pivots.
+// Rows are dealt to lanes and columns to warps. The warp that owns column k finds its pivot and its
+// multipliers, and the others get them through shared memory, so a step takes one barrier at most.
+//
+// For an inverse, the rows above the diagonal are eliminated too (Gauss-Jordan). Each column that
+// is done then holds a column of the inverse, with rows not yet divided by their pivots.
 #pragma once
 
+#include "batchla/algorithms/factorization/tiles.cuh"
+#include "batchla/algorithms/lu/layout.hpp"
 #include "batchla/algorithms/lu/pivoting.cuh"
 
 namespace batchla::team {
 
 template <class T, Spec S>
 class Elimination {
-  using G = Group<S>;
   using A = Panel<T, S, S.cols>;
   static constexpr int kRows = A::kRows, kCols = A::kCols;
-  static constexpr bool kJordan = S.inverts_by_elimination();
+  static constexpr bool kJordan = inverts_by_elimination(S);
+  static constexpr gpu::LuLayout kLayout{S};
 
  public:
   A a;
   RowOrder<T, S> order;
 
+  BATCHLA_INLINE explicit Elimination(Group<S> group) : a(group), order(group), group_(group) {}
+
   // Works on `a` in place, from each warp's column C on. The pivots go to their tile, and U's
   // diagonal to the matrix's tile.
   //
   // Registers cannot be indexed, so a step is compiled for one column, C. To keep the code within
-  // the instruction cache, the columns up to `kEnd` take turns there, and end where they began.
-  // In one warp, Gauss-Jordan's turns cost nothing. In several, long turns cost registers.
+  // the instruction cache, one rolled loop serves the columns up to `kEnd`: each is rotated into
+  // that place for its step, and all end where they began. In one warp, Gauss-Jordan can roll all
+  // of its columns at no cost. In several, a long rotation costs registers.
   template <int C = 0>
   BATCHLA_INLINE void run() {
     constexpr int kRolled = !kJordan ? S.rolled : S.warps > 1 ? smaller(S.rolled, 4) : kCols;
@@ -65,7 +72,7 @@ class Elimination {
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) column[r] = a.values[r][C];
     const Pivot<T> pivot = order.find(k, column);
-    if (G::lane() == 0) {
+    if (group_.lane() == 0) {
       tiles_.pivots(k) = order.position_of(pivot.key);
       tiles_.matrix(k, k) = pivot.value;
     }
@@ -97,15 +104,15 @@ class Elimination {
 
   // From the column's owner to the other warps. With two buffers, one barrier a step is enough.
   BATCHLA_INLINE void share(int k, bool owner, int& pivot, T (&multipliers)[kRows]) const {
-    int& key = G::template shared<int>(G::kLayout.pivot_keys)[k & 1];
-    T* const column =
-        G::template shared<T>(G::kLayout.multipliers) + (k & 1) * kRows * gpu::kWarp + G::lane();
-    if (owner && G::lane() == 0) key = pivot;
+    int& key = group_.template shared<int>(kLayout.pivot_keys)[k & 1];
+    T* const column = group_.template shared<T>(kLayout.multipliers) +
+                      (k & 1) * kRows * gpu::kWarp + group_.lane();
+    if (owner && group_.lane() == 0) key = pivot;
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) {
       if (owner) column[r * gpu::kWarp] = multipliers[r];
     }
-    G::sync();
+    group_.sync();
     pivot = key;
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) multipliers[r] = column[r * gpu::kWarp];
@@ -116,7 +123,7 @@ class Elimination {
     T value = a.values[0][c];
     BATCHLA_UNROLL
     for (int r = 1; r < kRows; ++r) value = order.holds(r, pivot) ? a.values[r][c] : value;
-    return G::broadcast(value, pivot);
+    return group_.broadcast(value, pivot);
   }
 
   BATCHLA_INLINE void subtract(int c, const T (&multipliers)[kRows], T above) {
@@ -126,8 +133,9 @@ class Elimination {
     }
   }
 
-  gpu::Tiles<T, S> tiles_;
-  const int warp_ = S.warps == 1 ? 0 : gpu::uniform(G::warp());
+  Group<S> group_;
+  gpu::Tiles<T, S> tiles_{group_};
+  const int warp_ = S.warps == 1 ? 0 : gpu::uniform(group_.warp());
 };
 
 }  // namespace batchla::team

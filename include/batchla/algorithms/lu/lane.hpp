@@ -1,4 +1,5 @@
-// LU with partial pivoting, with one matrix in each lane.
+// P A = L U by right-looking elimination with partial pivoting, and the solves and determinant that
+// follow from it. Each lane has one matrix, of any shape and rank.
 #pragma once
 
 #include "batchla/algorithms/factorization/lane.hpp"
@@ -15,7 +16,7 @@ class Lu : public Factors<T, Rows, Cols> {
   using Base::diagonal_;
 
  public:
-  static constexpr int kFamily = 0;  // The flag that selects the algorithm.
+  static constexpr int kFamily = kLuFamily;
 
   using Base::a;
   using Base::Base;

@@ -1,13 +1,13 @@
 // Partial pivoting for rows that never move.
 //
-// Each row has a key, which holds the position that LAPACK's exchanges would have given it. The
-// key of a row that may still become a pivot is laid out to be a mask as well:
+// Each row has a *pivot key*, which holds the position that LAPACK's exchanges would have given it.
+// The key of a row that may still become a pivot is laid out to be a mask as well:
 //
 //   0 | ones | position, inverted | lane
 //
-// Masking an element's leading bits with it gives a key. The largest key belongs to the largest
-// element, or among equals to the first, and names the lane that holds it. A row that has been a
-// pivot, or is padding, has the key ~position, and its keys are negative.
+// Masking an element's leading bits with it gives that row's *bid*. The highest bid belongs to the
+// largest element, or among equals to the first, and names the lane that holds it. A row that has
+// been a pivot, or is padding, has the key ~position, and its bids are negative.
 #pragma once
 
 #include "batchla/math/divisor.hpp"
@@ -24,16 +24,16 @@ struct Pivot {
 
 template <class T, Spec S>
 class RowOrder {
-  using G = Group<S>;
-  using A = Panel<T, S, S.cols>;
+  using A = Distribution<S, S.cols>;
   static constexpr int kRows = A::kRows, kLargest = 0x7fffffff;
   static constexpr int kPositionBits = (power_of_two_from(S.rows) - 1) * S.lanes;
   static constexpr int kSizeBits = kLargest & ~kPositionBits & ~(S.lanes - 1);
 
  public:
-  BATCHLA_INLINE RowOrder() {
+  BATCHLA_INLINE explicit RowOrder(Group<S> group) : group_(group) {
+    const A a(group);
     BATCHLA_UNROLL
-    for (int r = 0; r < kRows; ++r) keys_[r] = A::has_row(r) ? key_at(A::row(r)) : ~0;
+    for (int r = 0; r < kRows; ++r) keys_[r] = a.has_row(r) ? key_at(a.row(r)) : ~0;
   }
 
   static BATCHLA_INLINE int position_of(int key) {
@@ -54,7 +54,7 @@ class RowOrder {
       return highest_bid(column, [&](int r) { return holds(r, key_at(k)); });
     }
     Pivot<T> pivot = highest_bid(column, [](int) { return true; });
-    // Keys hold only leading bits. In the rare case that a loser is larger, those rows try again.
+    // Bids hold only leading bits. In the rare case that a loser is larger, those rows try again.
     RealOf<T> own_largest = 0;
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) {
@@ -80,8 +80,8 @@ class RowOrder {
   }
 
  private:
-  static BATCHLA_INLINE int key_at(int position) {
-    return (kSizeBits | kPositionBits | G::lane()) - position * S.lanes;
+  BATCHLA_INLINE int key_at(int position) const {
+    return (kSizeBits | kPositionBits | group_.lane()) - position * S.lanes;
   }
 
   template <class Competes>
@@ -100,11 +100,12 @@ class RowOrder {
       value = r == 0 || bid > best ? column[r] : value;
       best = r == 0 ? bid : max(best, bid);
     }
-    best = G::maximum(best);
-    value = G::broadcast(value, best);
+    best = group_.maximum(best);
+    value = group_.broadcast(value, best);
     return {best | kSizeBits, value, Divisor<T>(value)};
   }
 
+  Group<S> group_;
   int keys_[kRows];
 };
 

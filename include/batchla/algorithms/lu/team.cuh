@@ -1,5 +1,8 @@
-// LU and what follows from it, with one matrix to a team. Factors are made in registers, and
-// read from the matrix's tile.
+// P A = L U, and the solves, inverse and determinant that follow from it, with one matrix to a
+// team.
+//
+// The matrix is in its tile, and may have any shape and rank. It is factored in registers, by
+// elimination.cuh. A solve reads the factors from the tile.
 #pragma once
 
 #include "batchla/algorithms/lu/elimination.cuh"
@@ -10,15 +13,16 @@ namespace batchla::team {
 
 template <class T, Spec S>
 class Lu {
-  using G = Group<S>;
-  using A = Panel<T, S, S.cols>;
-  static constexpr int kRows = A::kRows;
+  static constexpr int kRows = S.rows_per_lane();
+  static constexpr gpu::LuLayout kLayout{S};
 
  public:
+  BATCHLA_INLINE explicit Lu(Group<S> group) : group_(group) {}
+
   BATCHLA_INLINE int factor() {
     const bool finite = load_is_finite();
     work_.run();
-    G::sync();
+    group_.sync();
     return info_of_factors(finite);
   }
 
@@ -26,10 +30,10 @@ class Lu {
   BATCHLA_INLINE int adopt(bool known, int prior) {
     const int info = known ? prior : info_of_factors(load_is_finite());
     bool valid = true;
-    each_step<S>([&](int k) { valid &= unsigned(tiles_.pivots(k)) < S.rows; });
-    valid = G::ballot(!valid) == 0;
+    each_step<S>(group_, [&](int k) { valid &= unsigned(tiles_.pivots(k)) < S.rows; });
+    valid = group_.ballot(!valid) == 0;
     BATCHLA_UNROLL
-    for (int r = 0; r < kRows; ++r) source_[r] = A::row(r);
+    for (int r = 0; r < kRows; ++r) source_[r] = work_.a.row(r);
 #pragma unroll 4
     for (int k = valid && has_columns_ ? S.steps() - 1 : -1; k >= 0; --k) {
       const int pivot = tiles_.pivots(k);
@@ -40,7 +44,7 @@ class Lu {
   }
 
   BATCHLA_INLINE void write_factors(bool good) {
-    G::sync();
+    group_.sync();
     work_.a.each([&](T x, int r, int j) {
       tiles_.matrix(work_.order.position(r), j) = good ? x : not_a_number<T>();
     });
@@ -48,11 +52,13 @@ class Lu {
 
   BATCHLA_INLINE Determinant<T> determinant() const {
     Determinant<T> det;
-    each_step<S>([&](int k) { det.multiply_by_pivot(tiles_.matrix(k, k), tiles_.pivots(k) != k); });
+    each_step<S>(group_,
+                 [&](int k) { det.multiply_by_pivot(tiles_.matrix(k, k), tiles_.pivots(k) != k); });
     BATCHLA_UNROLL
     for (int d = S.lanes / 2; d > 0; d /= 2) {
-      const int other = G::lane() ^ d;
-      det.multiply({G::broadcast(det.significand, other), G::broadcast(det.exponent, other)});
+      const int other = group_.lane() ^ d;
+      det.multiply(
+          {group_.broadcast(det.significand, other), group_.broadcast(det.exponent, other)});
     }
     return det;
   }
@@ -62,7 +68,7 @@ class Lu {
     write_factors(true);
     const auto order = order_of_rows();
     BATCHLA_UNROLL
-    for (int r = 0; r < kRows; ++r) source_[r] = A::has_row(r) ? order(A::row(r)) : 0;
+    for (int r = 0; r < kRows; ++r) source_[r] = work_.a.has_row(r) ? order(work_.a.row(r)) : 0;
   }
 
   // Finishes Gauss-Jordan. Exchanges of the matrix's rows are exchanges of the inverse's columns.
@@ -85,10 +91,10 @@ class Lu {
       const T x = kTransposed ? tiles_.matrix(j, i) : tiles_.matrix(i, j);
       return S.flags & kConjugate ? conjugate(x) : x;
     };
-    const auto from = [&](int r) { return kTransposed ? A::row(r) : source_[r]; };
-    const auto to = [&](int r) { return kTransposed ? source_[r] : A::row(r); };
+    const auto from = [&](int r) { return kTransposed ? work_.a.row(r) : source_[r]; };
+    const auto to = [&](int r) { return kTransposed ? source_[r] : work_.a.row(r); };
     if (!has_columns_) return;
-    solve_tile<T, S>(first_col, good, from, to, [&](RhsPanel<T, S>& x) {
+    solve_tile(tiles_, first_col, good, from, to, [&](RhsPanel<T, S>& x) {
       substitute<true, !kTransposed>(x, entry);
       substitute<false, kTransposed>(x, entry);
     });
@@ -97,28 +103,30 @@ class Lu {
  private:
   // Which row of the matrix came to each position. This is a barrier too.
   BATCHLA_INLINE auto order_of_rows() const {
-    const gpu::Tile<int, S, S.rows, 1> order(G::kLayout.order);
+    const gpu::Tile<int, S, S.rows, 1> order(group_, kLayout.order);
     BATCHLA_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      if (G::warp() == 0 && A::has_row(r)) order(work_.order.position(r)) = A::row(r);
+      if (group_.warp() == 0 && work_.a.has_row(r)) order(work_.order.position(r)) = work_.a.row(r);
     }
-    G::sync();
+    group_.sync();
     return order;
   }
 
   BATCHLA_INLINE bool load_is_finite() {
-    work_.a.fill([&](int r, int j) { return tiles_.matrix(A::row(r), j); });
+    work_.a.fill([&](int r, int j) { return tiles_.matrix(work_.a.row(r), j); });
     return work_.a.all_finite();
   }
 
   BATCHLA_INLINE int info_of_factors(bool finite) const {
-    const int info = first_step_where<S>([&](int k) { return is_zero(tiles_.matrix(k, k)); });
+    const int info =
+        first_step_where<S>(group_, [&](int k) { return is_zero(tiles_.matrix(k, k)); });
     return finite ? info : kNotFinite;
   }
 
-  gpu::Tiles<T, S> tiles_;
-  Elimination<T, S> work_;
-  const bool has_columns_ = has_rhs<S>();
+  Group<S> group_;
+  gpu::Tiles<T, S> tiles_{group_};
+  Elimination<T, S> work_{group_};
+  const bool has_columns_ = has_rhs<S>(group_);
   int source_[kRows];  // The row of the matrix that became each of this lane's rows of the factors.
 };
 

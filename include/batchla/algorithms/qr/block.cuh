@@ -1,4 +1,8 @@
-// QR and what follows from it for matrices of any size, with one matrix to a block.
+// A P = Q R by Householder's reflectors, and products and solves with the factors, for matrices of
+// any size, with one to a block.
+//
+// It is unblocked: the block makes one reflector, and applies it to the trailing columns. With
+// kColumnPivoting, each step first measures those columns anew, and takes the longest.
 #pragma once
 
 #include "batchla/algorithms/qr/householder.cuh"
@@ -11,7 +15,8 @@ class Qr {
   static constexpr bool kPivoting = S.flags & kColumnPivoting;
 
  public:
-  BATCHLA_INLINE explicit Qr(const Call& call) : call_(call), work_(call, blockIdx.x) {}
+  BATCHLA_INLINE Qr(gpu::Group<S> group, const Call& call)
+      : call_(call), work_(group, call, blockIdx.x) {}
 
   // The block has room for `held` columns.
   BATCHLA_INLINE void run(int held) {
@@ -19,9 +24,9 @@ class Qr {
     const int info = S.flags & kFactored ? adopt() : factor();
     if (threadIdx.x == 0 && blockIdx.y == 0) call_.report(blockIdx.x, info);
     good_ = info == 0;
-    if constexpr (S.routine == kFactor || S.routine == kRepairQr) {
+    if constexpr (S.routine == kQrFactor || S.routine == kRepairQr) {
       store(kX, [&](int i, int j) { return work_.columns[j][i]; });
-    } else if constexpr (S.routine == kSolve || S.routine == kApplyQ) {
+    } else if constexpr (S.routine == kQrSolve || S.routine == kApplyQ) {
       const int width = held - 1, nrhs = call_.operands[kX].cols;
 #pragma unroll 1
       for (int64 first = int64(blockIdx.y) * width; first < nrhs; first += gridDim.y * width) {
@@ -31,7 +36,7 @@ class Qr {
       if constexpr (S.flags & kFactored) {
         work_.columns.fetch(a_, m_, steps_);
       } else {
-        store(kY, [&](int i, int j) { return i <= j ? work_.columns[j][i] : T(0); });
+        store(kR, [&](int i, int j) { return i <= j ? work_.columns[j][i] : T(0); });
       }
       if constexpr (S.routine == kFormQ) form_q();
     }
@@ -71,7 +76,7 @@ class Qr {
 
   BATCHLA_INLINE int adopt() {
     const int prior = call_.prior(blockIdx.x);
-    if constexpr (S.routine != kSolve) return prior;
+    if constexpr (S.routine != kQrSolve) return prior;
     int first = n_;
     work_.each_row(0, n_, [&](int k) {
       if (is_zero(a_(k, k))) first = smaller(first, k);

@@ -1,10 +1,12 @@
 // Columns of any length that a block works on, and how its threads share them out.
 //
 // The last columns, which a factorization visits most, are in shared memory. Those that do not fit
-// there are in the scratch operand kZ. A subgroup shares each column.
+// there are in scratch memory. A subgroup shares each column.
 #pragma once
 
+#include "batchla/algorithms/qr/layout.hpp"
 #include "batchla/simt/access.cuh"
+#include "batchla/simt/group.cuh"
 #include "batchla/simt/subgroups.cuh"
 
 namespace batchla::block {
@@ -13,7 +15,7 @@ using gpu::kWarp;
 using gpu::Spec;
 using gpu::Subgroups;
 
-// With the count known first, the loads of several turns are in flight together.
+// With the count known first, the loads of several rounds are in flight together.
 template <class Visit>
 BATCHLA_INLINE void each_index(unsigned first, unsigned end, unsigned step, Visit visit) {
   const int count = first < end ? ceil_div(end - first, step) : 0;
@@ -24,13 +26,14 @@ BATCHLA_INLINE void each_index(unsigned first, unsigned end, unsigned step, Visi
 template <class T, Spec S>
 class Columns {
  public:
-  BATCHLA_INLINE Columns(const Call& call, int64 index)
-      : rows_(call.operands[kA].rows),
-        far_count_(call.operands[kZ].cols),
-        far_(call.matrix<T>(kZ, index)) {}
+  BATCHLA_INLINE Columns(gpu::Group<S> group, const Call& call, int64 index)
+      : group_(group),
+        rows_(call.operands[kA].rows),
+        far_count_(call.operands[kWork].cols),
+        far_(call.matrix<T>(kWork, index)) {}
 
   BATCHLA_INLINE T* operator[](int j) const {
-    T* const near = gpu::Group<S>::template shared<T>(gpu::kReductionBytes);
+    T* const near = group_.template shared<T>(gpu::kReductionBytes);
     return j < far_count_ ? &far_(0, j) : near + (j - far_count_) * int(column_stride(S, rows_));
   }
 
@@ -55,7 +58,7 @@ class Columns {
       each_index(top, rows, step, [&](int i) { gpu::start_copy((*this)[j][i], x(i, j)); });
     });
     relay(x, far_, rows, smaller(far_count_, cols), x);
-    gpu::finish_copies<S>();
+    group_.finish_copies();
   }
 
   // Sets x to `value(i, j)`, or to NaN, and waits for the block.
@@ -99,6 +102,7 @@ class Columns {
     });
   }
 
+  gpu::Group<S> group_;
   int rows_, far_count_;
   Strided<T> far_;
 };

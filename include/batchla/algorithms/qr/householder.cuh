@@ -18,8 +18,8 @@ class Householder {
   const Columns<T, S> columns;
   const int rows;
 
-  BATCHLA_INLINE Householder(const Call& call, int64 index)
-      : columns(call, index), rows(call.operands[kA].rows) {}
+  BATCHLA_INLINE Householder(gpu::Group<S> group, const Call& call, int64 index)
+      : columns(group, call, index), rows(call.operands[kA].rows), subgroups_(group, 0) {}
 
   // Overwrites column k with its reflector, and returns tau.
   BATCHLA_INLINE T make_reflector(int k) {
@@ -34,7 +34,7 @@ class Householder {
   BATCHLA_INLINE void reflect(const T* v, T scale, int k, int first, int end) {
 #pragma unroll 1
     for (int j = first; j < end && !is_zero(scale); j += Subgroup::kCount * kChunk) {
-      reflect_chunk(v, scale, k, j + Subgroup::index(), end);
+      reflect_chunk(v, scale, k, j + subgroups_.index(), end);
     }
     __syncthreads();
   }
@@ -52,7 +52,7 @@ class Householder {
     int longest = k;
 #pragma unroll 1
     for (int first = k; first < end; first += Subgroup::kCount) {
-      const int j = smaller(first + Subgroup::index(), end - 1);
+      const int j = smaller(first + subgroups_.index(), end - 1);
       const Real other = magnitude(reflector(k, j).head);
       if (other > length) length = other, longest = j;
     }
@@ -68,10 +68,10 @@ class Householder {
   BATCHLA_INLINE void eliminate_above(const T* r, int k, int end) const {
     const Divisor<T> pivot = pivot_divisor(r[k]);
 #pragma unroll 1
-    for (int j = Subgroup::index(); j < end; j += Subgroup::kCount) {
+    for (int j = subgroups_.index(); j < end; j += Subgroup::kCount) {
       T* const x = columns[j];
       const T known = pivot(x[k]);
-      for (int i = Subgroup::member(); i < k; i += S.splits)
+      for (int i = subgroups_.member(); i < k; i += S.splits)
         x[i] = minus_product(x[i], r[i], known);
     }
     __syncthreads();
@@ -92,7 +92,7 @@ class Householder {
   BATCHLA_INLINE Reflector<T> reflector(int k, int j) {
     const T* const x = columns[j];
     const auto each = [&](auto visit) {
-      each_index(k + 1 + Subgroup::member(), rows, S.splits, [&](int i) { visit(x[i]); });
+      each_index(k + 1 + subgroups_.member(), rows, S.splits, [&](int i) { visit(x[i]); });
     };
     return {x[k], each, subgroups_};
   }
@@ -106,8 +106,8 @@ class Householder {
     BATCHLA_UNROLL
     for (int c = 0; c < kChunk; ++c) {
       const int j = first + c * Subgroup::kCount;
-      at[c] = columns[smaller(j, end - 1)] + k + Subgroup::member();
-      heights[c] = j < end ? rows - k - Subgroup::member() : 0;
+      at[c] = columns[smaller(j, end - 1)] + k + subgroups_.member();
+      heights[c] = j < end ? rows - k - subgroups_.member() : 0;
       sums[c] = T(0);
     }
     const auto each = [&](int top, auto visit) {
@@ -119,10 +119,11 @@ class Householder {
     };
     const auto read = [&](int top) {
       each(top, [&](int r, int c, bool inside) {
-        if (c == 0) v[r] = inside ? (reflector + k + Subgroup::member() + top)[r * S.splits] : T(0);
+        if (c == 0)
+          v[r] = inside ? (reflector + k + subgroups_.member() + top)[r * S.splits] : T(0);
         x[c][r] = inside ? (at[c] + top)[r * S.splits] : T(0);
       });
-      if (top + Subgroup::member() == 0) v[0] = T(1);
+      if (top + subgroups_.member() == 0) v[0] = T(1);
     };
 
     int top = 0;

@@ -1,4 +1,5 @@
-// Householder QR, with one matrix in each lane.
+// A P = Q R by Householder's reflectors, with LAPACK's signs and packed form, and products and
+// solves with the factors. Each lane has one matrix, of any shape and rank.
 #pragma once
 
 #include "batchla/algorithms/factorization/lane.hpp"
@@ -15,7 +16,7 @@ class Qr : public Factors<T, Rows, Cols> {
   using Column = Matrix<T, Rows>;
 
  public:
-  static constexpr int kFamily = kHouseholder;
+  static constexpr int kFamily = kQrFamily;
 
   using Base::a;
   using Base::Base;
@@ -46,7 +47,7 @@ class Qr : public Factors<T, Rows, Cols> {
 
   // Takes the members as factors whose own info is `prior`, and returns the routine's info.
   BATCHLA_INLINE Index adopt(int routine, int flags, Index prior) {
-    if (routine != kSolve) return prior;
+    if (routine != kQrSolve) return prior;
     this->adopt_diagonal(true, prior);
     Index info = select(is_zero(prior), this->first_zero_pivot(), prior);
     BATCHLA_UNROLL
@@ -70,7 +71,7 @@ class Qr : public Factors<T, Rows, Cols> {
         if (routine != kFormQ || k <= j) reflect(k, tau[k], entry);
       }
     }
-    if (routine != kSolve) return;
+    if (routine != kQrSolve) return;
     substitute<false>(
         x, steps(), [&](int i, int k) { return a(i, k); },
         [&](int i, T y) { return this->diagonal_[i](y); });

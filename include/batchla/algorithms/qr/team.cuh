@@ -1,5 +1,9 @@
-// Householder QR, with one matrix to a team. Each reflector goes to the matrix's tile as it is
-// made, and is read from there by everything that applies it.
+// A = Q R by Householder's reflectors, and products and solves with the factors, with one matrix to
+// a team.
+//
+// The matrix is in its tile, and may have any shape and rank. The trailing matrix is in registers,
+// where `splits` lanes share each column. Each reflector goes to the tile as it is made, and is
+// read from there by everything that applies it.
 #pragma once
 
 #include "batchla/algorithms/substitution/team.cuh"
@@ -18,50 +22,54 @@ class Qr {
   static constexpr int kPhases = Q::kCols, kPhaseSteps = A::kAcross;
 
  public:
+  BATCHLA_INLINE explicit Qr(Group<S> group) : group_(group) {}
+
   BATCHLA_INLINE int factor() {
-    A a;
-    a.fill([&](int r, int j) { return tiles_.matrix(A::row(r), j); });
+    A a(group_);
+    a.fill([&](int r, int j) { return tiles_.matrix(a.row(r), j); });
     const bool finite = a.all_finite();
     factor_from<0>(a);
-    G::sync();
+    group_.sync();
     a.each([&](T x, int r, int j) {
-      if (A::row(r) < j) tiles_.matrix(A::row(r), j) = x;
+      if (a.row(r) < j) tiles_.matrix(a.row(r), j) = x;
     });
     return finite ? 0 : kNotFinite;
   }
 
   // Takes the tiles as factors whose own info is `prior`, and returns the routine's info.
   BATCHLA_INLINE int adopt(bool, int prior) const {
-    if constexpr (S.routine != kSolve) return prior;
-    const int zero = first_step_where<S>([&](int k) { return is_zero(tiles_.matrix(k, k)); });
-    const int bad = first_step_where<S>([&](int k) { return unsigned(column_at(k)) >= S.cols; });
+    if constexpr (S.task != kSolve) return prior;
+    const int zero =
+        first_step_where<S>(group_, [&](int k) { return is_zero(tiles_.matrix(k, k)); });
+    const int bad =
+        first_step_where<S>(group_, [&](int k) { return unsigned(column_at(k)) >= S.cols; });
     return bad ? kBadPivots : prior ? prior : zero;
   }
 
   // They are in the tiles already.
   BATCHLA_INLINE void write_factors(bool good) const {
-    G::sync();
+    group_.sync();
     if (good) return;
 #pragma unroll 1
-    for (int e = G::member(); e < S.rows * S.cols; e += G::kMembers) {
+    for (int e = group_.member(); e < S.rows * S.cols; e += G::kMembers) {
       tiles_.matrix(e / S.cols, e % S.cols) = not_a_number<T>();
       if (e < S.steps()) tiles_.tau(e) = not_a_number<T>();
     }
   }
 
   BATCHLA_INLINE void solve(int first_col, bool good) const {
-    if constexpr (S.forms_q_in_place()) {
-      Q q;
-      q.fill([](int r, int j) { return T(Q::row(r) == j); });
+    if constexpr (forms_q_in_place(S)) {
+      Q q(group_);
+      q.fill([&](int r, int j) { return T(q.row(r) == j); });
       accumulate_from<kPhases - 1>(q);
-      G::sync();
-      q.each([&](T x, int r, int j) { tiles_.rhs(Q::row(r), j) = good ? x : not_a_number<T>(); });
-    } else if (has_rhs<S>()) {
-      const auto from = [](int r) { return RhsPanel<T, S>::row(r); };
+      group_.sync();
+      q.each([&](T x, int r, int j) { tiles_.rhs(q.row(r), j) = good ? x : not_a_number<T>(); });
+    } else if (has_rhs<S>(group_)) {
+      const auto from = [&](int r) { return Distribution<S, 1>(group_).row(r); };
       const auto to = [&](int r) {
         return good && from(r) < S.cols ? column_at(from(r)) : from(r);
       };
-      solve_tile<T, S>(first_col, good, from, to, [&](RhsPanel<T, S>& x) { transform(x); });
+      solve_tile(tiles_, first_col, good, from, to, [&](RhsPanel<T, S>& x) { transform(x); });
     }
   }
 
@@ -90,12 +98,12 @@ class Qr {
       if (warp_ == A::warp_of(k)) {
         BATCHLA_UNROLL
         for (int r = kFirst / S.splits; r < A::kRows; ++r) {
-          if (A::col(C) == k && A::has_row(r)) tiles_.matrix(A::row(r), k) = a.values[r][C];
+          if (a.col(C) == k && a.has_row(r)) tiles_.matrix(a.row(r), k) = a.values[r][C];
         }
         __syncwarp();
         make_reflector<kFirst, end_of(C)>(k);
       }
-      G::sync();
+      group_.sync();
       reflect<kFirst, end_of(C), C>(a, k, conjugate(tiles_.tau(k)));
     }
     if constexpr (C + 1 < kPhases) factor_from<C + 1>(a);
@@ -118,34 +126,37 @@ class Qr {
       const int k = kAdjoint ? step : S.steps() - 1 - step;
       reflect<0, S.steps(), 0>(x, k, kAdjoint ? conjugate(tiles_.tau(k)) : tiles_.tau(k));
     }
-    if constexpr (S.routine == kSolve) {
+    if constexpr (S.task == kSolve) {
       substitute<false, false>(x, [&](int i, int j) { return tiles_.matrix(i, j); });
     }
   }
 
   // Here and below, k is known to be from `First` to before `End`, which settles for most of a
   // thread's rows whether they lie below it.
-  template <class X, int End>
-  static BATCHLA_INLINE bool is_below(int r, int k) {
-    return X::has_row(r) && (r * X::kSplits >= End || X::row(r) > k);
+  template <int End, class X>
+  static BATCHLA_INLINE bool is_below(const X& x, int r, int k) {
+    return x.has_row(r) && (r * X::kSplits >= End || x.row(r) > k);
   }
 
   template <int First, int End>
   BATCHLA_INLINE void make_reflector(int k) const {
-    using X = Panel<T, S, 1>;
+    using X = Distribution<S, 1>;
+    const X column(group_);
     T x[X::kRows];
     const auto each_row = [](auto visit) {
       BATCHLA_UNROLL
       for (int r = First / S.lanes; r < X::kRows; ++r) visit(r);
     };
-    each_row([&](int r) { x[r] = is_below<X, End>(r, k) ? tiles_.matrix(X::row(r), k) : T(0); });
+    each_row([&](int r) {
+      x[r] = is_below<End>(column, r, k) ? tiles_.matrix(column.row(r), k) : T(0);
+    });
     const auto each = [&](auto visit) { each_row([&](int r) { visit(x[r]); }); };
     const Reflector<T> h(tiles_.matrix(k, k), each, Lanes());
     __syncwarp();
     each_row([&](int r) {
-      if (is_below<X, End>(r, k)) tiles_.matrix(X::row(r), k) = h.tail(x[r]);
+      if (is_below<End>(column, r, k)) tiles_.matrix(column.row(r), k) = h.tail(x[r]);
     });
-    if (G::lane() == 0) tiles_.matrix(k, k) = h.head, tiles_.tau(k) = h.tau;
+    if (group_.lane() == 0) tiles_.matrix(k, k) = h.head, tiles_.tau(k) = h.tau;
   }
 
   // Applies I - scale v v^H to a thread's columns from C on. In those of them that are done, that
@@ -156,15 +167,15 @@ class Qr {
     T v[X::kRows];
     BATCHLA_UNROLL
     for (int r = kTop; r < X::kRows; ++r) {
-      v[r] = is_below<X, End>(r, k) ? tiles_.matrix(X::row(r), k)
-                                    : T(r * X::kSplits < End && X::row(r) == k);
+      v[r] = is_below<End>(x, r, k) ? tiles_.matrix(x.row(r), k)
+                                    : T(r * X::kSplits < End && x.row(r) == k);
     }
     BATCHLA_UNROLL
     for (int c = C; c < X::kCols; ++c) {
       T sum = conjugate(v[kTop]) * x.values[kTop][c];
       BATCHLA_UNROLL
       for (int r = kTop + 1; r < X::kRows; ++r) sum = plus_inner(sum, v[r], x.values[r][c]);
-      sum = G::template sum<X::kSplits>(sum) * scale;
+      sum = group_.template sum<X::kSplits>(sum) * scale;
       BATCHLA_UNROLL
       for (int r = kTop; r < X::kRows; ++r) {
         x.values[r][c] = minus_product(x.values[r][c], v[r], sum);
@@ -172,8 +183,9 @@ class Qr {
     }
   }
 
-  gpu::Tiles<T, S> tiles_;
-  const int warp_ = S.warps == 1 ? 0 : gpu::uniform(G::warp());
+  Group<S> group_;
+  gpu::Tiles<T, S> tiles_{group_};
+  const int warp_ = S.warps == 1 ? 0 : gpu::uniform(group_.warp());
 };
 
 }  // namespace batchla::team

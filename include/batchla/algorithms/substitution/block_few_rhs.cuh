@@ -1,27 +1,29 @@
-// Solves from a triangle or from stored factors of any size, for at most `S.width` right-hand
-// sides. A block reads each triangle once, a band of rows at a time, and checks it on the way.
+// Solves from a triangle, or from stored LU or Cholesky factors, of any size, for at most `S.width`
+// right-hand sides.
 //
-// A gang's blocks take the bands in turn. Each learns the whole solution, as it is found.
+// A block reads each triangle once, a band of rows at a time, and checks it on the way. All of its
+// warps subtract the known part of the solution from the band, and one solves the band's corner.
+// Cooperating blocks take the bands cyclically. Each learns the whole solution, as it is found.
 #pragma once
 
 #include "batchla/algorithms/substitution/layout.hpp"
 #include "batchla/math/divisor.hpp"
 #include "batchla/simt/access.cuh"
 #include "batchla/simt/cooperative.cuh"
+#include "batchla/simt/group.cuh"
 #include "batchla/simt/subgroups.cuh"
 
 namespace batchla::block {
 
 template <class T, gpu::Spec S>
 class FewRhs {
-  using G = gpu::Group<S>;
   static constexpr int kBand = gpu::kWarp, kWidth = S.width, kOwnRows = kBand / S.warps;
   static constexpr int kDepth = sizeof(T) * kWidth > 16 ? 2 : 4;  // Times kOwnRows loads in flight.
   static constexpr bool kCooperates = S.flags & kCooperative;
   static constexpr gpu::FewRhsLayout kLayout{S};
 
  public:
-  BATCHLA_INLINE explicit FewRhs(const Call& call) : call_(call) {}
+  BATCHLA_INLINE FewRhs(gpu::Group<S> group, const Call& call) : group_(group), call_(call) {}
 
   BATCHLA_INLINE void run() {
     const bool transposed = call_.flags & kTranspose, unit = call_.flags & kUnitDiagonal;
@@ -34,7 +36,7 @@ class FewRhs {
     if (S.lu() && valid && !transposed) exchange(false);
 #pragma unroll 1
     for (int pass = 0; pass < (S.flags & kTriangular ? 1 : 2); ++pass) {
-      const bool adjoint = S.flags & kPositive && pass;
+      const bool adjoint = S.flags & kHermitian && pass;
       first_channel_ = pass * kWidth * n_;
       substitute(pass || call_.flags & kUpper, transposed || adjoint,
                  adjoint != bool(call_.flags & kConjugate), S.lu() ? transposed == pass : unit);
@@ -72,17 +74,17 @@ class FewRhs {
   }
 
   BATCHLA_INLINE T& rhs(int i, int c) const {
-    return G::template shared<T>(kLayout.rhs)[c * n_ + i];
+    return group_.template shared<T>(kLayout.rhs)[c * n_ + i];
   }
 
   BATCHLA_INLINE int& pivot(int k) const { return reinterpret_cast<int*>(&rhs(0, kWidth))[k]; }
 
-  static BATCHLA_INLINE T& corner(int i, int j) {
-    return G::template shared<T>(kLayout.corner)[i * (kBand + 1) + j];
+  BATCHLA_INLINE T& corner(int i, int j) const {
+    return group_.template shared<T>(kLayout.corner)[i * (kBand + 1) + j];
   }
 
-  static BATCHLA_INLINE T& partial(int part, int c, int i) {
-    return G::template shared<T>(kLayout.partial)[(part * kWidth + c) * kBand + i];
+  BATCHLA_INLINE T& partial(int part, int c, int i) const {
+    return group_.template shared<T>(kLayout.partial)[(part * kWidth + c) * kBand + i];
   }
 
   BATCHLA_INLINE bool fetch_pivots() const {
@@ -112,14 +114,14 @@ class FewRhs {
     for (int top = blocks_.rank() * kBand; top < n_; top += step) {
       BATCHLA_UNROLL
       for (int r = 0; r < kOwnRows; ++r) {
-        int i = G::warp() * kOwnRows + r, j = G::lane();
+        int i = group_.warp() * kOwnRows + r, j = group_.lane();
         swap_if(by_column, i, j);
         if (top + i < n_ && j + unit <= i) gpu::start_copy(corner(i, j), t.a(top + i, top + j));
       }
       by_column ? gather<true>(t, top) : gather<false>(t, top);
       if constexpr (!kCooperates) prefetch_band(t, top + step, by_column);
-      gpu::finish_copies<S>();
-      if (gpu::uniform(G::warp()) == 0) solve_corner(t, top, unit);
+      group_.finish_copies();
+      if (gpu::uniform(group_.warp()) == 0) solve_corner(t, top, unit);
       known_ = top + kBand;
       __syncthreads();
     }
@@ -163,11 +165,11 @@ class FewRhs {
   template <bool ByColumn>
   BATCHLA_INLINE void gather(const Triangle& t, int top) {
     static_assert(kOwnRows == 4);
-    const auto row = [](int r) { return ByColumn ? G::lane() : G::warp() * kOwnRows + r; };
+    const auto row = [&](int r) { return ByColumn ? group_.lane() : group_.warp() * kOwnRows + r; };
     const auto col = [](int d, int r) { return d * kBand + (ByColumn ? r * S.warps : 0); };
     T sums[kOwnRows][kWidth] = {};
 #pragma unroll 1
-    for (int left = ByColumn ? G::warp() : G::lane(); left < top; left += kDepth * kBand) {
+    for (int left = ByColumn ? group_.warp() : group_.lane(); left < top; left += kDepth * kBand) {
       T entries[kDepth][kOwnRows];
       each_load(top - left, [&](int d, int r) {
         entries[d][r] = t.a(smaller(top + row(r), n_ - 1), left + col(d, r));
@@ -180,13 +182,13 @@ class FewRhs {
     BATCHLA_UNROLL
     for (int c = 0; c < kWidth; ++c) {
       if constexpr (ByColumn) {
-        partial(G::warp(), c, row(0)) = (sums[0][c] + sums[2][c]) + (sums[1][c] + sums[3][c]);
+        partial(group_.warp(), c, row(0)) = (sums[0][c] + sums[2][c]) + (sums[1][c] + sums[3][c]);
       } else {
         BATCHLA_UNROLL
         for (int r = 0; r < kOwnRows; ++r) {
-          T sum = sums[r][c] + G::from_partner(sums[r][c], 2 * S.warps);
-          sum = sum + G::from_partner(sum, S.warps);
-          if (G::lane() < S.warps) partial(G::lane(), c, row(r)) = sum;
+          T sum = sums[r][c] + group_.from_partner(sums[r][c], 2 * S.warps);
+          sum = sum + group_.from_partner(sum, S.warps);
+          if (group_.lane() < S.warps) partial(group_.lane(), c, row(r)) = sum;
         }
       }
     }
@@ -200,9 +202,9 @@ class FewRhs {
     }
   }
 
-  // A lane to a row, as in team/substitution.cuh.
+  // A lane to a row, as in team.cuh.
   BATCHLA_INLINE void solve_corner(const Triangle& t, int top, bool unit) {
-    const int i = G::lane(), count = smaller(kBand, n_ - top);
+    const int i = group_.lane(), count = smaller(kBand, n_ - top);
     const bool live = i < count;
     T y[kWidth];
     BATCHLA_UNROLL
@@ -222,7 +224,7 @@ class FewRhs {
       probe_.show(entry);
       BATCHLA_UNROLL
       for (int c = 0; c < kWidth; ++c) {
-        const T known = G::broadcast(unit ? y[c] : diagonal.estimate(y[c]), j);
+        const T known = group_.broadcast(unit ? y[c] : diagonal.estimate(y[c]), j);
         if (pending) y[c] = minus_product(y[c], entry, known);
       }
     }
@@ -234,10 +236,11 @@ class FewRhs {
     }
   }
 
+  const gpu::Group<S> group_;
   const Call& call_;
   const int n_ = call_.operands[kA].rows;
-  gpu::Subgroups<S> subgroups_;
-  const gpu::CooperatingBlocks<S> blocks_{call_};
+  gpu::Subgroups<S> subgroups_{group_, kLayout.reductions};
+  const gpu::CooperatingBlocks<S> blocks_{group_, call_};
   FiniteProbe<RealOf<T>> probe_;
   int first_zero_ = n_, first_channel_, known_;
 };

@@ -1,18 +1,19 @@
-// Forward substitution with a triangle of at most `S.cols` rows, a thread to each right-hand side.
+// X = inv(L) X for a lower triangle of at most `S.cols` rows, with any number of right-hand sides.
 //
-// With kHouseholder, the reciprocals of kTau stand for the diagonal.
+// The triangle is in shared memory, and each thread substitutes for one right-hand side. With
+// kTauDiagonal, the reciprocals of kTau stand for the diagonal.
 #pragma once
 
 #include "batchla/algorithms/substitution/layout.hpp"
 #include "batchla/math/divisor.hpp"
 #include "batchla/simt/access.cuh"
+#include "batchla/simt/group.cuh"
 
 namespace batchla::block {
 
-// Overwrites kX. kA is read as the call's flags and its own layout_flags say.
+// Overwrites kX. kA is read as the call's flags and its own layout flags say.
 template <class T, gpu::Spec S>
 class ManyRhs {
-  using G = gpu::Group<S>;
   static constexpr int kOrder = S.cols, kThreads = S.threads(), kBand = gpu::kSquare;
   static constexpr gpu::ManyRhsLayout kLayout{S};
   static_assert(kThreads % kOrder == 0);
@@ -24,7 +25,7 @@ class ManyRhs {
   };
 
  public:
-  BATCHLA_INLINE explicit ManyRhs(const Call& call) : call_(call) {}
+  BATCHLA_INLINE ManyRhs(gpu::Group<S> group, const Call& call) : group_(group), call_(call) {}
 
   BATCHLA_INLINE void run() const {
     const int cols = call_.operands[kX].cols;
@@ -32,7 +33,7 @@ class ManyRhs {
     for (int64 first = blockIdx.y * kThreads; first < cols; first += gridDim.y * kThreads) {
       pair_up(first, [](T& near, T& far) { gpu::start_copy(near, far); });
       if (first == blockIdx.y * kThreads) load_triangle();
-      gpu::finish_copies<S>();
+      group_.finish_copies();
 #pragma unroll 1
       for (int top = 0; top < order_ && first + threadIdx.x < cols; top += kBand) solve_band(top);
       __syncthreads();
@@ -42,21 +43,21 @@ class ManyRhs {
   }
 
  private:
-  static BATCHLA_INLINE T& rhs(int i, int j) {
-    return G::template shared<T>(kLayout.rhs)[i * (kThreads + 1) + j];
+  BATCHLA_INLINE T& rhs(int i, int j) const {
+    return group_.template shared<T>(kLayout.rhs)[i * (kThreads + 1) + j];
   }
 
   // The triangle is kept in squares, each of them by rows.
-  static BATCHLA_INLINE T* square(int top, int left) {
+  BATCHLA_INLINE T* square(int top, int left) const {
     const int index = top / kBand * (top / kBand + 1) / 2 + left / kBand;
-    return G::template shared<T>(0) + index * kBand * kBand;
+    return group_.template shared<T>(0) + index * kBand * kBand;
   }
 
-  static BATCHLA_INLINE auto& diagonal(int i) {
-    if constexpr (S.qr()) {
-      return G::template shared<Factor>(kLayout.diagonal)[i];
+  BATCHLA_INLINE auto& diagonal(int i) const {
+    if constexpr (S.flags & kTauDiagonal) {
+      return group_.template shared<Factor>(kLayout.diagonal)[i];
     } else {
-      return G::template shared<Divisor<T>>(kLayout.diagonal)[i];
+      return group_.template shared<Divisor<T>>(kLayout.diagonal)[i];
     }
   }
 
@@ -83,7 +84,7 @@ class ManyRhs {
     }
     const int i = threadIdx.x;
     if (i >= order_) return;
-    if constexpr (S.qr()) {
+    if constexpr (S.flags & kTauDiagonal) {
       diagonal(i).tau = read(kTau, call_.matrix<T>(kTau, blockIdx.x), i, 0);
     } else {
       diagonal(i) = pivot_divisor(call_.flags & kUnitDiagonal ? T(1) : entry(i, i));
@@ -138,6 +139,7 @@ class ManyRhs {
     for (int r = 0; r < kBand; ++r) rhs(top + r, threadIdx.x) = sums[r];
   }
 
+  const gpu::Group<S> group_;
   const Call& call_;
   const int order_ = call_.operands[kA].rows;
 };

@@ -1,4 +1,4 @@
-// Triangular substitution with one matrix in each lane.
+// X = inv(T) B for a triangular T, by substitution, with one matrix in each lane.
 #pragma once
 
 #include "batchla/math/matrix.hpp"

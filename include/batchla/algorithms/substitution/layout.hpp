@@ -1,4 +1,4 @@
-// Byte offsets into the shared memory of the block tier's kernels. The host reads this file too.
+// The shared memory of the block tier's triangular solves.
 #pragma once
 
 #include "batchla/simt/spec.hpp"
@@ -19,24 +19,13 @@ struct ManyRhsLayout {
 
 // The right-hand sides come last, and then the pivots.
 struct FewRhsLayout {
-  int corner = kReductionBytes, partial, rhs;
+  int reductions = 0, corner = kReductionBytes, partial, rhs;
 
   BATCHLA_INLINE constexpr explicit FewRhsLayout(const Spec& s)
       : partial(corner + kWarp * (kWarp + 1) * itemsize(s.dtype)),
         rhs(partial + s.threads() * s.width * itemsize(s.dtype)) {}
 };
 
-struct JacobiLayout {
-  int visitors = kReductionBytes, lengths, bytes;
-
-  BATCHLA_INLINE constexpr explicit JacobiLayout(const Spec& s)
-      : lengths(visitors + s.threads() * s.carried_bytes()),
-        bytes(lengths + 2 * s.cols * itemsize(real_dtype(s.dtype))) {}
-};
-
-BATCHLA_INLINE constexpr int many_rhs_bytes(const Spec& s) { return ManyRhsLayout(s).bytes; }
-BATCHLA_INLINE constexpr int carried_bytes(const Spec& s) { return s.carried_bytes(); }
-BATCHLA_INLINE constexpr int jacobi_bytes(const Spec& s) { return JacobiLayout(s).bytes; }
 BATCHLA_INLINE constexpr int64 few_rhs_bytes(const Spec& s, int64 n) {
   return FewRhsLayout(s).rhs + n * (s.width * itemsize(s.dtype) + sizeof(int));
 }

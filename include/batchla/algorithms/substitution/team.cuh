@@ -1,6 +1,10 @@
-// Triangular substitution on right-hand sides in a team's registers. No warp waits for another.
+// X = inv(T) B for a triangular T, by substitution, with one matrix to a team.
+//
+// The right-hand sides are in the team's registers, with rows dealt to lanes and columns to warps.
+// So a solved row reaches the others by a shuffle, and no warp waits for another.
 #pragma once
 
+#include "batchla/algorithms/factorization/tiles.cuh"
 #include "batchla/math/divisor.hpp"
 #include "batchla/simt/panel.cuh"
 
@@ -12,10 +16,11 @@ template <bool Lower, bool Unit, class T, Spec S, int Cols, class Entry>
 BATCHLA_INLINE void substitute(Panel<T, S, Cols>& x, Entry entry) {
   using X = Panel<T, S, Cols>;
   constexpr int kUnroll = X::kCols > 2 ? 1 : 4;
-  const int own = Group<S>::lane();
+  const Group<S> group = x.group;
+  const int own = group.lane();
   constexpr int kOrder = S.steps(), kBands = ceil_div(kOrder, S.lanes);
-  const auto row = [](int r) {
-    return (r + 1) * S.lanes <= kOrder || X::row(r) < kOrder ? X::row(r) : 0;
+  const auto row = [&](int r) {
+    return (r + 1) * S.lanes <= kOrder || x.row(r) < kOrder ? x.row(r) : 0;
   };
 
   BATCHLA_UNROLL
@@ -37,7 +42,7 @@ BATCHLA_INLINE void substitute(Panel<T, S, Cols>& x, Entry entry) {
         // The estimate's error is a rounding error in this column of the triangle, so it keeps the
         // solve backward stable. Every lane makes its exact division at once, below.
         const T y = x.values[r][c];
-        const T known = Group<S>::broadcast(Unit ? y : diagonal.estimate(y), solved);
+        const T known = group.broadcast(Unit ? y : diagonal.estimate(y), solved);
         BATCHLA_UNROLL
         for (int i = 0; i < kBands; ++i) {
           if (i == r ? pending : Lower == (i > r)) {
@@ -66,22 +71,22 @@ using RhsPanel = Panel<T, S, rhs_at_once<T, S>()>;
 
 // Whether this warp has any. The whole warp must ask.
 template <Spec S>
-BATCHLA_INLINE bool has_rhs() {
-  return S.warps <= S.width || gpu::uniform(Group<S>::warp()) < S.width;
+BATCHLA_INLINE bool has_rhs(Group<S> group) {
+  return S.warps <= S.width || gpu::uniform(group.warp()) < S.width;
 }
 
 // Overwrites the tile of right-hand sides with what `solve` makes of them. A lane's r-th row comes
 // from the tile's row `from(r)`, and goes to its row `to(r)`.
 template <class T, Spec S, class From, class To, class Solve>
-BATCHLA_INLINE void solve_tile(int first_col, bool good, From from, To to, Solve solve) {
+BATCHLA_INLINE void solve_tile(const gpu::Tiles<T, S>& tiles, int first_col, bool good, From from,
+                               To to, Solve solve) {
   constexpr int kCols = rhs_at_once<T, S>();
-  const gpu::Tiles<T, S> tiles;
 #pragma unroll 1
   for (int first = 0; first < S.width; first += kCols) {
     const auto inside = [&](int j) { return S.width % kCols == 0 || first + j < S.width; };
-    RhsPanel<T, S> x;
+    RhsPanel<T, S> x(tiles.group);
     x.fill([&](int r, int j) {
-      if (!reads_b(S.routine)) return T(from(r) == first_col + first + j);
+      if (!reads_b(S.task)) return T(from(r) == first_col + first + j);
       return inside(j) ? tiles.rhs(from(r), first + j) : T(0);
     });
     solve(x);

@@ -1,4 +1,5 @@
-// The SVD of a matrix that is not wide, with one in each lane.
+// A = U diag(values) V^H by one-sided Jacobi on A's columns. Each lane has one matrix, of any scale
+// and rank, which is not wide.
 #pragma once
 
 #include "batchla/algorithms/jacobi/lane.hpp"
@@ -28,7 +29,7 @@ BATCHLA_INLINE void svd(const Operands& operands, int flags, Rows m, Cols n) {
   if (!(flags & kVectors)) return;
 
   qr.factor(0);
-  const auto u = operands.values(kX), vh = operands.values(kY);
+  const auto u = operands.values(kX), vh = operands.values(kVh);
   v.each([&](T x, int i, int j) {
     vh.store(nan_if_failed(info, conjugate(x) * sign_of(real_part(qr.a(j, j)))), j, i);
   });

@@ -12,7 +12,7 @@ class FactorAndSolve {
   using Vector = Packed<T>;
   using Index = IndexOf<Vector>;
   using Factors = Algorithm<Vector, Rows, Cols>;
-  static constexpr bool kLu = is_lu(Factors::kFamily), kQr = Factors::kFamily == kHouseholder;
+  static constexpr bool kLu = Factors::kFamily == kLuFamily, kQr = Factors::kFamily == kQrFamily;
 
  public:
   BATCHLA_INLINE FactorAndSolve(const Call& call, int64 first, Rows m, Cols n)
@@ -31,17 +31,19 @@ class FactorAndSolve {
       if (call_.routine == kDet || call_.routine == kSlogdet) return store_determinants(info);
     }
     good_ = survives_zero_pivot(call_.routine, call_.flags) ? info > Index(-1) : is_zero(info);
-    if (call_.routine == kFactor) return store_factors();
+    if (task_ == kFactor) return store_factors();
     solve();
-    if (kQr && call_.has(kY)) {
+    if (kQr && call_.has(kR)) {
       factors_.a.each([](Vector& x, int i, int j) { x = i <= j ? x : Vector(0); });
-      store(kY, factors_.a);
+      store(kR, factors_.a);
     }
   }
 
  private:
   BATCHLA_INLINE int pivot_count() const {
-    return !has_pivots(call_.flags) ? 0 : kQr ? factors_.a.cols : factors_.steps();
+    return !has_pivots(Factors::kFamily, call_.flags) ? 0
+           : kQr                                      ? factors_.a.cols
+                                                      : factors_.steps();
   }
 
   BATCHLA_INLINE Index adopt() {
@@ -88,7 +90,7 @@ class FactorAndSolve {
   template <int Count, class Block>
   BATCHLA_INLINE void solve_columns(Block& block, int first) const {
     lane::Matrix<Vector, Rows, lane::Fixed<Count>> x(factors_.a.rows);
-    if (reads_b(call_.routine)) {
+    if (reads_b(task_)) {
       x.each([&](Vector& y, int i, int j) { y = block(i, first + j); });
     } else {
       x.each([&](Vector& y, int i, int j) { y = Vector(Index(i == first + j)); });
@@ -109,7 +111,7 @@ class FactorAndSolve {
     for (int64 first = 0; first < cols; first += kWidest) {
       const lane::AtMost<kWidest> width{int(smaller<int64>(kWidest, cols - first))};
       lane::Matrix<Vector, Rows, lane::AtMost<kWidest>> block(factors_.a.rows, width);
-      if (reads_b(call_.routine)) operands_.values(kB).load_all(block, first);
+      if (reads_b(task_)) operands_.values(kB).load_all(block, first);
       int j = 0;
       if constexpr (!kQr) {
         for (; j + kAtOnce <= width; j += kAtOnce) solve_columns<kAtOnce>(block, j);
@@ -121,6 +123,7 @@ class FactorAndSolve {
   }
 
   const Call& call_;
+  const int task_ = row_of(call_.routine)->task;
   const LaneOperands<RealOf<T>> operands_;
   Factors factors_;
   MaskOf<Vector> good_;

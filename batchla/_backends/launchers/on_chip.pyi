@@ -1,6 +1,0 @@
-from collections.abc import Mapping, Sequence
-
-def set_teams(family: str, table: Mapping[str, Sequence[Sequence[int]]]) -> None: ...
-def kernel_for(
-    dtype: int, routine: int, flags: int, rows: int, cols: int, columns: int, shared: int
-) -> dict[str, int]: ...

@@ -1,0 +1,19 @@
+DTYPES: dict[str, int]
+DTYPE_NAMES: dict[int, str]
+ROUTINES: dict[str, int]
+FACTORED: int
+NO_PIVOTING: int
+TRANSPOSE: int
+CONJUGATE: int
+UPPER: int
+UNIT_DIAGONAL: int
+COLUMN_PIVOTING: int
+COMPLETE: int
+HERMITIAN: int
+VECTORS: int
+SPECTRUM: int
+ABSOLUTE: int
+SMALLEST: int
+PANEL: int
+COOPERATIVE: int
+NEEDS_FINITE: int

@@ -1,2 +1,0 @@
-NAMES: tuple[str, ...]
-ON_GPU: dict[str, bool]

@@ -1,0 +1,22 @@
+from batchla._core.array cimport Array
+from batchla._core.call cimport Allocator
+from batchla._frontend.binder cimport Binding
+
+
+cdef struct Options:
+    int flags  # Beside the signature's own.
+    double cutoff
+    int device  # Negative for the host.
+    void* stream
+    const Allocator* allocator  # Of scratch memory. Null for batchla's own.
+    int* failure_flag  # See `Call`.
+    int backend  # An index into the registry, or BY_DEFAULT.
+    bint may_wait  # Whether a route may be one that waits for the GPU.
+    bint may_use_threads  # On the host. Starting them takes the GIL.
+
+
+cdef Options default_options() noexcept nogil
+cdef int execute(
+    const Binding* binding, const Array* arrays, int count, const Options* options
+) except -1 nogil
+cdef tuple explanation(const Binding* binding, const Array* inputs, const Options* options)

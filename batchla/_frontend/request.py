@@ -1,0 +1,21 @@
+"""A call of an operation, as a user made it."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from batchla._frontend.signature import Operation
+
+# Gives a call's cutoff from its dtype's epsilon and its matrices' larger extent.
+CutoffRule = Callable[[float, int], float]
+
+
+class Request(NamedTuple):
+    operation: Operation
+    operands: tuple[Any, ...]
+    flags: int = 0
+    check: bool = False
+    return_info: bool = False
+    out: Any = None
+    stream: Any = None
+    backend: Any = None
+    cutoff: CutoffRule | None = None

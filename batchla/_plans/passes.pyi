@@ -1,1 +1,0 @@
-KERNEL_PASSES: tuple[int, ...]

@@ -1,0 +1,27 @@
+// The entry point of the QR family.
+#pragma once
+
+#include "batchla/algorithms/factorization/lane_solver.cuh"
+#include "batchla/algorithms/qr/block.cuh"
+#include "batchla/algorithms/qr/lane.hpp"
+#include "batchla/algorithms/qr/team.cuh"
+#include "batchla/kernels/entry.cuh"
+#include "batchla/kernels/factor_and_solve.cuh"
+
+namespace batchla::gpu {
+
+// In the block tier, `argument` is the number of columns that a block has room for.
+template <class T, Spec S>
+BATCHLA_INLINE void run_qr(const Call& call, int argument) {
+  if constexpr (S.tier == kLaneTier) {
+    factor_and_solve<T, S, LaneSolver<T, S, lane::Qr>>(own_group<S, FactorLayout>(), call);
+  } else if constexpr (S.tier == kTeamTier) {
+    factor_and_solve<T, S, team::Qr<T, S>>(own_group<S, FactorLayout>(), call);
+  } else {
+    block::Qr<T, S>(whole_block<S>(), call).run(argument);
+  }
+}
+
+BATCHLA_KERNEL(run_qr, 0)
+
+}  // namespace batchla::gpu

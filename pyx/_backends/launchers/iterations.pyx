@@ -1,0 +1,80 @@
+"""Launches eigh, the SVD, least squares and the fused gradients in the lane and team tiers."""
+
+from batchla._backends.launchers.on_chip cimport (
+    FEW_COLUMNS, THREAD_BYTES, OnChip, Team, spec_of, width_for,
+)
+from batchla._core.call cimport (
+    FIXED_ROUTE_SIZE, MAX_RHS, Call, int64, itemsize, kA, kComplete, kFactored, kOrthogonalize,
+    kVectors, kX,
+)
+from batchla._runtime.launch cimport Spec, kLaneTier
+
+from batchla._backends.launchers.teams import EIGH_TEAMS, GRADIENT_TEAMS, SVD_TEAMS
+
+
+cdef extern from "batchla/algorithms/eigh/layout.hpp" nogil:
+    int eigh_bytes "batchla::gpu::bytes_of<batchla::gpu::EighLayout>"(Spec spec)
+
+
+cdef extern from "batchla/algorithms/jacobi/layout.hpp" nogil:
+    int jacobi_bytes "batchla::gpu::bytes_of<batchla::gpu::TeamJacobiLayout>"(Spec spec)
+
+cdef enum:
+    FEW_MATRICES = 128
+    MAX_EIGH_WARPS = 4
+
+
+cdef class Eigh(OnChip):
+    cdef int group_bytes(self, Spec spec) noexcept nogil:
+        return OnChip.group_bytes(self, spec) if spec.tier == kLaneTier else eigh_bytes(spec)
+
+    cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
+        cdef int n = call.operands[kA].cols
+        cdef Team team = self.square_team(call.dtype, n)
+        # With SMs to spare, the widest team takes the least time.
+        if team.lanes and n > FIXED_ROUTE_SIZE and call.count <= FEW_MATRICES:
+            team.warps = MAX_EIGH_WARPS
+        team.splits = team.lanes * team.warps
+        return self.fitted(spec_of(call, team, n, n), shared_limit)
+
+
+cdef class Svd(OnChip):
+    """Only a lane makes a whole SVD."""
+
+    cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
+        cdef int m = call.operands[kA].rows, n = call.operands[kA].cols
+        cdef Team team = self.square_team(call.dtype, n)
+        held = (<int64>m + n) * (n + 1) + (m * <int64>m // 4 if call.flags & kComplete else 0)
+        team.lanes = team.lanes == 1 and held * itemsize(call.dtype) <= THREAD_BYTES
+        cdef Spec spec = spec_of(call, team, m, n)
+        if call.flags & kVectors:
+            spec.width = m if call.flags & kComplete else n
+        return self.fitted(spec, shared_limit)
+
+
+cdef class Jacobi(OnChip):
+    """Of its work, a lane takes only least squares with few right-hand sides."""
+
+    cdef int group_bytes(self, Spec spec) noexcept nogil:
+        return OnChip.group_bytes(self, spec) if spec.tier == kLaneTier else jacobi_bytes(spec)
+
+    cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
+        cdef int n = call.operands[kA].cols, size = n, rhs = call.operands[kX].cols
+        cdef Team team = self.square_team(call.dtype, size)
+        while team.lanes == 1 and (call.routine == kOrthogonalize or rhs > FEW_COLUMNS):
+            size += 1
+            team = self.square_team(call.dtype, size)
+        if call.flags & kFactored:
+            team.lanes = 0
+        cdef Spec spec = spec_of(call, team, call.operands[kA].rows, n)
+        if call.routine != kOrthogonalize:
+            spec.width = width_for(0, max(rhs, 1), MAX_RHS)
+        return self.fitted(spec, shared_limit)
+
+
+LAUNCHERS = (
+    Eigh(["eigh"], EIGH_TEAMS),
+    Svd(["svd"], SVD_TEAMS),
+    Jacobi(["orthogonalize", "truncated_solve"], SVD_TEAMS),
+    OnChip(["cholesky_gradient", "eigh_gradient"], GRADIENT_TEAMS),
+)

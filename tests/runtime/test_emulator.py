@@ -1,0 +1,106 @@
+"""The emulator catches the faults that it is meant to, in kernels that are written to have them."""
+
+import ctypes
+
+import emulator
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from support.matrices import dominant, hermitian
+
+import batchla
+
+pytestmark = pytest.mark.emulated
+
+SOURCE = """
+#include "batchla/core/intrinsics.cuh"
+{headers}
+extern "C" __global__ void batchla_kernel(double* x, int count) {{
+  using namespace batchla;
+  const int t = threadIdx.x;
+  double* const shared = reinterpret_cast<double*>(intrinsics::shared_memory());
+  {body}
+}}
+"""
+
+
+def launch(body, x=None, shared_bytes=512, card="emulated", order="forwards", headers=()):
+    """Run a block of two warps on a copy of `x`. Return that copy, and any fault."""
+    driver, memory = emulator.installed.library, batchla.to_device(np.zeros(64) if x is None else x)
+    included = "\n".join(f'#include "batchla/{name}"' for name in headers)
+    image = emulator.installed.compile(SOURCE.format(headers=included, body=body))
+    context, module, function, fault = *(ctypes.c_void_p() for _ in range(3)), ctypes.c_char_p()
+    assert driver.cuModuleLoadData(ctypes.byref(module), image) == 0
+    driver.cuModuleGetFunction(ctypes.byref(function), module, b"batchla_kernel")
+    values = ctypes.c_void_p(memory.ptr), ctypes.c_int(64)
+    arguments = (ctypes.c_void_p * 2)(*map(ctypes.addressof, values))
+    driver.set_order(emulator.ORDERS.index(order))
+    driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), list(emulator.CARDS).index(card))
+    driver.cuCtxPushCurrent_v2(context)
+    status = driver.cuLaunchKernel(function, 1, 1, 1, 64, 1, 1, shared_bytes, None, arguments, None)
+    driver.cuCtxPopCurrent_v2(None)
+    driver.cuGetErrorString(status, ctypes.byref(fault))
+    return memory.to_host(), fault.value.decode()
+
+
+@pytest.mark.parametrize("order", emulator.ORDERS)
+@pytest.mark.parametrize(
+    ("body", "fault"),
+    [
+        ("shared[t] = t; __syncthreads(); x[t] = shared[t ^ 32];", ""),
+        ("shared[t] = t; __syncwarp(); x[t] = shared[t ^ 1];", ""),
+        ("shared[t] = t; __syncwarp(); x[t] = shared[t ^ 32];", "race"),
+        ("shared[t] = __shfl_xor_sync(~0u, t, 1); x[t] = shared[t ^ 1];", "race"),
+        ("x[t] = x[t ^ 32] + 1;", "race"),
+        ("if (t % 2) __syncthreads(); else __syncwarp();", "deadlock"),
+        ("while (*(volatile double*)x == 0) __nanosleep(1);", "deadlock"),
+        ("x[t] = shared[t + 1];", "out of bounds"),
+        ("x[count + t] = 1;", "out of bounds"),
+        ("if (t == 0) *(double*)((char*)x + 4) = 1;", "misaligned"),
+    ],
+)
+def test_faults_are_found_in_every_order(body, fault, order):
+    assert launch(body, order=order)[1].partition(":")[0] == fault
+
+
+def test_shared_memory_starts_as_nan():
+    assert np.isnan(launch("x[t] = shared[t];")[0]).all()
+
+
+def test_the_orders_differ():
+    body = "x[t] = atomicAdd((int*)shared, 1);"
+    arrivals = [launch(body, order=order)[0].tolist() for order in emulator.ORDERS]
+    assert len(set(map(tuple, arrivals))) == len(emulator.ORDERS)
+    assert sorted(arrivals[1]) == sorted(arrivals[2]) == arrivals[0]
+
+
+def test_the_small_card_has_less_shared_memory():
+    faults = [launch("", shared_bytes=65 * 1024, card=card)[1] for card in emulator.CARDS]
+    assert faults == ["", "too much shared memory"]
+
+
+def test_one_kernel_runs_team_algorithms_side_by_side_and_in_turn():
+    """Each warp has its own memory and its own matrix, which it factors and then inverts."""
+    body = """
+      using namespace gpu;
+      constexpr Spec kFirst{kTeamTier, kCholeskyFactor, kCholeskyFamily, kFactor, kFloat64,
+                            kHermitian, 20, 20, 0, 32, 1, 0, 8, 1};
+      constexpr Spec kSecond{kTeamTier, kLuInvert, kLuFamily, kInvert, kFloat64, 0,
+                             20, 20, 20, 32, 1, 4, 32, 1};
+      Call call{.ndim = 1, .extent = {2}, .count = 2};
+      call.operands[kA] = call.operands[kX] = {(char*)x, 160, 8, {3200}, 20, 20, kFloat64};
+      const Group<kFirst> group(t, intrinsics::shared_memory() + t / 32 * 16384, t / 32);
+      factor_and_solve<double, kFirst, team::Cholesky<double, kFirst>>(group, call);
+      group.sync();
+      const auto next = group.with_memory_at<kSecond>(bytes_of<FactorLayout>(kFirst));
+      factor_and_solve<double, kSecond, team::Lu<double, kSecond>>(next, call);
+    """
+    headers = (
+        "algorithms/cholesky/team.cuh",
+        "algorithms/lu/team.cuh",
+        "kernels/factor_and_solve.cuh",
+    )
+    a = hermitian(dominant((2, 20, 20)))
+    found, fault = launch(body, a, 32768, headers=headers)
+    assert not fault
+    assert_allclose(found, np.linalg.inv(np.linalg.cholesky(a)), atol=1e-14)
