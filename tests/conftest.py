@@ -12,7 +12,7 @@ import gc
 import emulator
 import hypothesis
 import pytest
-from support.places import BACKENDS, DEFAULT_PLACES, DTYPES, Place, why_no_gpu
+from support.places import BACKENDS, DEFAULT_PLACES, DTYPES, LARGEST_EMULATED, Place, why_no_gpu
 
 import batchla
 from batchla._backends.simd import backend as simd
@@ -44,6 +44,10 @@ def is_emulated(item, seen):
     if not emulator.installed or item.get_closest_marker("not_emulated"):
         return False
     case = item.callspec.params if hasattr(item, "callspec") else {}
+    n = case.get("n", 0)
+    m = case.get("m", n)
+    if m * n * max(min(m, n), 10) > LARGEST_EMULATED**3:
+        return False
     return seen.setdefault((item.function, repr(case | {"dtype": None})), item) is item
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.matrices import dominant
-from support.places import arrays_of, assert_same, to_host
+from support.places import EMULATED_GPU, GPU, arrays_of, assert_same, to_host
 
 import batchla
 
@@ -39,3 +39,12 @@ def test_released_pickles_open():
         assert_same(tuple(arrays_of(stored)), tuple(arrays_of(fresh)))
     assert [stored.solve([8.0]) for stored in results[:3]] == [2] * 3
     assert (lstsq.solution, lstsq.rank, error.info) == (2, 1, 1)
+
+
+@pytest.mark.parametrize("place", [GPU.param(), EMULATED_GPU.param()])
+def test_released_pickles_of_gpu_results_open(place):
+    a, *results = pickle.loads(RELEASED.with_name("gpu_results_1.pickle").read_bytes())
+    assert_same(a.to_host(), np.array([[4.0]]))
+    for name, stored in zip((*NAMES[:3], "eigh"), results, strict=True):
+        assert_same(to_host(stored), place(getattr(batchla, name), [[4.0]]))
+    assert [stored.solve(place.put([8.0])).to_host() for stored in results[:3]] == [2] * 3

@@ -18,7 +18,6 @@ from support.places import (
     assert_same,
     each_size,
     each_tier,
-    positions,
     to_host,
 )
 from support.ratios import (
@@ -95,7 +94,7 @@ def test_methods_of_stored_factors(backend, n, dtype, upper):
 
 @every_tier
 def test_a_nan_in_each_position_counts_only_in_the_triangle(backend, n):
-    places = positions(n)
+    places = backend.positions(n)
     clean = positive((len(places), n, n), "complex128")
     a = clean.copy()
     a.reshape(len(a), -1)[range(len(a)), places] = np.nan

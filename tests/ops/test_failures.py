@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support.matrices import dominant, gaussian
-from support.places import among, arrays_of, each_tier, every_tier, own_kernels, positions, to_host
+from support.places import among, arrays_of, each_tier, every_tier, own_kernels, to_host
 from support.ratios import assert_factors, assert_solves
 
 import batchla
@@ -21,7 +21,7 @@ def operations(n, dtype):
 
 @every_tier
 def test_a_value_that_is_not_finite_in_each_position(backend, dtype, n):
-    places = positions(n)[:: 7 if backend.name == "cusolver" and n > 3 else 1]
+    places = backend.positions(n)[:: 7 if backend.name == "cusolver" and n > 3 else 1]
     clean = gaussian((2 * len(places), n, n), dtype)
     a = clean.copy()
     bad = [np.nan, np.inf, -np.inf] + [complex(1, np.nan)] * (a.dtype.kind == "c")

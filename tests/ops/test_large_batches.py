@@ -128,10 +128,11 @@ def test_gpu_operands_past_2_to_the_31_elements(torch, name, n):
 
 @pytest.mark.parametrize("n", [3, 14, 40])
 def test_a_matrix_has_the_same_bits_alone_and_in_a_batch(place, dtype, n):
-    a, b = gaussian((3000, n, n), dtype), gaussian((3000, n, 1), dtype, seed=1)
+    count = 150 if place.card else 3000
+    a, b = gaussian((count, n, n), dtype), gaussian((count, n, 1), dtype, seed=1)
     for function, operands in (batchla.solve, (a, b)), (batchla.inv, (a,)), (batchla.det, (a,)):
         together = place(function, *operands)
-        for i in 0, 1237, 2999:
+        for i in 0, len(a) // 3, -1:
             assert_same(place(function, *(x[i] for x in operands)), together[i])
 
 

@@ -12,7 +12,6 @@ from support.places import (
     each_shape,
     each_size,
     each_tier,
-    positions,
     to_host,
 )
 from support.ratios import assert_nan_where_failed, assert_qr, assert_reflectors
@@ -81,7 +80,7 @@ def test_the_ends_of_the_range(backend, dtype, n):
 
 @each_tier(BACKENDS)
 def test_a_nan_or_an_infinity_in_each_position(backend, n):
-    places = positions(n)[:: 13 if backend.name == "cusolver" else 1]
+    places = backend.positions(n)[:: 13 if backend.name == "cusolver" else 1]
     clean = gaussian((2 * len(places), n, n))
     a = clean.copy()
     a.reshape(len(a), -1)[range(0, len(a), 2), places] = np.resize([np.nan, np.inf], len(places))
@@ -109,9 +108,9 @@ def test_layouts_and_working_in_place_give_the_same_bits(backend, n):
 
 @pytest.mark.parametrize("n", [3, 14, 40])
 def test_a_matrix_has_the_same_bits_alone_and_in_a_batch(place, n):
-    a = gaussian((3000, n, n))
+    a = gaussian((150 if place.card else 3000, n, n))
     together = place(batchla.qr, a)
-    for i in 0, 1237, 2999:
+    for i in 0, len(a) // 3, -1:
         assert_same(place(batchla.qr, a[i]), tuple(x[i] for x in together))
 
 

@@ -121,6 +121,7 @@ def test_results_have_numpys_types():
         assert [x.dtype for x in arrays_of(ours)] == [x.dtype for x in arrays_of(theirs)]
 
 
+@pytest.mark.not_emulated
 def test_routes(place):
     small, large = (place.put(np.ones((20, n, n))) for n in (4, OFF_CHIP))
     own, vendor = ("native", "cusolver") if place.gpu else ("simd", "lapack")

@@ -10,7 +10,7 @@ from support.matrices import (
     right_hand_sides,
     triangular_families,
 )
-from support.places import among, each_size, each_tier, positions
+from support.places import among, each_size, each_tier
 from support.ratios import assert_info, assert_nan_where_failed, assert_solves, transposed
 
 import batchla
@@ -64,7 +64,7 @@ def test_either_side_of_few_right_hand_sides_on_the_host(dtype, n, sides):
 
 @every_tier
 def test_a_nan_in_each_position_counts_only_in_the_triangle(backend, n):
-    places = positions(n)
+    places = backend.positions(n)
     a = dominant((len(places), n, n))
     a.reshape(len(a), -1)[range(len(a)), places] = np.nan
     x, info = backend(batchla.solve_triangular, a, np.ones(n), lower=True, return_info=True)

@@ -22,8 +22,8 @@ GUARD = 77
 # Too large for any team, and a multiple of no panel's width.
 OFF_CHIP = 213
 
-# Emulated iterations above this size take minutes.
-LARGEST_EMULATED_ITERATION = 66
+# Larger batches of matrices take minutes in the emulator. Its small card leaves the chip sooner.
+LARGEST_EMULATED, LARGEST_EMULATED_ITERATION = 70, 50
 
 
 @functools.cache
@@ -115,14 +115,9 @@ def team_sizes(teams, dtype):
 
 def sample_of_sizes(teams, dtype):
     """Each is a kernel to compile, so the dtypes share the kinds of team out between them."""
-    most = LARGEST_EMULATED_ITERATION if teams in (EIGH_TEAMS, SVD_TEAMS) else 132
+    most = LARGEST_EMULATED_ITERATION if teams in (EIGH_TEAMS, SVD_TEAMS) else LARGEST_EMULATED
     sizes = [n for n in team_sizes(teams, dtype) if n <= most]
     return sizes[-1 - DTYPES.index(dtype) :: -max(len(sizes) // 2, 4)]
-
-
-def positions(n):
-    """Flat indices of all of a small matrix's elements, or of some from all over a large one."""
-    return np.arange(n * n) if n < OFF_CHIP else np.linspace(0, n * n - 1, 38).astype(int)
 
 
 @dataclass(frozen=True)
@@ -188,6 +183,12 @@ class Place:
         if self.name == "simd":
             return [1, 2, 3, 4, 5, 8, 17, 32]
         return vendor_sizes or [1, 2, 3, 8, 16, 17, 32, 33, 65, 129, 260]
+
+    def positions(self, n):
+        """Flat indices of all of a small matrix's elements, or of some all over a large one."""
+        if n < (20 if self.card else OFF_CHIP):
+            return np.arange(n * n)
+        return np.linspace(0, n * n - 1, 38).astype(int)
 
     def tiers(self, off_chip=False):
         """One size for each kind of kernel."""

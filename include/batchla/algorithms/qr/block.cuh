@@ -24,7 +24,9 @@ class Qr {
     const int info = S.flags & kFactored ? adopt() : factor();
     if (threadIdx.x == 0 && blockIdx.y == 0) call_.report(blockIdx.x, info);
     good_ = info == 0;
-    if constexpr (S.routine == kQrFactor || S.routine == kRepairQr) {
+    if constexpr (S.routine == kRepairQr) {
+      return;  // It has worked in kX itself.
+    } else if constexpr (S.routine == kQrFactor) {
       store(kX, [&](int i, int j) { return work_.columns[j][i]; });
     } else if constexpr (S.routine == kQrSolve || S.routine == kApplyQ) {
       const int width = held - 1, nrhs = call_.operands[kX].cols;
