@@ -13,7 +13,7 @@ import numpy as np
 import batchla
 from batchla._dispatch.table import path_for, table_of
 from batchla._runtime.compiler import cache_folder
-from batchla._runtime.driver import describe_devices
+from batchla._runtime.driver import describe_devices, usable_devices
 from batchla._tuner import measure
 
 DEMO_COUNT, DEMO_SIZE = 500_000, 6
@@ -50,10 +50,14 @@ def demo() -> None:
     a = rng.standard_normal((DEMO_COUNT, DEMO_SIZE, DEMO_SIZE))
     b = rng.standard_normal((DEMO_COUNT, DEMO_SIZE, 1))
     gpu = batchla.backends()["native"]
-    if not gpu.available:
+    operands: list[Any] = [a, b]
+    place = "CPU"
+    if gpu.available:
+        device = usable_devices()[0]
+        operands = [batchla.to_device(x, device) for x in operands]
+        place = f"{describe_devices()[device][0]}, data already there"
+    else:
         print(f"Using the CPU. {gpu.reason}")
-    operands = (batchla.to_device(a), batchla.to_device(b)) if gpu.available else (a, b)
-    place = f"{describe_devices()[0][0]}, data already there" if gpu.available else "CPU"
 
     print(f"Solving {DEMO_COUNT:,} float64 systems of {DEMO_SIZE} x {DEMO_SIZE}, best of 3 runs")
     ours, x = _best_time(lambda: batchla.solve(*operands))
@@ -76,7 +80,7 @@ def _show_progress(done: float) -> None:
 def tune() -> None:
     """Time the back ends on each kind of GPU here, and save tables that later programs use."""
     try:
-        cards = {name: ordinal for ordinal, (name, _) in enumerate(describe_devices())}
+        cards = {describe_devices()[ordinal][0]: ordinal for ordinal in usable_devices()}
     except RuntimeError as error:
         sys.exit(f"There is nothing to tune. {error}")
     for name, ordinal in cards.items():

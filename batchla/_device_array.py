@@ -45,6 +45,10 @@ class DeviceArray:
     def _view(self) -> View:
         return View(self, self.ptr, self.shape, None, dtype_code(self.dtype, "a"), self.device)
 
+    def _end_loan(self) -> None:
+        """For a borrower whose work on the array is known to be done."""
+        self._buffer.loans -= 1
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self._shape
@@ -76,6 +80,7 @@ class DeviceArray:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
+        self._buffer.loans += 1
         return {
             "version": 3,
             "shape": self.shape,
@@ -100,6 +105,7 @@ class DeviceArray:
             raise BufferError("A DeviceArray is exported only in place. Use to_host() for a copy.")
         if stream and stream not in (UNORDERED, dlpack.DEFAULT_STREAM):
             join(self.device, 0, stream)
+        self._buffer.loans += 1
         return dlpack.export_dlpack(self._view(), max_version is not None and max_version[0] >= 1)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:

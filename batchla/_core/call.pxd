@@ -11,16 +11,18 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         kFloat32, kFloat64, kComplex64, kComplex128, kInt32, kBool, kInt8, kInt16, kInt64
         kUint8, kUint16, kUint32, kUint64, kFloat16, kBfloat16
         kLuFamily, kCholeskyFamily, kTriangularFamily, kQrFamily, kEighFamily, kSvdFamily
+        kLstsqFamily
         kNoTask, kFactor, kSolve, kInvert
         # Only the routines that shared code treats apart need be here.
         kLuFactor, kLuSolve, kLuInvert, kDet, kSlogdet, kUnpackLu, kExchangeRows, kRepairLu
         kCholeskyFactor, kLogdet, kTriangularSolve, kTriangularInvert, kSubstitute
         kQrFactor, kQrSolve, kFormQ, kFormR, kApplyQ, kRepairQr
-        kEigh, kSvd, kOrthogonalize, kSumCond, kLstsq, kTruncatedSolve
+        kEigh, kRepairVectors, kSvd, kOrthogonalize, kPinv, kMatrixRank, kSumCond, kLstsq
+        kTruncatedSolve
         kRoutineCount
         kFactored, kNoPivoting, kTranspose, kConjugate, kTriangular, kUpper, kUnitDiagonal
         kColumnPivoting, kComplete, kHermitian, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel
-        kCooperative, kNeedsFinite, kTauDiagonal
+        kCooperative, kNeedsFinite, kTauDiagonal, kTinyValues
         kA, kB, kTau, kPivots, kPrior, kInfo, kX, kWork, kSlots
         kInverse, kCutoff, kR, kVh, kResiduals, kMatrixPivots, kValues, kRightPart, kNormBits
         kSameDtype, kRealDtype, kIndices
@@ -144,7 +146,6 @@ cdef inline bint varies(const Call* call, int dim) noexcept nogil:
         call.operands[kA].batch_stride[dim] != 0
         or call.operands[kPivots].batch_stride[dim] != 0 and call.flags & kFactored
         or call.operands[kTau].batch_stride[dim] != 0 and call.flags & kFactored
-        or call.operands[kCutoff].batch_stride[dim] != 0
         or call.operands[kPrior].batch_stride[dim] != 0
     )
 

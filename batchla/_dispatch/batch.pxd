@@ -1,6 +1,7 @@
 from batchla._core.array cimport MAX_DIMS, Array
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport Call, int64, kSlots
+from batchla._dispatch.chunks cimport Caller
 
 
 # A call whose batch may have more dimensions than a `Call` holds.
@@ -15,5 +16,5 @@ cdef void start_batch(Batch* batch, const int64* shape, int ndim) noexcept nogil
 cdef void place(Batch* batch, int slot, const Array* array, int core_dims) noexcept nogil
 cdef void fold(Batch* batch) noexcept nogil
 cdef int run_batch(
-    const Batch* batch, const Call* part, Backend backend, int sharers
+    const Batch* batch, const Call* part, Backend backend, Caller* caller
 ) except -1 nogil

@@ -22,6 +22,7 @@ OPERATIONS = (
     *("solve_triangular", "qr_factor", "qr", "svd"),
 )
 DTYPES = ("float32", "float64", "complex64", "complex128")
+LARGEST = 2**62  # NumPy computes nothing with integers that are much larger.
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,13 @@ class Table:
 
     def __post_init__(self) -> None:
         for axis in self.sizes, self.counts:
-            if not (np.diff([0, *axis]) > 0).all() or not axis:
+            if not (np.diff([0, *axis, LARGEST]) > 0).all() or not axis:
                 raise ValueError("its sizes and counts must rise")
         for operation, times in self.microseconds.items():
             for dtype in DTYPES:
                 for backend, grid in times[dtype].items():
                     whole = np.shape(grid) == (len(self.sizes), len(self.counts))
-                    positive = all(0 < time < np.inf for time in np.ravel(grid).tolist())
+                    positive = all(0 < time < LARGEST for time in np.ravel(grid).tolist())
                     if not (backend in GPU_ORDER and whole and positive):
                         raise ValueError(f"its times for {backend}'s {operation} are not valid")
 
@@ -83,7 +84,15 @@ def load(device_name: str) -> tuple[Table, str]:
         return Table.read(path), f"the table in {path}"
     except FileNotFoundError:
         pass
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        OverflowError,
+        RecursionError,
+    ) as error:
         warnings.warn(
             f"batchla cannot use the tuning table {path} ({error!r}), and takes the one that it "
             "ships with. Run `batchla tune` to replace it.",

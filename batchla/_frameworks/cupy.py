@@ -14,7 +14,15 @@ class _Handle(int):
         return 0, int(self)
 
 
+def _stream_with(handle: int) -> Any:
+    if hasattr(cupy.cuda.Stream, "from_external"):  # CuPy 14 deprecates the other way.
+        return cupy.cuda.Stream.from_external(_Handle(handle))
+    return cupy.cuda.ExternalStream(handle)
+
+
 class CuPy(Library):
+    caches_gpu_memory = True
+
     def view(self, array: Any, label: str, stream: int | None) -> View:
         memory = array.data
         device = memory.device_id
@@ -35,7 +43,7 @@ class CuPy(Library):
             with cupy.cuda.Device(device):
                 return self.empty(shape, dtype, device, stream)
         if stream is not None:
-            with cupy.cuda.Stream.from_external(_Handle(stream)):
+            with _stream_with(stream):
                 return self.empty(shape, dtype, device, None)
         array = cupy.ndarray(shape, DTYPES[dtype])
         return array, self.view(array, "", None)

@@ -7,7 +7,7 @@ import jax
 from batchla._device_array import DeviceArray
 from batchla._frameworks.protocols import Protocols
 from batchla._frontend.view import View
-from batchla._runtime.streams import hold
+from batchla._runtime.waiter import in_background
 
 
 class Jax(Protocols):
@@ -22,12 +22,17 @@ class Jax(Protocols):
     def view_to_write(self, array: Any, label: str, stream: int | None) -> View:
         raise TypeError(f"{label} is a JAX array, which cannot be written to.")
 
-    def deliver(self, array: Any, like: Any) -> Any:
+    def deliver(self, array: Any, like: Any, is_matrix: bool) -> Any:
         if not isinstance(array, DeviceArray):
             return jax.device_put(array, like.device)
         # JAX may release borrowed memory while its own kernels still read it. A copy is its own.
         result = jax.numpy.copy(jax.dlpack.from_dlpack(array))
-        hold(result.block_until_ready, array)
+
+        def end_loan() -> None:
+            result.block_until_ready()
+            array._end_loan()
+
+        in_background(end_loan)
         return result
 
 

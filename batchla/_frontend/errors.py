@@ -69,9 +69,14 @@ class LinAlgError(np.linalg.LinAlgError):
 
 def failure(
     operation: Operation, a_batch: tuple[int, ...], codes: NDArray[np.int32], info: Any
-) -> LinAlgError:
+) -> ValueError:
     """Describe the first failure. `codes` is `info` on the host."""
     assert operation.fault is not None
+    if (least := codes.min()) < BAD_PIVOTS:
+        return ValueError(
+            f"{operation.name}: info holds {least}, which is no status of a matrix. Give stored "
+            "factors the info that they came with, or 0."
+        )
     state, cause, remedy = operation.fault
     needs_finite = bool(operation.flags & NEEDS_FINITE)
     bad_pivots, not_finite = codes == BAD_PIVOTS, (codes == NOT_FINITE) & needs_finite
@@ -88,9 +93,11 @@ def failure(
     count = f"{operation.name}: {len(reported)} of {codes.size} matrices"
     one = len(reported) == 1
     if bad_pivots.any():
+        repeated = " or repeated" if operation.routine == "qr_solve" else ""
         message = (
-            f"{count} {'has' if one else 'have'} a pivot that is out of range; the first is "
-            f"{matrix}.\nPivots count from 0. PyTorch's and LAPACK's count from 1: subtract 1."
+            f"{count} {'has' if one else 'have'} a pivot that is out of range{repeated}; "
+            f"the first is {matrix}.\n"
+            "Pivots count from 0. PyTorch's and LAPACK's count from 1: subtract 1."
         )
     else:
         message = (

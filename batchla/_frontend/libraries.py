@@ -40,7 +40,12 @@ def library_of(array: Any) -> Library:
 
 def stream_handle(stream: Any) -> int:
     """Return the handle of the user's `stream`, with 0 for the default stream."""
-    handle = stream.__cuda_stream__()[1] if hasattr(stream, "__cuda_stream__") else stream
+    if hasattr(stream, "__cuda_stream__"):
+        handle = stream.__cuda_stream__()[1]
+    elif hasattr(stream, "wait_event"):  # Up to PyTorch 2.9 and CuPy 13, streams lack that.
+        handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", None))
+    else:
+        handle = stream
     if not hasattr(handle, "__index__") or isinstance(handle, bool) or handle < 0:
         raise TypeError(f"stream must have __cuda_stream__ or be a handle, not {stream!r}.")
     return 0 if handle == DEFAULT_STREAM else operator.index(handle)

@@ -13,6 +13,9 @@ class Handover(Exception):
 class Library(ABC):
     """In these methods `label` names the argument in errors, and `stream` is the user's, if any."""
 
+    # Whether `empty` reuses memory in the order of a stream, and so can serve for scratch.
+    caches_gpu_memory = False
+
     @abstractmethod
     def view(self, array: Any, label: str, stream: int | None) -> View:
         """Describe an array without copying it."""
@@ -27,6 +30,9 @@ class Library(ABC):
     ) -> tuple[Any, View]:
         """Allocate a C-contiguous output."""
 
-    def deliver(self, array: Any, like: Any) -> Any:
-        """Turn an array from `empty`, once its work is queued, into a result for input `like`."""
+    def deliver(self, array: Any, like: Any, is_matrix: bool) -> Any:
+        """Turn an array from `empty`, once its work is queued, into a result for input `like`.
+
+        Solutions count as matrices, even for a vector.
+        """
         return array

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from batchla._frontend.signature import Operation
 
-# Gives a call's cutoff from its dtype's epsilon and its matrices' larger extent.
-CutoffRule = Callable[[float, int], float]
+# Gives a call's cutoff from its dtype's epsilon and its matrices' rows and columns.
+CutoffRule = Callable[[float, int, int], float]
 
 
 class Request(NamedTuple):

@@ -12,5 +12,5 @@ def abstract_eval(
     operation: Operation,
     shapes: Sequence[tuple[int, ...]],
     dtypes: Sequence[Any],
-    cutoff: Callable[[float, int], float] | None,
+    cutoff: Callable[[float, int, int], float] | None,
 ) -> AbstractResult: ...

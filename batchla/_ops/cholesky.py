@@ -6,6 +6,7 @@ from typing import Any
 from batchla._core.table import FACTORED, UPPER
 from batchla._frontend.entry import run
 from batchla._frontend.errors import not_positive_definite, singular
+from batchla._frontend.flags import is_set
 from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import (
     INFO,
@@ -20,6 +21,10 @@ from batchla._ops.common import (
 )
 
 _MADE, _GIVEN = Argument("factor", "x", "nn"), Argument("factor", "a", "nn")
+
+
+def _side(name: str, upper: bool) -> int:
+    return UPPER if is_set(name, "upper", upper) else 0
 
 
 def _stored(
@@ -82,9 +87,8 @@ class CholeskyResult:
         return f"CholeskyResult({describe(self.factor)})"
 
     def _run(self, operation: Operation, more: tuple[Array, ...], *keywords: Any) -> Any:
-        return run(
-            operation, (self.factor, self.info, *more), UPPER if self.upper else 0, *keywords
-        )
+        flags = _side("CholeskyResult", self.upper)
+        return run(operation, (self.factor, self.info, *more), flags, *keywords)
 
     @with_common_keywords
     def solve(
@@ -163,7 +167,7 @@ def cholesky(
     array([[2., 0.],
            [1., 3.]])
     """
-    return run(CHOLESKY, (a,), UPPER if upper else 0, check, return_info, out, stream, backend)
+    return run(CHOLESKY, (a,), _side("cholesky", upper), check, return_info, out, stream, backend)
 
 
 @with_common_keywords
@@ -190,11 +194,13 @@ def cholesky_factor(
     >>> factors.info
     array([0, 1], dtype=int32)
     """
+    flags = _side("cholesky_factor", upper)
+    return_info = is_set("cholesky_factor", "return_info", return_info)
     reused = isinstance(out, CholeskyResult)
     if reused and out.upper != bool(upper):
         raise ValueError(f"cholesky_factor: out has upper={out.upper}, but the call has {upper}.")
     arrays = (out.factor, out.info) if reused else out
-    factor, info = run(_FACTOR, (a,), UPPER if upper else 0, check, False, arrays, stream, backend)
+    factor, info = run(_FACTOR, (a,), flags, check, False, arrays, stream, backend)
     result = out if reused else CholeskyResult(factor, bool(upper), info)
     return (result, info) if return_info else result
 
@@ -238,5 +244,5 @@ def cholesky_solve(
     """
     if isinstance(factor, CholeskyResult):
         return factor._run(_STORED_SOLVE, (b,), check, return_info, out, stream, backend)
-    flags = UPPER if upper else 0
+    flags = _side("cholesky_solve", upper)
     return run(CHOLESKY_SOLVE, (factor, b), flags, check, return_info, out, stream, backend)

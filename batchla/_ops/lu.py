@@ -4,6 +4,7 @@ from typing import Any
 
 from batchla._core.table import FACTORED, NO_PIVOTING, UPPER
 from batchla._frontend.entry import run
+from batchla._frontend.flags import is_set
 from batchla._frontend.signature import Argument, Operation
 from batchla._ops.cholesky import POSITIVE_SOLVE
 from batchla._ops.common import INFO, SQUARE, Array, trans_flags, with_common_keywords
@@ -53,11 +54,11 @@ def lu_factor(
     >>> factors.solve([3.0, 8.0])
     array([1., 1.])
     """
-    flags = 0 if pivot else NO_PIVOTING
+    flags = 0 if is_set("lu_factor", "pivot", pivot) else NO_PIVOTING
     if not isinstance(out, LUResult):
         return run(LU_FACTOR, (a,), flags, check, return_info, out, stream, backend)
     run(LU_FACTOR, (a,), flags, check, False, out._arrays(), stream, backend)
-    return (out, out.info) if return_info else out
+    return (out, out.info) if is_set("lu_factor", "return_info", return_info) else out
 
 
 @with_common_keywords
@@ -160,7 +161,7 @@ def solve(
     if assume_a == "gen":
         operation, flags = FUSED["solve"], 0
     elif assume_a == "pos":
-        operation, flags = POSITIVE_SOLVE, 0 if lower else UPPER
+        operation, flags = POSITIVE_SOLVE, 0 if is_set("solve", "lower", lower) else UPPER
     else:
         raise ValueError(f"solve: assume_a must be 'gen' or 'pos', not {assume_a!r}.")
     return run(operation, (a, b), flags, check, return_info, out, stream, backend)

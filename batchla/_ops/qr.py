@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from batchla._core.table import COLUMN_PIVOTING, TRANSPOSE
 from batchla._frontend.entry import run
+from batchla._frontend.flags import is_set
 from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import INFO, MATRIX, Array, chosen, with_common_keywords
 from batchla._ops.qr_result import COMPLETE_Q, ORDER, REDUCED_Q, REDUCED_R, TAU, QRResult
@@ -105,13 +106,15 @@ def qr_factor(
     >>> factors.solve([1.0, 3.0, 5.0])
     array([1., 2.])
     """
+    pivot = is_set("qr_factor", "pivot", pivot)
     reused, arrays = isinstance(out, QRResult), out
     if reused:
-        if (out.pivots is None) == bool(pivot):
+        if (out.pivots is None) == pivot:
             raise ValueError(
                 f"qr_factor: out was made with pivot={not pivot}, but the call has {pivot}."
             )
         arrays = tuple(x for x in vars(out).values() if x is not None)
+    return_info = is_set("qr_factor", "return_info", return_info)
     operation = PIVOTED_QR_FACTOR if pivot else QR_FACTOR
     factors, tau, *pivots, info = run(operation, (a,), 0, check, False, arrays, stream, backend)
     result = out if reused else QRResult(factors, tau, pivots[0] if pivot else None, info)

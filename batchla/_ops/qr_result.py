@@ -6,6 +6,7 @@ from typing import Any
 from batchla._core.table import COLUMN_PIVOTING, FACTORED, TRANSPOSE
 from batchla._frontend.entry import run
 from batchla._frontend.errors import rank_deficient
+from batchla._frontend.flags import is_set
 from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import (
     PRIOR,
@@ -121,7 +122,7 @@ class QRResult:
         -------
         (..., m, k) or (..., m) array
         """
-        flags = TRANSPOSE if adjoint else 0
+        flags = TRANSPOSE if is_set("QRResult.apply_q", "adjoint", adjoint) else 0
         return self._run(APPLY_Q, (b,), flags, check, return_info, out, stream, backend)
 
     @with_common_keywords

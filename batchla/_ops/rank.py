@@ -3,7 +3,6 @@
 import enum
 import math
 import numbers
-import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +10,22 @@ import numpy as np
 from batchla._core.table import ABSOLUTE, HERMITIAN, SPECTRUM
 from batchla._frontend.entry import run
 from batchla._frontend.errors import not_converged
+from batchla._frontend.flags import is_set
 from batchla._frontend.request import CutoffRule
 from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import MATRIX, SOLUTION, SQUARE, TALL_B, Array, with_common_keywords
 
-_STANDARD: CutoffRule = operator.mul
+_DOUBLE_EPSILON = 2.0**-52
+
+
+def _standard_cutoff(epsilon: float, m: int, n: int) -> float:
+    """NumPy's, but in single precision that would soon pass the values of an ordinary tall matrix.
+
+    There it stops growing somewhat above the rounding errors of dependent columns.
+    """
+    if epsilon == _DOUBLE_EPSILON:
+        return epsilon * max(m, n)
+    return epsilon * min(max(m, n), 16 * math.sqrt(max(min(m, n), 1)))
 
 
 class _Unset(enum.Enum):
@@ -81,11 +91,11 @@ def _with_tolerance(
     name: str, a: Array, hermitian: bool, keyword: str, value: Any, default: CutoffRule
 ) -> tuple[Operation, tuple[Array, ...], CutoffRule | None]:
     """Return the operation, its operands and its cutoff."""
-    number = _number(name, keyword, value)
+    number, hermitian = _number(name, keyword, value), is_set(name, "hermitian", hermitian)
     if value is not None and number is None:
-        return _WITH_CUTOFF[name, bool(hermitian), keyword], (a, value), None
+        return _WITH_CUTOFF[name, hermitian, keyword], (a, value), None
     cutoff = default if number is None else lambda *_: number
-    return _WITH_CUTOFF[name, bool(hermitian), None], (a,), cutoff
+    return _WITH_CUTOFF[name, hermitian, None], (a,), cutoff
 
 
 @with_common_keywords
@@ -109,7 +119,8 @@ def lstsq(
     b : (..., m, k) or (m,) array
     rcond : float, optional
         Singular values up to this times the largest count as zero. The default is max(m, n) times
-        the epsilon of the result's dtype. As in NumPy, 0 or less means the roundoff.
+        the epsilon of the result's dtype, and in single precision at most 16 sqrt(min(m, n)) times
+        it. As in NumPy, 0 or less means the roundoff.
     compute_s : bool
         False is the fast form. It finds the singular values only of those matrices whose full rank
         it cannot prove, and does not return them.
@@ -138,15 +149,17 @@ def lstsq(
     number = _number("lstsq", "rcond", rcond)
     if rcond is not None and number is None:
         raise TypeError(f"lstsq: rcond must be None or a real number, not {rcond!r}.")
-    cutoff = _STANDARD if number is None else lambda eps, _: number if number > 0 else eps / 2
+    cutoff = (
+        _standard_cutoff if number is None else lambda eps, *_: number if number > 0 else eps / 2
+    )
     if isinstance(out, tuple) and out and out[-1] is None:
         out = out[:-1]
-    operation = _LSTSQ if compute_s else FAST_LSTSQ
+    operation = _LSTSQ if is_set("lstsq", "compute_s", compute_s) else FAST_LSTSQ
     return run(operation, (a, b), 0, check, return_info, out, stream, backend, cutoff)
 
 
-def _pinv_default(epsilon: float, extent: int) -> float:
-    return 1e-15 if epsilon < 1e-15 else epsilon * extent
+def _pinv_default(epsilon: float, m: int, n: int) -> float:
+    return 1e-15 if epsilon == _DOUBLE_EPSILON else _standard_cutoff(epsilon, m, n)
 
 
 @with_common_keywords
@@ -169,11 +182,11 @@ def pinv(
     a : (..., m, n) array
     rcond : float or (...) array, optional
         Singular values up to this times the largest count as zero. The default is 1e-15 in double
-        precision, and max(m, n) times the epsilon in single.
+        precision, and that of `lstsq` in single.
     hermitian : bool
         The matrices are Hermitian. Only their lower triangles are read.
     rtol : float, (...) array or None, optional
-        Another name for `rcond`, but None means max(m, n) times the epsilon in any precision.
+        Another name for `rcond`, but None means the default of `lstsq` in any precision.
 
     Returns
     -------
@@ -194,7 +207,7 @@ def pinv(
     if rtol is _Unset.UNSET:
         *call, cutoff = _with_tolerance("pinv", a, hermitian, "rcond", rcond, _pinv_default)
     elif rcond is None:
-        *call, cutoff = _with_tolerance("pinv", a, hermitian, "rtol", rtol, _STANDARD)
+        *call, cutoff = _with_tolerance("pinv", a, hermitian, "rtol", rtol, _standard_cutoff)
     else:
         raise ValueError("pinv: give rcond or rtol, not both.")
     return run(*call, 0, check, return_info, out, stream, backend, cutoff)
@@ -223,8 +236,7 @@ def matrix_rank(
     hermitian : bool
         The matrices are Hermitian. Only their lower triangles are read.
     rtol : float or (...) array, optional
-        The tolerance over the largest singular value. The default is max(m, n) times the epsilon
-        of the dtype that the values are computed in.
+        The tolerance over the largest singular value. The default is that of `lstsq`'s rcond.
 
     Returns
     -------
@@ -244,5 +256,5 @@ def matrix_rank(
     if tol is not None and rtol is not None:
         raise ValueError("matrix_rank: give tol or rtol, not both.")
     keyword, value, flags = ("rtol", rtol, 0) if tol is None else ("tol", tol, ABSOLUTE)
-    *call, cutoff = _with_tolerance("matrix_rank", A, hermitian, keyword, value, _STANDARD)
+    *call, cutoff = _with_tolerance("matrix_rank", A, hermitian, keyword, value, _standard_cutoff)
     return run(*call, flags, check, return_info, out, stream, backend, cutoff)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from batchla._core.table import COMPLETE, HERMITIAN, SMALLEST, TRANSPOSE, VECTORS
 from batchla._frontend.entry import run
 from batchla._frontend.errors import not_converged
+from batchla._frontend.flags import is_set
 from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import MATRIX, SQUARE, Array, chosen, with_common_keywords
 
@@ -93,7 +94,11 @@ def svd(
     >>> u.shape, s
     ((3, 3), array([4., 3.]))
     """
-    operation = SVDS[bool(full_matrices), bool(compute_uv), bool(hermitian)]
+    operation = SVDS[
+        is_set("svd", "full_matrices", full_matrices),
+        is_set("svd", "compute_uv", compute_uv),
+        is_set("svd", "hermitian", hermitian),
+    ]
     return run(operation, (a,), 0, check, return_info, out, stream, backend)
 
 

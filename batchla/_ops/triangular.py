@@ -5,6 +5,7 @@ from typing import Any
 from batchla._core.table import UNIT_DIAGONAL, UPPER
 from batchla._frontend.entry import run
 from batchla._frontend.errors import singular
+from batchla._frontend.flags import is_set
 from batchla._frontend.signature import Operation
 from batchla._ops.common import SOLUTION, SQUARE, Array, B, trans_flags, with_common_keywords
 
@@ -56,5 +57,6 @@ def solve_triangular(
     array([1., 1.])
     """
     flags = trans_flags("solve_triangular", trans)
-    flags |= (0 if lower else UPPER) | (UNIT_DIAGONAL if unit_diagonal else 0)
+    flags |= 0 if is_set("solve_triangular", "lower", lower) else UPPER
+    flags |= UNIT_DIAGONAL if is_set("solve_triangular", "unit_diagonal", unit_diagonal) else 0
     return run(TRIANGULAR_SOLVE, (a, b), flags, check, return_info, out, stream, backend)

@@ -5,8 +5,11 @@ cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
     enum:
         kConvert, kScan, kStage, kUnstage, kClear, kFillNan, kPivotsIn, kPivotsOut, kDiagnose
         kReport, kPoint, kKeepOrder, kRestoreOrder, kMultiplyPivots, kSplitFactors
-        kMeasure, kScaleDown, kScaleUp, kMultiply, kApplySigns, kSortBySize, kCountValues
-        kPerturb, kUnperturb, kDivideRows, kSumResiduals, kValueRatio, kNormProduct
+        kMeasure, kScaleDown, kScaleUp, kPerturb, kUnperturb, kMeasureColumns, kOrderColumns
+        kMoveColumns, kScaleRows, kMeasureDistance
+        kMultiply, kApplySigns, kSortBySize, kCountValues, kDivideRows, kSumResiduals, kValueRatio
+        kNormProduct
+        kFactorPassesEnd, kConditioningPassesEnd, kSpectralPassesEnd
         kProductRows
 
 

@@ -19,7 +19,7 @@ INCLUDE = Path(__file__).parents[1] / "include"
 DIGEST_BYTES = hashlib.sha256().digest_size
 
 # cuda.core 1.2 swaps its own module while it is imported, so a second thread can find it half made.
-_IMPORT_LOCK = threading.Lock()
+_IMPORT_LOCK = threading.RLock()
 
 
 def cache_folder() -> Path:
@@ -53,11 +53,13 @@ def digest_of(entry: str) -> bytes:
 def _compile(entry: str, fields: str, arch: int) -> bytes:
     load_library("nvrtc")
     with _IMPORT_LOCK:
-        from cuda.bindings.nvrtc import nvrtcVersion
+        from cuda.bindings.nvrtc import nvrtcGetSupportedArchs, nvrtcVersion
         from cuda.core import Program, ProgramOptions
 
+    # For a card that is newer than NVRTC, the driver finishes the work from PTX.
+    known = max((each for each in nvrtcGetSupportedArchs()[1] if each <= arch), default=arch)
     options = ProgramOptions(
-        arch=f"sm_{arch}",
+        arch=f"sm_{arch}" if known == arch else f"compute_{known}",
         std="c++20",
         fma=False,
         device_as_default_execution_space=True,  # For generic lambdas.
@@ -67,7 +69,7 @@ def _compile(entry: str, fields: str, arch: int) -> bytes:
         define_macro=("BATCHLA_SPEC", fields),
     )
     program = Program(source_of(entry), "c++", options)
-    return bytes(program.compile("cubin").code)
+    return bytes(program.compile("cubin" if known == arch else "ptx").code)
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -80,7 +82,7 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def cubin(entry: str, spec: dict[str, int], arch: int, *, reuse: bool = True) -> bytes:
-    """Return the machine code of a kernel. A cache that cannot be used only costs time.
+    """Return a kernel's image for the driver. A cache that cannot be used only costs time.
 
     `entry` names a file in include/batchla/kernels/, and `spec` has the fields of the kernel's
     `Spec`, in their order.

@@ -4,6 +4,7 @@ from libcpp.string cimport string
 cdef extern from "batchla/vendor/driver.hpp" namespace "batchla" nogil:
     enum:
         CUDA_ERROR_INVALID_VALUE, CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_NOT_INITIALIZED
+        CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, CUDA_ERROR_NOT_SUPPORTED
         CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
         CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
@@ -20,6 +21,7 @@ cdef extern from "batchla/vendor/driver.hpp" namespace "batchla" nogil:
         string missing
         void open(void* library)
         int cuInit(unsigned flags)
+        int cuDriverGetVersion(int* version)
         int cuGetErrorString(int status, const char** text)
         int cuDeviceGetCount(int* count)
         int cuDeviceGetName(char* name, int length, int device)
@@ -27,6 +29,7 @@ cdef extern from "batchla/vendor/driver.hpp" namespace "batchla" nogil:
         int cuDevicePrimaryCtxRetain(void** context, int device)
         int cuCtxPushCurrent_v2(void* context)
         int cuCtxPopCurrent_v2(void** context)
+        int cuCtxSynchronize()
         int cuModuleLoadData(void** module, const void* image)
         int cuModuleGetFunction(void** function, void* module, const char* name)
         int cuFuncSetAttribute(void* function, int attribute, int value)
@@ -43,6 +46,8 @@ cdef extern from "batchla/vendor/driver.hpp" namespace "batchla" nogil:
         int cuMemPoolSetAttribute(void* pool, int attribute, void* value)
         int cuMemAllocFromPoolAsync(size_t* address, size_t nbytes, void* pool, void* stream)
         int cuMemFreeAsync(size_t address, void* stream)
+        int cuMemAlloc_v2(size_t* address, size_t nbytes)
+        int cuMemFree_v2(size_t address)
         int cuMemHostAlloc(void** address, size_t nbytes, unsigned flags)
         int cuMemsetD8Async(size_t to, unsigned char value, size_t nbytes, void* stream)
         int cuMemsetD32Async(size_t to, unsigned value, size_t count, void* stream)
@@ -61,6 +66,7 @@ cdef extern from "batchla/vendor/driver.hpp" namespace "batchla" nogil:
 cdef struct Device:
     void* context
     void* pool
+    bint lacks_pools  # As a fractional virtual GPU does.
     int arch, sms, shared_limit
 
 

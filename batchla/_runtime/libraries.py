@@ -2,10 +2,27 @@
 
 import ctypes
 import os
+import re
 import sys
 from pathlib import Path
 
 DRIVER = "libcuda.so.1"
+# The oldest CUDA that each library's soname number can belong to is that number plus this.
+CUDA_BEYOND_SONAME = {"nvrtc": 0, "cublas": 0, "cudart": 0, "cusolver": 1}
+
+driver_major: int | None = None  # The newest CUDA that the driver runs, once it has started.
+
+
+def _require_match(name: str, path: str) -> None:
+    soname = re.search(r"\.so\.(\d+)", Path(path).name)
+    if not (soname and driver_major and name in CUDA_BEYOND_SONAME):
+        return
+    if (major := int(soname[1]) + CUDA_BEYOND_SONAME[name]) > driver_major:
+        raise RuntimeError(
+            f"NVIDIA's {name} library at {path} is for CUDA {major}, but the driver runs only CUDA "
+            f"{driver_major}. Update the driver. Or uninstall nvidia-cuda-nvrtc, nvidia-cublas and "
+            f"nvidia-cusolver, and install batchla with its extra cu{driver_major}."
+        )
 
 
 def load_library(name: str) -> int:
@@ -13,12 +30,14 @@ def load_library(name: str) -> int:
     from cuda.pathfinder import DynamicLibNotFoundError, load_nvidia_dynamic_lib
 
     try:
-        return ctypes.CDLL(load_nvidia_dynamic_lib(name).abs_path)._handle
+        path = load_nvidia_dynamic_lib(name).abs_path
     except DynamicLibNotFoundError as error:
         raise RuntimeError(
             f"NVIDIA's {name} library was not found. Install batchla with its extra cu13, "
             "or cu12 for a CUDA 12 driver."
         ) from error
+    _require_match(name, path)
+    return ctypes.CDLL(path)._handle
 
 
 def load_magma() -> int:

@@ -1,5 +1,8 @@
 """Checks the arguments of a call from Cython and runs it. Only an error takes the GIL."""
 
+from libc.float cimport DBL_EPSILON
+from libc.math cimport sqrt
+
 from batchla._core.array cimport Array
 from batchla._core.call cimport epsilon_of, itemsize, kConjugate, kTranspose
 from batchla._frontend.binder cimport (
@@ -117,10 +120,14 @@ cdef int locate(const Form* form, Place place, const Stack* stacks) except -2 no
 
 
 cdef double cutoff_for(const Binding* binding, double rcond) noexcept nogil:
+    """The rule of _ops/rank.py, which must be Python for `torch.compile` to trace it."""
     cdef double epsilon = epsilon_of(binding.dtype)
-    if rcond < 0:
-        return epsilon * max(extent_of(binding, 0, 0), extent_of(binding, 0, 1))
-    return rcond or epsilon / 2
+    if rcond >= 0:
+        return rcond or epsilon / 2
+    cdef double m = extent_of(binding, 0, 0), n = extent_of(binding, 0, 1)
+    if epsilon == DBL_EPSILON:
+        return epsilon * max(m, n)
+    return epsilon * min(max(m, n), 16 * sqrt(max(min(m, n), 1.0)))
 
 
 cdef int run(

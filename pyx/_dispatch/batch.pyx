@@ -64,21 +64,21 @@ cdef void fold(Batch* batch) noexcept nogil:
 
 
 cdef int run_from(
-    const Batch* batch, int dim, Call call, Backend backend, int sharers
+    const Batch* batch, int dim, Call call, Backend backend, Caller* caller
 ) except -1 nogil:
     cdef int64 _
     cdef int slot
     if dim == batch.ndim:
-        return dispatch(&call, backend, sharers)
+        return dispatch(&call, backend, caller)
     for _ in range(batch.extent[dim]):
-        run_from(batch, dim + 1, call, backend, sharers)
+        run_from(batch, dim + 1, call, backend, caller)
         for slot in range(kSlots):
             call.operands[slot].data += batch.stride[dim][slot]
     return 0
 
 
 cdef int run_batch(
-    const Batch* batch, const Call* part, Backend backend, int sharers
+    const Batch* batch, const Call* part, Backend backend, Caller* caller
 ) except -1 nogil:
     """Dispatch the batch's call, or part of it, for each entry of what `fold` left over."""
-    return run_from(batch, 0, part[0], backend, sharers)
+    return run_from(batch, 0, part[0], backend, caller)

@@ -1,13 +1,16 @@
 """Runs a call on a back end, in chunks that keep scratch memory within its limit."""
 
+from cpython.exc cimport PyErr_CheckSignals
+from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
+
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Arena, NamedOperand, Operand, ceil_div, distinct, dtype_by, family_of, kA,
-    kCholeskyFamily, kComplete, kComplex64, kConjugate, kFactor, kFactored, kFormQ, kHermitian,
-    kInfo, kInt32, kLuFamily, kPivots, kPrior, kRealDtype, kTranspose, kTriangular, kUpper, kX,
-    narrow, packed, routine_for, row_of, set_routine, size_of, steps_of, task_of, transposed,
-    varies, without_operands,
+    FIXED_ROUTE_SIZE, Arena, ceil_div, distinct, family_of, kA, kCholeskyFamily, kComplete,
+    kComplex64, kConjugate, kFactor, kFactored, kFormQ, kHermitian, kInfo, kInt32, kLuFamily,
+    kPivots, kPrior, kTranspose, kTriangular, kUpper, kX, narrow, packed, routine_for, set_routine,
+    size_of, steps_of, task_of, transposed, varies, without_operands,
 )
-from batchla._plans cimport passes, planners
+from batchla._dispatch.conversion cimport conversion_bytes, run_converted
+from batchla._plans cimport planners
 from batchla._runtime.driver cimport enter, leave
 from batchla._runtime.memory cimport give_scratch, take_scratch
 
@@ -17,6 +20,7 @@ cdef int64 scratch_limit = 1 << 30
 # On the host a chunk should stay in cache. The GPU vendors' routines count bytes in 32 bits.
 cdef int64 HOST_CHUNK = 1 << 19
 cdef int64 LARGEST_CHUNK = (1 << 31) - 1
+cdef int64 SIGNAL_NANOSECONDS = 50_000_000  # Looking takes the GIL, which may mean a wait.
 
 
 def set_scratch_limit(nbytes):
@@ -38,47 +42,15 @@ def set_scratch_limit(nbytes):
     return previous
 
 
-cdef int convert_inputs(Call* call, Arena* arena) except -1 nogil:
-    """Replace the inputs that back ends cannot read. An arena with no start only counts bytes."""
-    cdef Call own
-    cdef Operand plain
-    cdef const NamedOperand* inputs = row_of(call.routine).inputs
-    cdef int i = -1, dim, dtype
-    while inputs[i + 1].name:
-        i += 1
-        source, dtype = &call.operands[inputs[i].slot], dtype_by(inputs[i].dtype_rule, call.dtype)
-        if source.data == NULL or source.dtype == dtype and not source.layout_flags:
-            continue
-        own = call[0]
-        if inputs[i].dtype_rule == kRealDtype:
-            own.dtype = dtype
-        for dim in range(call.ndim):
-            if source.batch_stride[dim] == 0:
-                narrow(&own, dim, 0, 1)
-        plain = packed(arena, &own, source.rows, source.cols, dtype)
-        if arena.start:
-            passes.convert(&own, source[0], plain)
-            source[0] = plain
-    return 0
-
-
-cdef int64 conversion_bytes(Call call) except -1 nogil:
-    cdef Arena arena = Arena(NULL, 0)
-    convert_inputs(&call, &arena)
-    return arena.used
-
-
-cdef int run_chunk(Call call, Backend backend) except -1 nogil:
-    cdef int64 nbytes = conversion_bytes(call)
-    cdef Arena arena = Arena(NULL, 0)
-    try:
-        if nbytes:
-            arena.start = take_scratch(&call, nbytes)
-            convert_inputs(&call, &arena)
-        return planners.run(&call, backend)
-    finally:
-        if arena.start:
-            give_scratch(&call, arena.start)
+cdef int heed_signals(Caller* caller) except -1 nogil:
+    cdef timespec time
+    clock_gettime(CLOCK_MONOTONIC, &time)
+    cdef int64 now = time.tv_sec * 1_000_000_000LL + time.tv_nsec
+    if caller.last_look and now - caller.last_look < SIGNAL_NANOSECONDS:
+        return 0
+    caller.last_look = now
+    with gil:
+        return PyErr_CheckSignals()
 
 
 cdef bint factors_first(const Call* call, Backend backend) except -1 nogil:
@@ -110,7 +82,7 @@ cdef int64 factor_bytes(const Call* call) noexcept nogil:
     return arena.used
 
 
-cdef int factor_once(Call call, Backend backend, int64 limit) except -1 nogil:
+cdef int factor_once(Call call, Backend backend, int64 limit, Caller* caller) except -1 nogil:
     cdef Arena arena = Arena(take_scratch(&call, factor_bytes(&call)), 0)
     cdef Call first = factoring(&call, &arena)
     call.flags |= kFactored
@@ -118,8 +90,8 @@ cdef int factor_once(Call call, Backend backend, int64 limit) except -1 nogil:
     call.operands[kPivots] = first.operands[kPivots]
     call.operands[kPrior] = first.operands[kInfo]
     try:
-        run_within(&first, backend, limit - arena.used)
-        return run_within(&call, backend, limit - arena.used)
+        run_within(&first, backend, limit - arena.used, caller)
+        return run_within(&call, backend, limit - arena.used, caller)
     finally:
         give_scratch(&call, arena.start)
 
@@ -127,6 +99,7 @@ cdef int factor_once(Call call, Backend backend, int64 limit) except -1 nogil:
 cdef struct Plan:
     bint factor_once
     int64 limit, budget
+    Caller* caller
 
 
 cdef int64 need(const Call* call, Backend backend, const Plan* plan) except -1 nogil:
@@ -154,8 +127,9 @@ cdef int run_in_chunks(const Call* call, Backend backend, const Plan* plan) exce
         parts = ceil_div(need(call, backend, plan), max(plan.budget, 1))
     if parts <= 1:
         if plan.factor_once:
-            return factor_once(call[0], backend, plan.limit)
-        return run_chunk(call[0], backend)
+            return factor_once(call[0], backend, plan.limit, plan.caller)
+        run_converted(call, backend)
+        return heed_signals(plan.caller) if plan.caller.heeds_signals else 0
     cdef Call first = call[0], second = call[0]
     cdef int dim = dim_to_split(call)
     # Even chunks, as few as fit: cuSOLVER's eigensolver spends milliseconds on each.
@@ -174,8 +148,8 @@ cdef int64 need_of_one(Call call, Backend backend, const Plan* plan) except -1 n
     return need(&call, backend, plan)
 
 
-cdef int run_within(const Call* call, Backend backend, int64 limit) except -1 nogil:
-    cdef Plan plan = Plan(factors_first(call, backend), limit, min(limit, LARGEST_CHUNK))
+cdef int run_within(const Call* call, Backend backend, int64 limit, Caller* caller) except -1 nogil:
+    cdef Plan plan = Plan(factors_first(call, backend), limit, min(limit, LARGEST_CHUNK), caller)
     # A budget near one matrix's need would copy a broadcast matrix again for every entry.
     cdef int64 one = need_of_one(call[0], backend, &plan)
     if call.device < 0:
@@ -211,20 +185,17 @@ cdef Call simplest_form(Call call) noexcept nogil:
 cdef int64 max_concurrent(const Call* call, Backend backend) except -1 nogil:
     """How many parts of a call on the host can run side by side within the scratch limit."""
     cdef Call simple = simplest_form(call[0])
-    cdef Plan plan = Plan(factors_first(&simple, backend), 0, 0)
+    cdef Plan plan = Plan(factors_first(&simple, backend), 0, 0, NULL)
     return max(1, scratch_limit // max(1, need_of_one(simple, backend, &plan)))
 
 
-cdef int dispatch(const Call* call, Backend backend, int sharers) except -1 nogil:
-    """Run the call on the back end that `route` gave for it. On a GPU this does not wait.
-
-    So many `sharers` run at once, and divide the scratch limit between them.
-    """
+cdef int dispatch(const Call* call, Backend backend, Caller* caller) except -1 nogil:
+    """Run the call on the back end that `route` gave for it. On a GPU this does not wait."""
     if call.count == 0:
         return 0
     cdef Call simple = simplest_form(call[0])
     enter(call.device)
     try:
-        return run_within(&simple, backend, scratch_limit // sharers)
+        return run_within(&simple, backend, scratch_limit // caller.sharers, caller)
     finally:
         leave(call.device)

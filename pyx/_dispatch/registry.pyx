@@ -6,7 +6,7 @@ from batchla._core.backend cimport Backend
 
 import importlib
 
-from batchla._runtime.driver import describe_devices
+from batchla._runtime.driver import usable_devices
 
 # By name: the module under batchla._backends, and whether it works on a GPU.
 BACKENDS = {
@@ -33,7 +33,7 @@ cdef int load(int index) except -1:
     module, on_gpu = BACKENDS[NAMES[index]]
     try:
         if on_gpu:
-            describe_devices()
+            usable_devices()
         backend = importlib.import_module(f"batchla._backends.{module}").backend
     except RuntimeError as error:
         WHY_MISSING[NAMES[index]] = str(error)

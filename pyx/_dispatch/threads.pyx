@@ -1,21 +1,20 @@
-"""Runs a batch on the host in slices, which threads share and between which Ctrl-C is noticed.
+"""Runs a batch on the host in slices, which threads share.
 
 The threads last only as long as one call, so a fork leaves none missing.
 """
 
-from cpython.exc cimport PyErr_CheckSignals
 from libcpp.atomic cimport atomic
 from libcpp.vector cimport vector
-from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, Call, ceil_div, int64, is_factorization, kA, kX, narrow, size_of, steps_of,
     varies,
 )
 from batchla._dispatch.batch cimport run_batch
-from batchla._dispatch.chunks cimport max_concurrent
+from batchla._dispatch.chunks cimport Caller, max_concurrent
 
 import contextlib
+import functools
 import importlib
 import operator
 import os
@@ -31,11 +30,11 @@ cdef extern from "<pthread.h>" nogil:
 
 cdef enum:
     SLICE_NANOSECONDS = 300_000  # Several times what starting a thread takes.
-    SIGNAL_NANOSECONDS = 50_000_000  # Looking takes the GIL, which may mean a wait.
     MAX_LANES = 16
     SMALLEST_FOR_BLAS = 256  # From here, BLAS's threads serve a few matrices better.
 
 cdef object chosen_count = None
+cdef bint is_chosen = False
 
 
 def set_num_threads(n):
@@ -48,17 +47,12 @@ def set_num_threads(n):
     n : int or None
         None means one for each core that the calling thread may run on.
     """
-    global chosen_count
+    global chosen_count, is_chosen
     if n is not None and operator.index(n) <= 0:
         raise ValueError(f"n must be positive or None, not {n}.")
     previous, chosen_count = chosen_count, None if n is None else operator.index(n)
+    is_chosen = n is not None
     return previous
-
-
-cdef int64 now() noexcept nogil:
-    cdef timespec time
-    clock_gettime(CLOCK_MONOTONIC, &time)
-    return time.tv_sec * 1_000_000_000LL + time.tv_nsec
 
 
 cdef class Slices:
@@ -67,10 +61,11 @@ cdef class Slices:
     cdef int dim, threads
     cdef int64 length
     cdef atomic[int64] next_start
-    cdef object error
+    cdef object error, limit_blas
 
     cdef int work(self, bint heeds_signals) except -1 nogil:
-        cdef int64 extent = self.batch.call.extent[self.dim], start, last_look = now()
+        cdef int64 extent = self.batch.call.extent[self.dim], start
+        cdef Caller caller = Caller(self.threads, heeds_signals, 0)
         cdef Call part
         while True:
             start = self.next_start.fetch_add(self.length)
@@ -78,15 +73,11 @@ cdef class Slices:
                 return 0
             part = self.batch.call
             narrow(&part, self.dim, start, min(self.length, extent - start))
-            run_batch(&self.batch, &part, self.backend, self.threads)
-            if heeds_signals and now() - last_look > SIGNAL_NANOSECONDS:
-                with gil:
-                    PyErr_CheckSignals()
-                last_look = now()
+            run_batch(&self.batch, &part, self.backend, &caller)
 
     cdef void take_part(self, bint heeds_signals) noexcept:
         try:
-            with nogil:
+            with self.limit_blas(), nogil:
                 self.work(heeds_signals)
         except BaseException as error:
             self.next_start.store(self.batch.call.extent[self.dim])
@@ -136,32 +127,34 @@ cdef int dim_to_slice(const Call* call) noexcept nogil:
 
 
 cdef int run_in_slices(const Batch* batch, Backend backend) except -1 nogil:
-    """This takes the GIL, unless the batch is too small to cut."""
+    """This takes the GIL, unless the batch is too small to cut and BLAS needs no limit."""
     cdef double wanted = nanoseconds(batch) / <int>SLICE_NANOSECONDS
-    cdef int dim = dim_to_slice(&batch.call)
-    if wanted < 2 or dim < 0:
-        return run_batch(batch, &batch.call, backend, 1)
-    return share_out(batch, backend, dim, wanted)
+    cdef Caller caller = Caller(1, False, 0)
+    if wanted >= 2 or is_chosen and backend.needs_staging() and batch.call.count:
+        return share_out(batch, backend, wanted)
+    return run_batch(batch, &batch.call, backend, &caller)
 
 
-cdef int share_out(const Batch* batch, Backend backend, int dim, double wanted) except -1 with gil:
+cdef int share_out(const Batch* batch, Backend backend, double wanted) except -1 with gil:
     cdef const Call* call = &batch.call
     cdef bint calls_blas = backend.needs_staging()
     cdef int64 unit = 1 if calls_blas else <int>MAX_LANES
+    cdef int dim = dim_to_slice(call) if wanted >= 2 else -1
     cdef Slices slices = Slices.__new__(Slices)
-    slices.batch, slices.backend, slices.dim = batch[0], backend, dim
-    slices.length = unit * max(1, <int64>(call.extent[dim] / wanted / unit))
-    count = ceil_div(call.extent[dim], slices.length)
-    threads = chosen_count or len(os.sched_getaffinity(0))
-    if count < threads and size_of(call) >= SMALLEST_FOR_BLAS:
-        threads = 1
-    slices.threads = min(threads, count, max_concurrent(call, backend))
-    restrains = calls_blas and slices.threads > 1
-    with (
-        importlib.import_module("batchla._dispatch.blas").single_threaded() if restrains
-        else contextlib.nullcontext()
-    ):
-        return slices.run()
+    slices.batch, slices.backend, slices.dim = batch[0], backend, max(dim, 0)
+    slices.length = call.extent[0]
+    if dim >= 0:
+        slices.length = unit * max(1, <int64>(call.extent[dim] / wanted / unit))
+    count = ceil_div(call.extent[slices.dim], slices.length)
+    allowed = chosen_count or len(os.sched_getaffinity(0))
+    slices.threads = 1
+    if count >= allowed or size_of(call) < SMALLEST_FOR_BLAS:
+        slices.threads = min(allowed, count, max_concurrent(call, backend))
+    slices.limit_blas = contextlib.nullcontext
+    if calls_blas:
+        limited = importlib.import_module("batchla._dispatch.blas").limited
+        slices.limit_blas = functools.partial(limited, 1 if slices.threads > 1 else allowed)
+    return slices.run()
 
 
 if _text := os.environ.get("BATCHLA_NUM_THREADS"):

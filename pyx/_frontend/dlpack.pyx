@@ -69,6 +69,11 @@ def view_dlpack(array, str label, stream):
     # The capsule is left unconsumed, so that its own destructor releases the memory.
     if PyCapsule_IsValid(capsule, "dltensor_versioned"):
         versioned = <Versioned*>PyCapsule_GetPointer(capsule, "dltensor_versioned")
+        if versioned.major_version != 1:
+            raise TypeError(
+                f"{label} comes in DLPack {versioned.major_version}, but batchla reads only "
+                "version 1, which it asked for."
+            )
         tensor, flags = &versioned.tensor, versioned.flags
     else:
         tensor = &(<Legacy*>PyCapsule_GetPointer(capsule, "dltensor")).tensor

@@ -5,6 +5,8 @@ from libc.string cimport memset
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport kX
 from batchla._dispatch.batch cimport Batch, fold, place, run_batch, start_batch
+from batchla._dispatch.chunks cimport Caller
+from batchla._dispatch.precision cimport working_dtype
 from batchla._dispatch.registry cimport BY_DEFAULT
 from batchla._dispatch.routes cimport explain, route
 from batchla._dispatch.threads cimport run_in_slices
@@ -31,6 +33,7 @@ cdef void describe(
     call.routine, call.flags = binding.signature.routine, binding.signature.flags | options.flags
     call.dtype, call.cutoff, call.failure_flag = binding.dtype, options.cutoff, options.failure_flag
     call.device, call.stream, call.allocator = options.device, options.stream, options.allocator
+    call.dtype = working_dtype(call, options.backend != BY_DEFAULT)
 
 
 cdef int execute(
@@ -45,7 +48,8 @@ cdef int execute(
     backend = route(&batch.call, options.backend, options.may_wait)
     if options.device < 0 and options.may_use_threads:
         return run_in_slices(&batch, <Backend>backend)
-    return run_batch(&batch, &batch.call, <Backend>backend, 1)
+    cdef Caller caller = Caller(1, False, 0)
+    return run_batch(&batch, &batch.call, <Backend>backend, &caller)
 
 
 cdef tuple explanation(const Binding* binding, const Array* inputs, const Options* options):

@@ -5,6 +5,7 @@ from batchla._core.call cimport kIndices, kSameDtype, kSlots
 from batchla._dispatch.registry cimport backend_index
 from batchla._frontend.binder cimport Binding, Parameter, bind_inputs, bind_output, dtype_of
 from batchla._frontend.execution cimport Options, default_options, execute, explanation
+from batchla._frontend.scratch cimport LibraryScratch, scratch_from
 from batchla._frontend.shapes cimport cutoff_for, misfit_error, shape_of
 from batchla._frontend.signature cimport Argument, Operation
 from batchla._frontend.view cimport View
@@ -62,7 +63,9 @@ cdef class Invocation:
             argument, array = self.operation.arguments[i], operands[i]
             library = NUMPY if type(array) is ndarray else library_of(array)
             view = library.view(array, argument.label, self.asked_stream)
-            if lead is None or self.library is NUMPY:
+            if lead is None or self.library is NUMPY and (
+                library is not NUMPY or argument.operand == "b"
+            ):
                 self.library, self.like, lead = library, array, view
             self.add(array, view)
             self.require_device(argument, view)
@@ -154,6 +157,15 @@ cdef class Invocation:
         with nogil:
             return execute(&self.binding, self.operands, count, &self.options)
 
+    cdef int start_with_librarys_scratch(self, int* failure_flag) except -1:
+        cdef LibraryScratch scratch = scratch_from(self.library, self.asked_stream)
+        self.options.allocator = &scratch.allocator
+        try:
+            return self.start(failure_flag)
+        except MemoryError as shortage:
+            cause, scratch.error = scratch.error, None
+            raise cause or shortage from None
+
     cdef bint run_on_host(self) except -1:
         """Return whether a matrix failed."""
         cdef int failed = 0
@@ -176,7 +188,10 @@ cdef class Invocation:
             join(self.device, other, self.stream)
         cdef int* failure_flag = take_failure_flag(self.device) if checking else NULL
         try:
-            self.start(failure_flag)
+            if self.library.caches_gpu_memory:
+                self.start_with_librarys_scratch(failure_flag)
+            else:
+                self.start(failure_flag)
             if checking:
                 synchronize(self.device, self.stream)
                 return failure_flag[0]
@@ -202,9 +217,9 @@ cdef class Invocation:
         cdef int first = len(self.operation.inputs)
         cdef list results = self.arrays[first:]
         for i in range(given, len(results)):
-            result = self.library.deliver(results[i], self.like)
-            rule = self.operation.signature.parameters[first + i].dtype_rule
-            is_scalar = self.operands[first + i].ndim == 0 and rule != kIndices
+            parameter = &self.operation.signature.parameters[first + i]
+            result = self.library.deliver(results[i], self.like, parameter.ndim == 2)
+            is_scalar = self.operands[first + i].ndim == 0 and parameter.dtype_rule != kIndices
             results[i] = result[()] if is_scalar and isinstance(result, np.ndarray) else result
         return results
 

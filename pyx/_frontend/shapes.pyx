@@ -1,7 +1,7 @@
 """What the binder finds, for Python: the outputs' shapes, or the error for a wrong argument."""
 
 from batchla._core.array cimport Array
-from batchla._core.call cimport epsilon_of, int64, kSlots
+from batchla._core.call cimport epsilon_of, kSlots
 from batchla._frontend.binder cimport (
     EMPTY, NOT_INTEGERS, NOT_REAL, TOO_LARGE, WIDE, WRONG_BATCH, WRONG_DTYPE, bind_inputs,
     core_dims, dtype_of, extent_of, is_too_large,
@@ -30,11 +30,10 @@ cdef tuple shape_of(Operation operation, const Binding* binding, int index):
 
 
 cdef double cutoff_for(const Binding* binding, rule) except? -1:
-    """Apply any rule to the dtype's epsilon and the matrices' larger extent."""
+    """Apply any rule to the dtype's epsilon and the matrices' rows and columns."""
     if rule is None:
         return 0
-    cdef int64 extent = max(extent_of(binding, 0, 0), extent_of(binding, 0, 1))
-    return rule(epsilon_of(binding.dtype), extent)
+    return rule(epsilon_of(binding.dtype), extent_of(binding, 0, 0), extent_of(binding, 0, 1))
 
 
 cdef str vector_hint(Operation operation, list views):

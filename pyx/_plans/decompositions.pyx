@@ -2,9 +2,10 @@
 
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    FULL_U_ROWS, Operand, conjugated, kA, kB, kComplete, kConjugate, kEigh, kFormQ, kFormR,
-    kHermitian, kInfo, kNormBits, kOrthogonalize, kPrior, kR, kValues, kVectors, kVh, kX,
-    set_routine, steps_of, transposed,
+    FIXED_ROUTE_SIZE, FULL_U_ROWS, conjugated, kA, kB, kComplete, kConjugate, kEigh, kFormQ,
+    kFormR, kHermitian, kInfo, kInt32, kNormBits, kOrthogonalize, kPivots, kPrior, kR,
+    kRepairVectors, kTranspose, kValues, kVectors, kVh, kX, packed, rows_of, set_routine, steps_of,
+    transposed,
 )
 from batchla._plans cimport passes
 from batchla._plans.recipe cimport (
@@ -30,6 +31,42 @@ cdef int add_unstaging(
     return 0
 
 
+cdef int add_scaling(Recipe* recipe, Call* step, Operand a, Operand to) except -1 nogil:
+    """Copy matrices, read as the step's flags say, at a size near 1. Set the step's kNormBits."""
+    size = codes(recipe, step)
+    add(recipe, step, passes.kReport)[kInfo] = size
+    step.operands[kNormBits] = size
+    add(recipe, step, passes.kMeasure)[kA] = a
+    x = add(recipe, step, passes.kScaleDown)
+    x[kA], x[kX] = a, to
+    return 0
+
+
+cdef int add_polished(Recipe* recipe, const Call* vendor, Operand original) except -1 nogil:
+    """The vectors of cuSOLVER's gesvdj drift from orthonormal by more than LAPACK's tests allow."""
+    cdef Call rough = vendor[0], whole = vendor[0]
+    rough.flags &= ~kComplete
+    rough.operands[kVh] = by_rows(recipe, vendor, original.cols, original.cols)
+    add(recipe, &rough)
+    whole.operands[kA] = original
+    return add_vectors(recipe, &whole, rough.operands[kVh])
+
+
+cdef int add_verified(Recipe* recipe, Call vendor, Call repairing) except -1 nogil:
+    """Only its vectors can vouch for a decomposition, so they are made even if nobody asked."""
+    cdef Operand a = vendor.operands[kA], original = by_columns(recipe, &vendor, a.rows, a.cols)
+    cdef Call copying = for_pass(&vendor, 0)
+    x = add(recipe, &copying, passes.kStage)
+    x[kA], x[kX] = a, original
+    vendor.flags |= kVectors
+    if vendor.routine != kEigh and a.rows > FULL_U_ROWS:
+        add_polished(recipe, &vendor, original)
+    else:
+        add(recipe, &vendor)
+    add(recipe, &repairing)[kA] = original
+    return 0
+
+
 cdef int plan_staged(Recipe* recipe, const Call* call) except -1 nogil:
     """Give a vendor's routine finite, packed, column-major matrices whose size is near 1."""
     cdef int m = call.operands[kA].rows, n = call.operands[kA].cols
@@ -42,13 +79,15 @@ cdef int plan_staged(Recipe* recipe, const Call* call) except -1 nogil:
     if call.routine != kEigh:
         staged[kX] = by_columns(recipe, call, m, m if complete else n)
         staged[kVh] = by_columns(recipe, call, n, n)
-    size, info = codes(recipe, call), codes(recipe, call)
+    cdef Call repairing = vendor
+    set_routine(&repairing, kRepairVectors, vendor.flags)
+    info = codes(recipe, call)
 
-    add(recipe, &step, passes.kReport)[kInfo] = size
-    step.operands[kA], step.operands[kNormBits] = call.operands[kA], size
-    add(recipe, &step, passes.kMeasure)
-    add(recipe, &step, passes.kScaleDown)[kX] = staged[kA]
-    add(recipe, &vendor)
+    add_scaling(recipe, &step, call.operands[kA], staged[kA])
+    if accepts(recipe, &repairing):
+        add_verified(recipe, vendor, repairing)
+    else:
+        add(recipe, &vendor)
     x = add(recipe, &step, passes.kScaleUp)
     x[kA], x[kPrior] = staged[kValues], staged[kInfo]
     x[kValues], x[kInfo] = call.operands[kValues], info
@@ -111,23 +150,47 @@ cdef int add_vectors(Recipe* recipe, const Call* call, Operand square) except -1
     return 0
 
 
+cdef int add_column_order(Recipe* recipe, const Call* call, Operand* places) except -1 nogil:
+    """Find the place of each column, once they are in falling order of size."""
+    cdef Call step = for_pass(call, 0)
+    cdef int n = call.operands[kA].cols
+    step.operands[kA], step.operands[kValues] = call.operands[kA], reals(recipe, call, n)
+    places[0] = step.operands[kPivots] = packed(&recipe.arena, call, n, 1, kInt32)
+    add(recipe, &step, passes.kMeasureColumns)
+    add(recipe, &step, passes.kOrderColumns)
+    return 0
+
+
+cdef int add_move(
+    Recipe* recipe, const Call* call, Operand source, Operand to, Operand places, int flags
+) except -1 nogil:
+    cdef Call step = for_pass(call, flags)
+    x = add(recipe, &step, passes.kMoveColumns)
+    x[kA], x[kX], x[kPivots] = source, to, places
+    return 0
+
+
 cdef int plan_in_parts(Recipe* recipe, const Call* call, Call* jacobi) except -1 nogil:
-    """Jacobi's rotations work on R alone, and are not kept. They leave S V^H."""
-    cdef Operand a = call.operands[kA], square = by_rows(recipe, call, a.cols, a.cols)
+    """Jacobi's rotations work on R alone, and are not kept. They leave S V^H.
+
+    A large matrix's columns are sorted first. If they grow from left to right, it takes ten times
+    as many sweeps.
+    """
+    cdef Operand a = call.operands[kA], square = by_rows(recipe, call, a.cols, a.cols), places
+    cdef bint sorts = a.cols > FIXED_ROUTE_SIZE
+    if sorts:
+        add_column_order(recipe, call, &places)
+        a = by_rows(recipe, call, a.rows, a.cols)
+        add_move(recipe, call, call.operands[kA], a, places, 0)
     add_qr(recipe, call, a, passes.absent(), square, 0)
     x = add(recipe, jacobi)
     x[kA] = x[kX] = square
-    return add_vectors(recipe, call, square) if call.flags & kVectors else 0
-
-
-cdef int plan_polished(Recipe* recipe, const Call* call) except -1 nogil:
-    """The vectors of cuSOLVER's gesvdj drift from orthonormal by more than LAPACK's tests allow."""
-    cdef Call rough = call[0]
-    cdef int n = steps_of(call)
-    rough.flags &= ~kComplete
-    rough.operands[kX], rough.operands[kVh] = passes.absent(), by_rows(recipe, call, n, n)
-    plan_staged(recipe, &rough)
-    return add_vectors(recipe, call, rough.operands[kVh])
+    if not call.flags & kVectors:
+        return 0
+    if sorts:
+        add_move(recipe, call, square, rows_of(a, 0, a.cols), places, kTranspose)
+        square = rows_of(a, 0, a.cols)
+    return add_vectors(recipe, call, square)
 
 
 cdef int plan_svd(Recipe* recipe, const Call* call) except -1 nogil:
@@ -144,7 +207,4 @@ cdef int plan_svd(Recipe* recipe, const Call* call) except -1 nogil:
     jacobi.operands[kA].rows = x[kA].cols
     if x[kA].cols and not accepts(recipe, &tall) and accepts(recipe, &jacobi):
         return plan_in_parts(recipe, &tall, &jacobi)
-    if x[kA].cols and x[kA].rows > FULL_U_ROWS and tall.flags & kVectors and tall.device >= 0:
-        if (<Backend>recipe.backend).needs_staging():
-            return plan_polished(recipe, &tall)
     return plan_whole(recipe, &tall)

@@ -36,11 +36,9 @@ cdef Spec spec_for(int dtype, int which) noexcept nogil:
 
 
 def kernels_for(int dtype):
-    return [
-        kernel_of(spec_for(dtype, which))
-        for which in range(<int>kNormProduct + 1)
-        if not <int>kSplitFactors < which < <int>kMeasure
-    ]
+    starts = kConvert, kMeasure, kMultiply
+    ends = kFactorPassesEnd, kConditioningPassesEnd, kSpectralPassesEnd
+    return [kernel_of(spec_for(dtype, i)) for each in map(range, starts, ends) for i in each]
 
 
 cdef int run(const Call* call, int which, int rows, int cols) except -1 nogil:
@@ -81,12 +79,16 @@ cdef int copy(
 
 
 cdef int apply(const Call* call, int which) except -1 nogil:
-    """Run a copying, reporting or spectral pass on the operands that the call has in its slots."""
+    """Run a pass that copies, reports or serves an iteration, on the call's own operands."""
     cdef const Operand* x = &call.operands[0]
     if which == kConvert or which == kStage or which == kUnstage:
         return copy(call, which, x[kA], x[kX], x[kPrior])
     if which == kSumResiduals:
         return run(call, which, 1, x[kResiduals].rows)
+    if which in (kMeasureColumns, kOrderColumns):
+        return run(call, which, 1, x[kValues].rows)
+    if which == kMeasureDistance:
+        return run(call, which, 1, x[kA].cols)
     if which == kSortBySize:
         return run(call, which, ceil_div(x[kValues].rows, kProductRows), x[kValues].rows)
     if which in (kReport, kScaleUp, kUnperturb, kCountValues, kValueRatio, kNormProduct):

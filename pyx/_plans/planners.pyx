@@ -29,9 +29,8 @@ cdef int run_without_backend(const Call* call) except -1 nogil:
     elif call.routine == kFormQ or call.routine == kApplyQ:
         # With no reflectors, Q is the identity.
         passes.stage(call, call.operands[kB], call.operands[kX], passes.absent())
-    elif reads_off(call):
-        passes.read_off(call)
-    return passes.report(call, call.operands[kPrior], call.operands[kInfo], call.failure_flag)
+    passes.report(call, call.operands[kPrior], call.operands[kInfo], call.failure_flag)
+    return passes.read_off(call) if reads_off(call) else 0  # It reports what more it finds.
 
 
 cdef const char* refusal(const Call* call, Backend backend) except NULL nogil:

@@ -2,22 +2,36 @@
 
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, MAX_RHS, Operand, adjoint, distinct, kA, kApplyQ, kB, kFactored, kHermitian,
-    kInfo, kInverse, kLuInvert, kPrior, kQrFactor, kR, kSpectrum, kSvd, kTau, kTranspose,
-    kTriangularInvert, kTriangularSolve, kTruncatedSolve, kUpper, kValues, kVectors, kVh, kX,
-    real_dtype, rows_of, set_routine, size_of, steps_of, transposed,
+    FIXED_ROUTE_SIZE, MAX_RHS, Operand, adjoint, distinct, epsilon_of, kA, kApplyQ, kB, kCutoff,
+    kFactored, kHermitian, kInfo, kInverse, kLuInvert, kNormBits, kPrior, kQrFactor, kR, kSpectrum,
+    kSvd, kTau, kTinyValues, kTranspose, kTriangularInvert, kTriangularSolve, kTruncatedSolve,
+    kUpper, kValues, kVectors, kVh, kX, rows_of, set_routine, size_of, steps_of, transposed,
 )
 from batchla._plans cimport passes
-from batchla._plans.decompositions cimport plan_svd
+from batchla._plans.decompositions cimport add_scaling, plan_svd
 from batchla._plans.recipe cimport (
     accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, for_pass, reals,
 )
 
 
+cdef int add_scaled_copy(Recipe* recipe, Call* call) except -1 nogil:
+    """Give the call a kA whose norm and whose inverse's are in range, and its kNormBits."""
+    cdef Call own = distinct(call)
+    cdef Call scaling = for_pass(&own, call.flags & kHermitian)
+    cdef Operand a = call.operands[kA], scaled = by_rows(recipe, &own, a.rows, a.cols)
+    add_scaling(recipe, &scaling, a, scaled)
+    call.operands[kA], call.operands[kNormBits] = scaled, scaling.operands[kNormBits]
+    return 0
+
+
 cdef int add_svd(Recipe* recipe, Call* call, int flags, Operand* u, Operand* vh) except -1 nogil:
-    """Decompose each distinct matrix once, and give the call its kValues and kPrior."""
+    """Decompose a scaled copy of each distinct matrix, and give the call its kValues and kPrior."""
+    add_scaled_copy(recipe, call)
     cdef Call own = distinct(call)
     cdef Call svd = bare(&own, kSvd, call.flags & kHermitian | flags)
+    if flags & kVectors and (<Backend>recipe.backend).needs_staging():
+        if call.operands[kCutoff].data or call.cutoff < epsilon_of(call.dtype):
+            svd.flags |= kTinyValues
     cdef Operand a = call.operands[kA]
     cdef Operand* x = svd.operands
     x[kA], x[kValues], x[kInfo] = a, reals(recipe, &own, steps_of(call)), codes(recipe, &own)
@@ -29,11 +43,13 @@ cdef int add_svd(Recipe* recipe, Call* call, int flags, Operand* u, Operand* vh)
 
 
 cdef int plan_pinv(Recipe* recipe, const Call* call) except -1 nogil:
-    cdef Operand u, vh
-    cdef Call own = distinct(call)
+    cdef Operand u, vh, divided
+    cdef Call own = call[0] if call.operands[kCutoff].data else distinct(call)
     add_svd(recipe, &own, kVectors, &u, &vh)
-    add(recipe, &own, passes.kDivideRows)[kX] = vh
-    add_product(recipe, call, adjoint(vh), adjoint(u), call.operands[kX])
+    divided = vh if distinct(&own).count == own.count else by_rows(recipe, &own, vh.rows, vh.cols)
+    x = add(recipe, &own, passes.kDivideRows)
+    x[kA], x[kX] = vh, divided
+    add_product(recipe, call, adjoint(divided), adjoint(u), call.operands[kX])
     return add_report(recipe, call, own.operands[kPrior])
 
 
@@ -55,7 +71,8 @@ cdef int plan_cond(Recipe* recipe, const Call* call) except -1 nogil:
 cdef int plan_sum_cond(Recipe* recipe, const Call* call) except -1 nogil:
     cdef Call own = distinct(call)
     cdef Call inverting = bare(&own, kLuInvert, 0)
-    cdef Operand a = call.operands[kA]
+    add_scaled_copy(recipe, &own)
+    cdef Operand a = own.operands[kA]
     if call.flags & kTranspose:
         a = transposed(a)
     cdef Operand* inverse = inverting.operands
@@ -67,11 +84,12 @@ cdef int plan_sum_cond(Recipe* recipe, const Call* call) except -1 nogil:
     return 0
 
 
-cdef int add_values(Recipe* recipe, const Call* call, Operand values) except -1 nogil:
-    cdef Call copying = for_pass(call, 0)
-    copying.dtype = real_dtype(call.dtype)
-    x = add(recipe, &copying, passes.kConvert)
-    x[kA], x[kX] = values, call.operands[kValues]
+cdef int add_values(Recipe* recipe, const Call* call, const Call* scaled) except -1 nogil:
+    """Write the call's singular values from those that `add_svd` gave to `scaled`."""
+    cdef Call step = for_pass(call, 0)
+    x = add(recipe, &step, passes.kScaleUp)
+    x[kA], x[kValues] = scaled.operands[kValues], call.operands[kValues]
+    x[kNormBits], x[kPrior] = scaled.operands[kNormBits], scaled.operands[kPrior]
     return 0
 
 
@@ -83,10 +101,12 @@ cdef int plan_lstsq_by_svd(Recipe* recipe, const Call* given) except -1 nogil:
     add_product(recipe, &call, adjoint(u), b, c)
     x = add(recipe, &call, passes.kSumResiduals)
     x[kA], x[kX] = u, c
-    add(recipe, &call, passes.kDivideRows)[kX] = c
+    x = add(recipe, &call, passes.kDivideRows)
+    x[kA] = x[kX] = c
     add_product(recipe, &call, adjoint(vh), c, call.operands[kX])
     add(recipe, &call, passes.kCountValues)
-    add_values(recipe, given, call.operands[kValues])
+    if given.flags & kSpectrum:
+        add_values(recipe, given, &call)
     add_report(recipe, &call, call.operands[kPrior])
     return 0
 
@@ -104,7 +124,7 @@ cdef int add_substitutions(Recipe* recipe, Call* solving) except -1 nogil:
     add(recipe, &step)[kX] = solving.operands[kInverse]
     if solving.flags & kSpectrum and (<Backend>recipe.backend).needs_staging():
         add_svd(recipe, &step, 0, NULL, NULL)
-        add_values(recipe, solving, step.operands[kValues])
+        add_values(recipe, solving, &step)
     return 0
 
 

@@ -11,6 +11,7 @@ from batchla._runtime import libraries
 cdef vector[Device] devices
 cdef bint forked = False
 
+OLDEST_ARCH = 75
 FORKED = (
     "CUDA does not work in a process that was forked after CUDA started. "
     "Start it with multiprocessing's 'spawn' method instead."
@@ -43,7 +44,7 @@ cdef int check(int status) except -1 nogil:
 # The two functions below keep the GIL throughout, which makes first use thread-safe.
 
 cdef int start() except -1:
-    cdef int count = 0
+    cdef int count = 0, version = 0
     if forked:
         raise RuntimeError(FORKED)
     if not devices.empty():
@@ -59,6 +60,8 @@ cdef int start() except -1:
             f"The NVIDIA driver lacks {cu.missing.decode()}. Install one for CUDA 12 or later."
         )
     check(cu.cuInit(0))
+    check(cu.cuDriverGetVersion(&version))
+    libraries.driver_major = version // 1000
     check(cu.cuDeviceGetCount(&count))
     devices.resize(count)
 
@@ -67,11 +70,29 @@ cdef int open_device(int ordinal) except -1:
     start()
     if not 0 <= ordinal < <int>devices.size():
         raise ValueError(f"There is no GPU {ordinal}: this machine has {devices.size()}.")
+    require_new_enough(ordinal)
     cdef Device* device = &devices[ordinal]
     device.arch = arch_of(ordinal)
     device.sms = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, ordinal)
     device.shared_limit = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, ordinal)
     check(cu.cuDevicePrimaryCtxRetain(&device.context, ordinal))
+
+
+cdef int require_new_enough(int ordinal) except -1:
+    name, arch = describe_devices()[ordinal]
+    if arch < OLDEST_ARCH:
+        raise RuntimeError(
+            f"GPU {ordinal}, the {name}, is too old: it has compute capability {arch / 10}, and "
+            f"batchla needs {OLDEST_ARCH / 10} or later."
+        )
+
+
+def usable_devices():
+    """Return the ordinals of the GPUs that batchla can use. If there are none, raise why."""
+    found = [i for i, (_, arch) in enumerate(describe_devices()) if arch >= OLDEST_ARCH]
+    if not found:
+        require_new_enough(0)
+    return found
 
 
 cdef int attribute(int which, int ordinal) except -1:

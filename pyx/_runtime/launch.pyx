@@ -5,7 +5,8 @@ from libcpp.string cimport string
 from libcpp.unordered_map cimport unordered_map
 
 from batchla._runtime.driver cimport (
-    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, check, cu, device_at,
+    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, check,
+    cu, device_at,
 )
 from batchla._runtime.memory cimport give_scratch, take_scratch
 from batchla._core.call cimport ceil_div, kFamilyNames
@@ -76,7 +77,7 @@ cdef int blocks_per_matrix(const Call* call, int64 useful) except -1 nogil:
 cdef int launch_cooperative(
     const Spec* spec, Call call, int size, int shared_bytes, int64 channel_bytes
 ) except -1 nogil:
-    """Launch `size` blocks for each matrix. See include/batchla/simt/cooperative.cuh."""
+    """Launch up to `size` blocks for each matrix. See include/batchla/simt/cooperative.cuh."""
     cdef Dim block = Dim(spec.warps * kWarp, 1, 1)
     if size == 1:
         return launch(spec, &call, Dim(call.count, 1, 1), block, shared_bytes, 0)
@@ -88,11 +89,13 @@ cdef int launch_cooperative(
     call.sync_memory = take_scratch(&call, nbytes)
     try:
         check(cu.cuMemsetD8Async(<size_t>call.sync_memory, 255, nbytes, call.stream))
-        return check(
-            cu.cuLaunchCooperativeKernel(
-                function_for(spec, call.device), call.count, size, 1, block.x, 1, 1, shared_bytes,
-                call.stream, arguments,
-            )
+        status = cu.cuLaunchCooperativeKernel(
+            function_for(spec, call.device), call.count, size, 1, block.x, 1, 1, shared_bytes,
+            call.stream, arguments,
         )
     finally:
         give_scratch(&call, call.sync_memory)
+    if status == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE:
+        # The stream has only some of the device's SMs, as one of a green context does.
+        return launch_cooperative(spec, call, size // 2, shared_bytes, channel_bytes)
+    return check(status)

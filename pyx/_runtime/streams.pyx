@@ -7,13 +7,14 @@ from batchla._runtime.driver cimport (
     CU_STREAM_CAPTURE_MODE_RELAXED, check, cu, enter, leave,
 )
 
-from concurrent.futures import ThreadPoolExecutor
+import functools
+
+from batchla._runtime.waiter import in_background
 
 cdef enum:
     FLAGS_PER_PAGE = 1024
 
 cdef vector[int*] free_flags
-cdef object waiter = ThreadPoolExecutor(1, "batchla-waiter")
 
 
 cdef void* record(size_t stream, unsigned flags) except NULL:
@@ -57,12 +58,7 @@ cpdef int synchronize(int device, size_t stream) except -1:
         check(status)
 
 
-def hold(wait, objects):
-    """Keep `objects` alive until `wait()` returns, without blocking the caller."""
-    waiter.submit(lambda _held: wait(), objects)
-
-
-def _wait_for(size_t event):
+def _wait_for(size_t event, _held):
     # In any other mode, this wait would break a graph that another thread is capturing.
     cdef int mode = CU_STREAM_CAPTURE_MODE_RELAXED
     with nogil:
@@ -77,7 +73,7 @@ cdef int hold_until_done(int device, size_t stream, objects) except -1:
         event = <size_t>record(stream, CU_EVENT_BLOCKING_SYNC)
     finally:
         leave(device)
-    hold(lambda: _wait_for(event), objects)
+    in_background(functools.partial(_wait_for, event, objects))
 
 
 cdef int* take_failure_flag(int device) except NULL:

@@ -36,12 +36,13 @@ class Card(NamedTuple):
     arch: int
     shared_bytes: int
     sms: int
+    has_pools: bool = True
 
 
 # By their ordinals. Few SMs make small batches fill a card.
 CARDS = {
     "emulated": Card("Emulated H100", 90, 227 * 1024, 8),
-    "small": Card("Emulated small card", 75, 64 * 1024, 3),
+    "small": Card("Emulated small card", 75, 64 * 1024, 3, has_pools=False),
 }
 installed = None
 
@@ -50,7 +51,7 @@ class Emulator:
     """Keeps what it compiles in `folder`. With `coverage`, kernels count lines, unchecked."""
 
     def __init__(self, folder, coverage=False):
-        self.folder, self.options = Path(folder), KERNEL + (COUNTED if coverage else CHECKED)
+        self.folder, self.coverage = Path(folder), coverage
         sources = [*HERE.glob("*.?pp"), *(HERE / "include").rglob("*.*")]
         self.digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)))
 
@@ -76,17 +77,24 @@ class Emulator:
             library.add_card(card.name.encode(), *card[1:])
         return library
 
-    def compile(self, source, key=None):
+    def compile(self, source, key=None, counted=False):
         """Return the image of a source that defines `batchla_kernel`, for the driver to load."""
         source = f'#include "cuda_builtins.hpp"\n{source}\nEMULATOR_ENTRY(batchla_kernel)\n'
-        arguments = [*self.options, "-xc++", "-", "-xnone", self.library._name]
+        arguments = [
+            *KERNEL,
+            *(COUNTED if counted else CHECKED),
+            "-xc++",
+            "-",
+            "-xnone",
+            self.library._name,
+        ]
         return bytes(self.build(key, arguments, source))
 
     def cubin(self, entry, spec, arch, reuse=True):
         fields = ",".join(map(str, spec.values()))
         source = f"#define BATCHLA_SPEC {fields}\n{compiler.source_of(entry)}"
         source += "using batchla::gpu::batchla_kernel;"
-        return self.compile(source, (entry, fields, compiler.digest_of(entry)))
+        return self.compile(source, (entry, fields, compiler.digest_of(entry)), self.coverage)
 
     def load_library(self, name):
         if name == "cublas":

@@ -16,6 +16,8 @@ namespace {
 struct Card {
   std::string name;
   int arch, shared_bytes, sms;
+  bool has_pools;
+  int usable_sms = sms;
 };
 
 constexpr int kInvalidImage = 200, kLaunchFailed = 719;
@@ -46,15 +48,15 @@ std::string refusal(const Launch& launch) {
     return "no card has such a grid";
   }
   if (launch.shared_bytes > unsigned(card.shared_bytes)) return "too much shared memory";
-  if (launch.cooperative && grid.x * grid.y * grid.z > unsigned(card.sms)) {
-    return "a cooperative launch has more blocks than the card has SMs";
-  }
   return "";
 }
 
 int start(void* function, Dim grid, Dim block, unsigned shared, void** arguments, bool together) {
   const Launch launch{static_cast<Kernel*>(function), arguments, grid, block, shared, together};
   const std::lock_guard guard(lock);
+  if (together && grid.x * grid.y * grid.z > unsigned(cards.at(current_cards.back()).usable_sms)) {
+    return last_fault = "too many blocks", CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
+  }
   last_fault = refusal(launch);
   if (last_fault.empty()) last_fault = run(launch);
   return last_fault.empty() ? 0 : kLaunchFailed;
@@ -73,9 +75,12 @@ extern "C" {
 #define EMULATOR_DECLARE(name, parameters) int name parameters;
 BATCHLA_DRIVER(EMULATOR_DECLARE)
 
-void add_card(const char* name, int arch, int shared_bytes, int sms) {
-  cards.push_back({name, arch, shared_bytes, sms});
+void add_card(const char* name, int arch, int shared_bytes, int sms, bool has_pools) {
+  cards.push_back({name, arch, shared_bytes, sms, has_pools});
 }
+
+// As a green context does.
+void set_usable_sms(int device, int sms) { cards.at(device).usable_sms = sms; }
 
 void set_order(Order chosen) {
   const std::lock_guard guard(lock);
@@ -83,6 +88,7 @@ void set_order(Order chosen) {
 }
 
 int cuInit(unsigned) { return 0; }
+int cuDriverGetVersion(int* version) { return *version = 13000, 0; }
 int cuGetErrorString(int, const char** text) { return *text = last_fault.c_str(), 0; }
 int cuDeviceGetCount(int* count) { return *count = cards.size(), 0; }
 
@@ -106,6 +112,7 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
 int cuDevicePrimaryCtxRetain(void** context, int device) { return *context = handle_of(device), 0; }
 int cuCtxPushCurrent_v2(void* context) { return current_cards.push_back(device_of(context)), 0; }
 int cuCtxPopCurrent_v2(void**) { return current_cards.pop_back(), 0; }
+int cuCtxSynchronize() { return 0; }
 
 // An image is the path of a shared library.
 int cuModuleLoadData(void** module, const void* image) {
@@ -130,6 +137,7 @@ int cuLaunchCooperativeKernel(void* function, unsigned gx, unsigned gy, unsigned
 }
 
 int cuMemPoolCreate(void** pool, const PoolProperties* properties) {
+  if (!cards.at(properties->device).has_pools) return CUDA_ERROR_NOT_SUPPORTED;
   return *pool = handle_of(properties->device), 0;
 }
 
@@ -137,6 +145,10 @@ int cuMemPoolSetAttribute(void*, int, void*) { return 0; }
 
 int cuMemAllocFromPoolAsync(size_t* address, size_t bytes, void* pool, void*) {
   return allocate(reinterpret_cast<void**>(address), bytes, device_of(pool));
+}
+
+int cuMemAlloc_v2(size_t* address, size_t bytes) {
+  return allocate(reinterpret_cast<void**>(address), bytes, current_cards.back());
 }
 
 int cuMemHostAlloc(void** address, size_t bytes, unsigned) { return allocate(address, bytes, -1); }
@@ -147,6 +159,8 @@ int cuMemFreeAsync(size_t address, void*) {
   allocations.erase(start), owners.erase(start), std::free(start);
   return 0;
 }
+
+int cuMemFree_v2(size_t address) { return cuMemFreeAsync(address, nullptr); }
 
 int cuMemsetD8Async(size_t to, unsigned char value, size_t bytes, void*) {
   return std::memset(reinterpret_cast<void*>(to), value, bytes), 0;

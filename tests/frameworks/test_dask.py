@@ -129,3 +129,12 @@ def test_a_batch_larger_than_a_cluster_survives_the_loss_of_a_worker():
         os.kill(victim, signal.SIGKILL)
         assert np.sum(client.gather(futures)) == count
         assert victim not in client.run(os.getpid).values()
+
+
+def test_matrices_of_an_unknown_size_are_refused():
+    x = da.from_array(gaussian((100, 3)), chunks=-1)
+    kept = x[x[:, 0] > 0]
+    for call in (batchla.svdvals, kept), (batchla.pinv, kept.T), (batchla.solve, A, kept[:, 0]):
+        with pytest.raises(ValueError, match=r"is unknown. Pass \w.compute_chunk_sizes"):
+            call[0](*call[1:])
+    assert batchla.svdvals(kept.compute_chunk_sizes()).shape == (3,)

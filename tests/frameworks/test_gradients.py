@@ -264,3 +264,24 @@ def test_matrices_too_large_for_batchlas_own_products(name):
     inputs = leaves(HOST, *[dominant((2, 20, 20), "complex128")] * (2 if name == "solve" else 1))
     ours, theirs = (gradients(getattr(each, name), inputs) for each in (batchla, torch.linalg))
     torch.testing.assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize("name", ["qr", "svd", "svdvals", "pinv", "lstsq"])
+@pytest.mark.parametrize("shape", [(5, 0), (0, 5), (2, 5, 0)])
+def test_empty_matrices_that_are_not_square(name, shape):
+    arrays = [np.ones(shape), np.ones((shape[-2], 2))][: 1 + (name == "lstsq")]
+    found = gradients(lstsq if name == "lstsq" else getattr(batchla, name), leaves(HOST, *arrays))
+    assert [x.shape for x in found] == [x.shape for x in arrays]
+
+
+@pytest.mark.parametrize("name", ["solve", "triangular N True", "cholesky_solve", "lstsq", "pinv"])
+@pytest.mark.parametrize("constant", [False, True])
+def test_backward_takes_memory_like_the_operands(name, constant):
+    inputs = leaves(HOST, dominant((100, 100)), gaussian((300, 100, 1)))
+    inputs[0].requires_grad_(not constant)
+    if name == "pinv":
+        inputs = leaves(HOST, gaussian((3, 3000) if constant else (3000, 3)))
+    with torch.profiler.profile(profile_memory=True) as profile:
+        gradients(lambda *_: CASES[name][0](*inputs), [x for x in inputs if x.requires_grad])
+    largest = max(event.self_cpu_memory_usage for event in profile.events())
+    assert 0 < largest <= 4 * sum(x.nbytes for x in inputs)

@@ -1,5 +1,6 @@
 """Arrays of each library go in, and come back in the same library and on the same device."""
 
+import ctypes
 import gc
 import weakref
 
@@ -176,3 +177,26 @@ def test_a_jax_tracer_is_refused():
     jax = pytest.importorskip("jax")
     with pytest.raises(TypeError, match=r"a is a JAX tracer.*outside jax.jit"):
         jax.jit(batchla.inv)(np.eye(3))
+
+
+@pytest.mark.parametrize(
+    "name", ["inv", "cholesky", "qr", "eigh", "svd", "pinv", "slogdet", "solve"]
+)
+def test_a_subclass_of_ndarray_comes_back_as_in_numpy(name):
+    class Sub(np.ndarray):
+        pass
+
+    operands = [np.array([np.eye(2)] * 3).view(Sub)] * (1 + (name == "solve"))
+    ours, theirs = (arrays_of(getattr(each, name)(*operands)) for each in (batchla, np.linalg))
+    assert list(map(type, ours)) == list(map(type, theirs))
+
+
+@pytest.mark.skipif(np.__version__ < "2.1", reason="NumPy 2.0 makes no versioned capsule.")
+def test_a_later_major_version_of_dlpack_is_refused():
+    get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    capsule, array = np.eye(2).__dlpack__(max_version=(1, 0)), OnlyDLPack(np.eye(2))
+    start = get_pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    ctypes.c_uint32.from_address(start).value = 2
+    array.__dlpack__ = lambda **_: capsule
+    with pytest.raises(TypeError, match="comes in DLPack 2"):
+        batchla.inv(array)

@@ -86,8 +86,8 @@ def test_vmap_over_one_operand_of_a_batch(place):
     a, b = (x.detach() for x in system(place))
     x = torch.vmap(lambda column: batchla.solve(a, column, check=False), in_dims=1)(b[0])
     torch.testing.assert_close(x, torch.linalg.solve(a, b[:1]).movedim(-1, 0))
-    with pytest.raises(RuntimeError, match="Pass check=False"):
-        torch.vmap(batchla.inv)(a)
+    with pytest.raises(batchla.LinAlgError, match="singular"):
+        torch.vmap(batchla.inv)(0 * a)
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,23 @@
 """Wrong arguments raise before any work, and say what was wrong."""
 
 import dataclasses
+import inspect
 
 import numpy as np
 import pytest
+from support.places import assert_same
 
 import batchla
 from batchla import LinAlgError
+from batchla._ops.common import FUNCTIONS
 
 EYE, STACK = np.eye(3), np.tile(np.eye(3), (5, 1, 1))
 HUGE = np.broadcast_to(np.float32(1), (46341, 46341))
+
+
+class Lazy:
+    def __array__(self, dtype=None, copy=None):
+        return np.eye(3)
 
 
 @pytest.mark.parametrize(
@@ -27,6 +35,8 @@ HUGE = np.broadcast_to(np.float32(1), (46341, 46341))
         (lambda: batchla.inv(None), TypeError, "a has dtype object"),
         (lambda: batchla.inv([[1, 2], [3]]), ValueError, "inv: a is not an array"),
         (lambda: batchla.inv(np.ma.masked_equal(EYE, 0)), ValueError, "masked"),
+        (lambda: batchla.inv([[np.ma.masked_equal(EYE, 0)]]), ValueError, "masked"),
+        (lambda: batchla.inv(EYE, out=Lazy()), TypeError, "writing to it would change nothing"),
         (lambda: batchla.det(HUGE), ValueError, r"fewer than 2\*\*31 elements"),
         (lambda: batchla.lu_solve(EYE, EYE), TypeError, "LUResult or a pair"),
         (lambda: batchla.lu_solve((EYE, EYE[0]), EYE), TypeError, "pivots has dtype float64"),
@@ -83,3 +93,27 @@ def test_a_result_is_immutable_and_has_a_short_repr():
     assert repr(factors) == "LUResult(shape=(5, 3, 3), dtype=float64, device=cpu)"
     with pytest.raises(dataclasses.FrozenInstanceError):
         factors.lu = STACK
+
+
+FLAGS = [
+    (function, name)
+    for function in [
+        *(getattr(batchla, name) for name in FUNCTIONS),
+        batchla.qr_factor(EYE).apply_q,
+    ]
+    for name, parameter in inspect.signature(function).parameters.items()
+    if parameter.annotation is bool
+]
+
+
+@pytest.mark.parametrize(("function", "name"), FLAGS, ids=lambda x: getattr(x, "__name__", x))
+def test_a_string_that_means_false_is_refused(function, name):
+    parameters = inspect.signature(function).parameters
+    operands = {x: EYE for x in ("a", "A", "b", "x", "factor") if x in parameters}
+    others = {"factors": batchla.lu_factor(EYE), "lower": True, "assume_a": "pos"}
+    operands |= {x: value for x, value in others.items() if x in parameters}
+    for word in "False", "N", b"no", {"lower": "U"}.get(name, "L"):
+        with pytest.raises(ValueError, match=f"{name} must be True or False"):
+            function(**operands | {name: word})
+    for word in "True", "", {"lower": "L", "upper": "U"}.get(name, "yes"):
+        assert_same(*(function(**operands | {name: value}) for value in (word, bool(word))))

@@ -164,3 +164,10 @@ def test_an_earlier_result_as_out():
 def test_wrong_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call(np.ones((4, 3, 2)))
+
+
+@pytest.mark.parametrize("name", ["matrix_rank", "pinv"])
+def test_many_tolerances_share_one_decomposition(name):
+    a, tolerances = gaussian((100, 100)), np.geomspace(1e-3, 0.9, 300)
+    expected = getattr(np.linalg, name)(np.broadcast_to(a, (300, 100, 100)), rtol=tolerances)
+    assert_allclose(getattr(batchla, name)(a, rtol=tolerances), expected, atol=1e-10)

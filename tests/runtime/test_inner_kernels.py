@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import consumers
 from support.matrices import dominant, gaussian, hermitian
 from support.places import EMULATED
+from support.ratios import assert_eigh, assert_svd
 
 import batchla
 
@@ -17,7 +18,10 @@ SOURCE = """
 from libc.string cimport memset
 
 from batchla._backends.launchers cimport block_lu, block_qr
-from batchla._core.call cimport Call, Operand, kA, kFloat64, kInt32, kRepairLu
+from batchla._backends.lapack_style cimport verification
+from batchla._backends.lapack_style.staged cimport Job
+from batchla._core.call cimport *
+from batchla._runtime.memory cimport give_scratch, take_scratch
 from batchla._runtime.driver cimport enter, leave
 
 cdef Operand by_columns(array, int dtype):
@@ -40,13 +44,32 @@ def repair(a, factors, vector, info=None):
         call.routine = kRepairLu
         block_lu.repair(&call, x, by_columns(vector, kInt32), by_columns(info, kInt32), True)
     leave(0)
+
+def repair_vectors(a, u, s, vh, info, bint is_hermitian):
+    cdef Job job
+    cdef Call* call = &job.call
+    memset(&job, 0, sizeof(job))
+    set_routine(call, kRepairVectors, kHermitian if is_hermitian else 0)
+    call.dtype, call.ndim, call.count, call.extent[0] = kComplex64, 1, a.shape[0], a.shape[0]
+    call.operands[kA], call.operands[kX] = by_columns(a, kComplex64), by_columns(u, kComplex64)
+    call.operands[kValues], call.operands[kVh] = by_columns(s, kFloat32), by_columns(vh, kComplex64)
+    call.operands[kInfo] = by_columns(info, kInt32)
+    enter(0)
+    job.workspace = take_scratch(call, verification.workspace(call))
+    verification.repair(job)
+    give_scratch(call, job.workspace)
+    leave(0)
 """
 
 
 @pytest.fixture(scope="module")
-def repair(tmp_path_factory):
+def module(tmp_path_factory):
+    return consumers.build(tmp_path_factory, "repairs", SOURCE, preamble="")
+
+
+@pytest.fixture
+def repair(module):
     """Returns the factors and their pivots or tau, from what a vendor is to have made of `a`."""
-    module = consumers.build(tmp_path_factory, "repairs", SOURCE, preamble="")
 
     def run(a, factors, *vectors):
         given = [batchla.to_device(x) for x in (a.mT, factors.mT, *(v[:, None] for v in vectors))]
@@ -89,3 +112,26 @@ def test_fused_gradients_agree_with_the_hosts(torch, name):
         operation, operands = fused._EIGH, (v, operands[1], w, gaussian(w.shape))
     found = fused._run(operation, *EMULATED.put(operands)).to_host()
     assert_allclose(found, fused._run(operation, *operands), atol=1e-11)
+
+
+@pytest.mark.parametrize("is_hermitian", [False, True])
+def test_only_wrong_decompositions_are_replaced(module, is_hermitian):
+    a = gaussian((5, 9, 9 if is_hermitian else 6), "complex64")
+    if is_hermitian:
+        a = hermitian(a)
+        (s, u), vh = np.linalg.eigh(a), np.zeros((5, 0, 0), a.dtype)
+    else:
+        u, s, vh = np.linalg.svd(a, full_matrices=False)
+    s[1, 2] *= 1.001
+    u[2, 0, 0] = np.nan
+    u[3, :, 0], s[3, 0] = 2 * u[3, :, 0], s[3, 0] / (4 if is_hermitian else 2)
+    info = np.array([0, 0, 0, 0, 7], "int32")
+    given = [batchla.to_device(x) for x in (a.mT, u.mT, s[:, None], vh.mT, info[:, None, None])]
+    module.repair_vectors(*given, is_hermitian)
+    found_u, found_s, found_vh, info = (x.to_host().mT for x in given[1:])
+    assert not info.any()
+    assert_array_equal(found_u[::4], u[::4])
+    if is_hermitian:
+        assert_eigh(a, found_s[..., 0], found_u)
+    else:
+        assert_svd(a, found_u, found_s[..., 0], found_vh)

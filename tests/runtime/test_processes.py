@@ -71,3 +71,21 @@ def test_a_gpu_call_after_fork_suggests_spawn():
     """)
     assert "'spawn'" in printed
     assert printed.endswith("1.0\n")
+
+
+@pytest.mark.not_emulated
+def test_a_thread_that_outlives_the_main_one(place):
+    printed = run_python(f"""
+        import threading, numpy as np
+        if {place.gpu}:
+            import jax
+        a = jax.numpy.eye(40) if {place.gpu} else np.eye(40)[None].repeat(100, 0)
+
+        def late():
+            threading.main_thread().join()
+            import batchla
+            print(float(batchla.det(a, check=False).min()))
+
+        threading.Thread(target=late).start()
+    """)
+    assert printed == "1.0\n"

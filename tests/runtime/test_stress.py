@@ -93,6 +93,18 @@ def test_running_out_of_scratch_memory_and_then_a_good_call(torch):
     assert (batchla.svdvals(a, out=out) == expected).all()
 
 
+def test_scratch_while_pytorchs_idle_cache_holds_the_gpu():
+    printed = run_python("""
+        import torch, batchla
+        a = torch.eye(300, device="cuda").repeat(1000, 1, 1)
+        batchla.det(a[:999])
+        torch.cuda.empty_cache()
+        torch.empty(torch.cuda.mem_get_info()[0] - 2**26, dtype=torch.uint8, device="cuda")
+        print(batchla.det(a).min().item())
+    """)
+    assert printed == "1.0\n"
+
+
 @pytest.mark.parametrize(
     ("name", "n"),
     [*((name, 3) for name in ("cholesky", "eigh", "svd")), ("qr", 40), ("lu_factor", OFF_CHIP)],
@@ -107,7 +119,7 @@ def test_operands_past_2_to_the_31_elements(torch, name, n):
 
 
 @pytest.mark.parametrize("name", ["solve", "lstsq"])
-def test_half_of_the_memory_stays_within_the_scratch_limit(torch, pool, name):
+def test_half_of_the_memory_stays_within_the_scratch_limit(torch, name):
     a, b = (
         torch.from_numpy(x).cuda()
         for x in (dominant((7, 256, 256), "float32"), gaussian(256, "float32"))
@@ -115,9 +127,10 @@ def test_half_of_the_memory_stays_within_the_scratch_limit(torch, pool, name):
     options = {"compute_s": False} if name == "lstsq" else {}
     torch.cuda.empty_cache()
     stack = a.repeat(torch.cuda.mem_get_info()[1] // (2 * a.nbytes), 1, 1, 1)
-    before = pool.reset_peak()
+    torch.cuda.reset_peak_memory_stats()
     x = arrays_of(getattr(batchla, name)(stack, b, **options))[0]
-    assert 0 < pool.peak() - before <= 2**30
+    scratch = torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
+    assert 2**26 < scratch <= 2**30 + 2**22  # The results that were dropped count too.
     assert torch.isclose(x, torch.linalg.solve(a, b), atol=1e-7).all()
 
 

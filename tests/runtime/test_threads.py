@@ -93,18 +93,58 @@ def test_threads_share_the_scratch_limit(threads, scratch_limit):
     assert most_helpers(lambda: batchla.slogdet(a)) == 1
 
 
-def test_blas_has_one_thread_meanwhile(threads):
-    a = gaussian((400, 48, 48))
-    batchla.svd(a[:1])
+@pytest.fixture
+def blas_threads():
+    """Gives every BLAS two threads, and returns a function that reads the most that one has."""
+    batchla.svd(np.eye(40))
     blas = threadpoolctl.ThreadpoolController().select(user_api="blas")
-
-    def count():
-        return max(library["num_threads"] for library in blas.info())
-
-    threads(2)
+    own = [library for library in blas.lib_controllers if "scipy" in library.filepath]
     with blas.limit(limits=2):
-        assert 1 in seen_during(lambda: batchla.svd(a), count)
-        assert count() == 2
+        yield lambda: max(library.num_threads for library in own or blas.lib_controllers)
+
+
+@pytest.mark.parametrize(("count", "shape"), [(2, (400, 48)), (1, (400, 40)), (1, (1, 400))])
+def test_blas_has_one_thread_meanwhile(threads, blas_threads, count, shape):
+    a = gaussian((*shape, shape[-1]))
+    threads(count)
+    assert 1 in seen_during(lambda: batchla.svd(a), blas_threads)
+    assert blas_threads() == 2
+
+
+def test_overlapping_calls_restore_blas(threads, blas_threads):
+    threads(2)
+    short, long = gaussian((100, 40, 40)), gaussian((2000, 40, 40))
+    later = threading.Timer(0.005, batchla.svd, [long])
+    later.start()
+    while blas_threads() == 2 and later.is_alive():
+        batchla.svd(short)
+    later.join()
+    assert blas_threads() == 2
+
+
+def test_a_signal_handler_may_call_batchla():
+    printed = run_python(
+        """
+        import signal, numpy as np, threadpoolctl, batchla
+        a = np.tile(np.eye(40), (100, 1, 1))
+        batchla.set_num_threads(2)
+        batchla.det(a)
+        threadpoolctl.threadpool_limits(2)
+        found = []
+
+        def handle(*_):
+            found.append(batchla.det(a[:2]).sum())
+            signal.setitimer(signal.ITIMER_REAL, 1e-4 * (len(found) < 3000))
+
+        signal.signal(signal.SIGALRM, handle)
+        handle()
+        while len(found) < 3000:
+            assert batchla.det(a[:1]) == batchla.det(a).min() == 1
+        print(min(found), min(x["num_threads"] for x in threadpoolctl.threadpool_info()))
+        """,
+        timeout=60,
+    )
+    assert printed == "2.0 2\n"
 
 
 def test_threads_work_after_fork():
@@ -122,19 +162,28 @@ def test_threads_work_after_fork():
     assert printed == "True True\n"
 
 
-@pytest.mark.parametrize(("n", "count"), [(30, 1), (40, 2)])
-def test_ctrl_c_stops_a_long_call(n, count):
+@pytest.mark.parametrize(
+    ("n", "count", "call"),
+    [
+        (30, 1, "det(repeated(a), out=np.empty((10**5, len(a))))"),
+        (40, 2, "det(repeated(a), out=np.empty((10**5, len(a))))"),
+        (1500, 2, "solve(a[0], repeated(np.broadcast_to(a[0, :, :1], (5, 1500, 1))))"),
+    ],
+)
+def test_ctrl_c_stops_a_long_call(n, count, call):
     code = f"""
         import numpy as np, signal, batchla
         signal.signal(signal.SIGINT, signal.default_int_handler)
         batchla.set_num_threads({count})
-        a = np.random.default_rng(0).random((2000, {n}, {n}))
-        batchla.svdvals(a[:200])
-        hours_of_work = np.broadcast_to(a, (10**5, *a.shape))
-        out = np.empty(hours_of_work.shape[:2])
+        a = np.random.default_rng(0).random((2000 if {n} < 100 else 1, {n}, {n}))
+        batchla.det(a[:200])
+
+        def repeated(x):
+            return np.broadcast_to(x, (10**5, *x.shape))
+
         try:
             print(flush=True)
-            batchla.det(hours_of_work, out=out)
+            batchla.{call}
         except KeyboardInterrupt:
             print(batchla.det(np.eye(2)))
     """
@@ -145,7 +194,7 @@ def test_ctrl_c_stops_a_long_call(n, count):
             with pytest.raises(subprocess.TimeoutExpired):
                 process.wait(0.3)
             process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=30)[0] == "1.0\n"
+            assert process.communicate(timeout=20)[0] == "1.0\n"
         finally:
             process.kill()
 

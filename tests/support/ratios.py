@@ -17,7 +17,7 @@ def norm(x):
 def scale_of(a):
     """A power of two near each matrix's size. Dividing by it keeps norms in range."""
     largest = np.abs(widen(a)).max(axis=(-2, -1), keepdims=True)
-    return np.ldexp(1.0, np.frexp(largest)[1])
+    return np.ldexp(1.0, np.maximum(np.frexp(largest)[1], -1022))
 
 
 def assert_small(error, size, a):

@@ -28,6 +28,8 @@ cdef class Staged(Backend):
     cdef int begin(self, Job* job) except -1 nogil
     cdef void end(self, Job* job) noexcept nogil
     cdef int getrf(self, Job* job, bint pivoting) except -1 nogil
+    cdef bint marks_wrong_factors(self, Job* job) noexcept nogil
+    cdef int getrf_again(self, Job* job, bint pivoting) except -1 nogil
     cdef bint needs_repair(self, const Call* call) noexcept nogil
     cdef bint errs_silently(self) noexcept nogil
     cdef bint has_gesv(self, const Job* job) noexcept nogil

@@ -25,6 +25,14 @@ def _run_chunk(request: Request, cutoff: float, *chunks: Any) -> Any:
     return arrays if len(arrays) > 1 else arrays[0]
 
 
+def _require_known_core(label: str, name: str, array: Any, core: str) -> None:
+    if core and np.isnan(array.shape[-len(core) :]).any():
+        raise ValueError(
+            f"{label}: {name} has shape {array.shape}, so the size of its matrices is unknown. "
+            f"Pass {name}.compute_chunk_sizes()."
+        )
+
+
 def _require_whole_matrices(label: str, name: str, array: Any, core: str) -> None:
     axes = range(-len(core), 0)
     if isinstance(array, da.Array) and any(array.numblocks[axis] > 1 for axis in axes):
@@ -42,6 +50,8 @@ def run(request: Request) -> Any:
     if request.out is not None or request.stream is not None:
         raise TypeError(f"{name}: out and stream are not for Dask arrays, whose results are lazy.")
     arrays = [x if hasattr(x, "shape") else as_ndarray(x, name) for x in request.operands]
+    for argument, array in zip(operation.inputs, arrays, strict=True):
+        _require_known_core(name, argument.name, array, argument.letters)
     # A filter leaves the length of a batch unknown. Each chunk's is checked when it is run.
     shapes = [tuple(1 if np.isnan(size) else size for size in x.shape) for x in arrays]
     plan = abstract_eval(operation, shapes, [x.dtype for x in arrays], request.cutoff)

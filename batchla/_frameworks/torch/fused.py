@@ -22,7 +22,7 @@ _CHOLESKY, _EIGH = (
 )
 
 
-def _least_gap(epsilon: float, n: int) -> float:
+def _least_gap(epsilon: float, _: int, n: int) -> float:
     return CLOSE * n * epsilon
 
 

@@ -1,7 +1,8 @@
 """Each operation's backward pass, in PyTorch's convention for complex numbers.
 
-A formula takes the gradients of an operation's outputs, and returns those of its matrices over
-the whole batch. It is made of differentiable calls, none of which waits.
+A formula takes the gradients of an operation's outputs, and returns those of its matrices, which
+may still need a sum over the dimensions that were broadcast. It is made of differentiable calls,
+none of which waits.
 """
 
 from collections.abc import Callable, Sequence
@@ -22,7 +23,7 @@ from batchla._ops.svd import svd
 from batchla._ops.triangular import solve_triangular
 
 Gradients = tuple[Any, ...]
-# Values that are this many times n epsilon apart, relative to the largest, count as equal.
+# Values that are this many times n epsilon apart, relative to the largest, may be equal.
 CLOSE = 4
 # Up to here, PyTorch's batched products leave most of each tile empty.
 LARGEST_OWN_PRODUCT = 16
@@ -36,21 +37,44 @@ class Saved(NamedTuple):
     inputs: list[Any]
     outputs: list[Any]
     keep: Any  # False where results are not used, at least for each such matrix that failed.
+    needed: tuple[bool, ...]  # By input.
 
     def masked(self, x: Any) -> Any:
         return torch.where(self.keep, x, 0)
+
+    def of_matrix(self, x: Any, y: Any) -> Any:
+        """The product of x and y's adjoint, summed over the batch entries that share a matrix.
+
+        The entries become more columns of x and y, so that no matrix is made for each.
+        """
+        x, y = self.masked(x), self.masked(y)
+        batch, own = x.shape[:-2], self.inputs[0].shape[:-2]
+        sizes = (1,) * (len(batch) - len(own)) + tuple(own)
+        shared = [dim for dim, size in enumerate(sizes) if size == 1 and batch[dim] != 1]
+        if not shared:
+            return _outer(x, y)
+        places = list(range(-len(shared) - 1, -1))
+        x, y = (z.movedim(shared, places).flatten(places[0]) for z in (x, y))
+        return _outer(x, y).reshape(self.inputs[0].shape)
+
+    def masked_by_matrix(self, grad: Any) -> Any:
+        """For a gradient that `of_matrix` has summed."""
+        return torch.where(self.keep.sum_to_size(*grad.shape[:-2], 1, 1) > 0, grad, 0)
 
     @property
     def upper(self) -> bool:
         return bool(self.flags & UPPER)
 
 
-def _times(x: Any, y: Any, *more: Any) -> Any:
-    if max(*x.shape[-2:], y.shape[-1]) > LARGEST_OWN_PRODUCT:
-        product = x @ y
-    else:
-        product = run(_PRODUCT, (x, y))
-    return _times(product, *more) if more else product
+def _times(x: Any, y: Any, z: Any = None) -> Any:
+    """Of three factors, it first takes the pair whose product is smaller."""
+    if z is not None:
+        from_left = x.shape[-2] * y.shape[-1] <= y.shape[-2] * z.shape[-1]
+        return _times(_times(x, y), z) if from_left else _times(x, _times(y, z))
+    if max(*x.shape[-2:], y.shape[-1]) <= LARGEST_OWN_PRODUCT:
+        return run(_PRODUCT, (x, y))
+    with torch.autocast(x.device.type, enabled=False):
+        return x @ y
 
 
 def _product(saved: Saved, grad: Any) -> Gradients:
@@ -83,12 +107,13 @@ def _fold(grad: Any, upper: bool = False) -> Any:
 
 
 def _solve(saved: Saved, grad: Any) -> Gradients:
-    """This masks the factors of its product, which are smaller than the product."""
     positive = saved.flags & HERMITIAN
     a = saved.inputs[0] if positive else saved.inputs[0].mH
     options: dict[str, Any] = {"assume_a": "pos", "lower": not saved.upper} if positive else {}
     of_b = saved.masked(solve(a, grad, check=False, **options))
-    of_a = _outer(-of_b, saved.masked(saved.outputs[0]))
+    if not saved.needed[0]:
+        return None, of_b
+    of_a = saved.of_matrix(-of_b, saved.outputs[0])
     return _fold(of_a, saved.upper) if positive else of_a, of_b
 
 
@@ -100,14 +125,20 @@ def _solve_triangular(saved: Saved, grad: Any) -> Gradients:
     of_b = solve_triangular(
         turn(saved.inputs[0]).mH, grad, lower=lower, unit_diagonal=unit, check=False
     )
-    return _triangle(turn(_outer(-of_b, saved.outputs[0])), saved.upper, unit), of_b
+    if not saved.needed[0]:
+        return None, saved.masked(of_b)
+    of_a = turn(saved.of_matrix(-of_b, saved.outputs[0]))
+    return _triangle(of_a, saved.upper, unit), saved.masked(of_b)
 
 
 def _cholesky_solve(saved: Saved, grad: Any) -> Gradients:
     factor, upper = _triangle(saved.inputs[0], saved.upper), saved.upper
-    of_b = cholesky_solve(factor, grad, upper=upper, check=False)
-    of_a = _plus_adjoint(_outer(-of_b, saved.outputs[0]))
-    return _triangle(_times(factor, of_a) if upper else _times(of_a, factor), upper), of_b
+    of_b = saved.masked(cholesky_solve(factor, grad, upper=upper, check=False))
+    if not saved.needed[0]:
+        return None, of_b
+    of_a = _plus_adjoint(saved.of_matrix(-of_b, saved.outputs[0]))
+    of_factor = _times(factor, of_a) if upper else _times(of_a, factor)
+    return saved.masked_by_matrix(_triangle(of_factor, upper)), of_b
 
 
 def _inv(saved: Saved, grad: Any) -> Gradients:
@@ -172,12 +203,25 @@ def _qr(saved: Saved, *grads: Any) -> Gradients:
     )
 
 
-def _over(gaps: Any, values: Any) -> Any:
-    """The reciprocals of what is more than rounding errors, and otherwise zeros."""
-    n = values.shape[-1]
-    largest = values.detach().abs().amax(-1, keepdim=True) if n else values
-    close = gaps.abs() <= largest[..., None] * (CLOSE * n * torch.finfo(values.dtype).eps)
-    return gaps.masked_fill(close, torch.inf).reciprocal()
+def _noise(products: Any) -> Any:
+    """A bound on the rounding errors in each column of a product with orthonormal vectors."""
+    largest = products.detach().abs().amax(-2, keepdim=True)
+    return largest * (products.shape[-2] ** 0.5 * torch.finfo(largest.dtype).eps)
+
+
+def _over(terms: Any, noise: Any, gaps: Any, sizes: Any, values: Any) -> Any:
+    """terms / gaps, but zero where rounding hides that quotient.
+
+    It does so where a gap is within the last bits of the `sizes` that it lies between. It also does
+    where a gap is within the error of the largest value, and its term is no more than `noise`.
+    """
+    epsilon, widths = torch.finfo(values.dtype).eps, gaps.detach().abs()
+    largest = values.detach().abs().amax(-1, keepdim=True)[..., None]
+    hidden = widths <= sizes.detach() * epsilon
+    doubtful = widths <= largest * (CLOSE * values.shape[-1] * epsilon)
+    # A term that is zero here can still have a derivative.
+    terms = terms - torch.where(doubtful & (terms.detach().abs() <= noise), terms.detach(), 0)
+    return torch.where(hidden, 0, terms / torch.where(hidden, 1, gaps))
 
 
 def _eigh(saved: Saved, of_w: Any, of_v: Any = None) -> Gradients:
@@ -185,7 +229,10 @@ def _eigh(saved: Saved, of_w: Any, of_v: Any = None) -> Gradients:
         v = eigh(saved.inputs[0], "U" if saved.upper else "L", check=False).eigenvectors
         return (_fold(_times(v * of_w[..., None, :], v.mH), saved.upper),)
     w, v = saved.outputs
-    inner = _times(v.mH, of_v) * _over(w[..., None, :] - w[..., None], w) + of_w.diag_embed()
+    products, row, column = _times(v.mH, of_v), w[..., None, :], w[..., None]
+    noise, sizes = _noise(products), row.abs() + column.abs()
+    turns = _over(products - products.mH, noise + noise.mT, row - column, sizes, w)
+    inner = turns / 2 + of_w.diag_embed()
     return (_fold(_times(v, inner, v.mH), saved.upper),)
 
 
@@ -202,13 +249,19 @@ def _of_triplets(u: Any, s: Any, vh: Any, of_u: Any, of_s: Any, of_vh: Any) -> A
         _without_completion(vh.mH, of_vh.mH, rank),
     )
     left, right, row, column = _times(u.mH, of_u), _times(v.mH, of_v), s[..., None, :], s[..., None]
-    together, apart = left + right, left - right
-    inner = (together - together.mH) * _over(row - column, s)
-    inner = (inner + (apart - apart.mH) * _over(row + column, s)) / 2 + of_s.diag_embed()
+    together, apart, sums = left + right, left - right, row + column
+    noise = _noise(left) + _noise(right)
+    noise = noise + noise.mT
+    inner = _over(together - together.mH, noise, row - column, sums, s)
+    inner = (inner + _over(apart - apart.mH, noise, sums, sums, s)) / 2 + of_s.diag_embed()
+
+    def outside(of_q: Any, q: Any, inside: Any) -> Any:
+        return _over(of_q - _times(q, inside), _noise(of_q), row, row, s)
+
     if u.shape[-2] > rank:
-        return _times(_times(u, inner) + (of_u - _times(u, left)) * _over(row, s), v.mH)
+        return _times(_times(u, inner) + outside(of_u, u, left), v.mH)
     if v.shape[-2] > rank:
-        return _times(u, _times(inner, v.mH) + ((of_v - _times(v, right)) * _over(row, s)).mH)
+        return _times(u, _times(inner, v.mH) + outside(of_v, v, right).mH)
     return _times(u, inner, v.mH)
 
 
@@ -226,7 +279,7 @@ def _pinv(saved: Saved, grad: Any) -> Gradients:
     if hermitian:
         a = _plus_adjoint(_half(a.tril()))
     tall, wide = _times(grad.mH, x, x.mH), _times(x.mH, x, grad.mH)
-    of_a = tall - _times(a, _times(x, tall)) + wide - _times(wide, x, a) - _times(x.mH, grad, x.mH)
+    of_a = tall - _times(a, x, tall) + wide - _times(wide, x, a) - _times(x.mH, grad, x.mH)
     return (_fold(of_a) if hermitian else of_a,)
 
 
@@ -235,9 +288,16 @@ def _lstsq(saved: Saved, of_x: Any, of_residuals: Any, _: Any, of_s: Any = None)
     inverse, rest = pinv(a, saved.cutoff, check=False), b - _times(a, x)
     through_x = _times(inverse.mH, of_x)
     of_b = through_x + 2 * rest * of_residuals[..., None, :]
-    of_a = _outer(rest, _times(inverse, through_x)) - _outer(of_b, x)
-    of_a = of_a + _outer(_times(inverse.mH, x), of_x - _times(inverse, _times(a, of_x)))
-    return of_a if of_s is None else of_a + _of_values(a, of_s), of_b
+    if not saved.needed[0]:
+        return None, saved.masked(of_b)
+    of_a = saved.of_matrix(
+        torch.cat([rest, -of_b, _times(inverse.mH, x)], -1),
+        torch.cat([_times(inverse, through_x), x, of_x - _times(inverse, _times(a, of_x))], -1),
+    )
+    if of_s is not None:
+        of_s = of_s.sum_to_size(*a.shape[:-2], of_s.shape[-1])
+        of_a = of_a + saved.masked_by_matrix(_of_values(a, of_s))
+    return of_a, saved.masked(of_b)
 
 
 _FORMULAS: dict[str, Callable[..., Gradients]] = {
@@ -257,6 +317,8 @@ _FORMULAS: dict[str, Callable[..., Gradients]] = {
     "pinv": _pinv,
     "lstsq": _lstsq,
 }
+# These mask their own gradients, before they sum over the batch.
+_SOLVES = _solve, _solve_triangular, _cholesky_solve, _lstsq
 
 
 def is_differentiable(operation: Operation) -> bool:
@@ -266,5 +328,7 @@ def is_differentiable(operation: Operation) -> bool:
 
 def gradients(operation: Operation, saved: Saved, grads: Sequence[Any]) -> Gradients:
     formula = _FORMULAS[operation.name]
+    if formula is not _lstsq and 0 in saved.inputs[0].shape[-2:]:
+        return tuple(map(torch.zeros_like, saved.inputs))
     found = formula(saved, *grads)
-    return found if formula is _solve else tuple(map(saved.masked, found))
+    return found if formula in _SOLVES else tuple(map(saved.masked, found))

@@ -1,5 +1,6 @@
 """The operator `torch.ops.batchla.run`, which stands for any operation and also gives its info."""
 
+import contextlib
 import functools
 import itertools
 from typing import Any, NamedTuple
@@ -10,14 +11,19 @@ import torch
 from batchla._core.table import DTYPE_NAMES
 from batchla._frameworks.torch.fused import fused_gradient
 from batchla._frameworks.torch.gradients import Saved, gradients, is_differentiable
+from batchla._frameworks.torch.library import is_observed, refuse_tangent, stream_context
 from batchla._frameworks.torch.saved_keys import saved_key
 from batchla._frontend import invocation
 from batchla._frontend.binder import promoted
+from batchla._frontend.libraries import stream_handle
 from batchla._frontend.numpy import as_ndarray
 from batchla._frontend.request import Request
 from batchla._frontend.shapes import abstract_eval
 from batchla._frontend.signature import OPERATIONS
 from batchla._frontend.view import dtype_code
+
+# Among the operator's flags, this makes it raise for a matrix that fails. Saved programs hold it.
+_CHECKED = 1 << 30
 
 
 class _Form(NamedTuple):
@@ -55,16 +61,12 @@ def _compute(
     operands: list[Any], key: str, flags: int, backend: str | None, cutoff: float
 ) -> list[Any]:
     operation = _OPERATIONS[key]
-    result, info = invocation.run(
-        Request(
-            operation,
-            tuple(operands),
-            flags,
-            return_info=True,
-            backend=backend,
-            cutoff=lambda *_: cutoff,
-        )
+    request = Request(
+        operation, tuple(operands), flags & ~_CHECKED, backend=backend, cutoff=lambda *_: cutoff
     )
+    result, info = invocation.run(request._replace(return_info=True))
+    if flags & _CHECKED and info.any():
+        invocation.run(request._replace(check=True))  # It words the error.
     arrays = operation.arrays_of(result)
     return [*arrays, info.clone() if info is arrays[-1] else info]
 
@@ -101,52 +103,60 @@ def _map(_: Any, dims: Any, operands: list[Any], key: str, *rest: Any) -> Any:
     return outputs, [0] * len(outputs)
 
 
-def _save(ctx: Any, inputs: tuple[Any, ...], output: list[Any]) -> None:
-    operands, ctx.key, ctx.flags, _, ctx.cutoff = inputs
-    if not is_differentiable(_OPERATIONS[ctx.key]):
-        raise RuntimeError(
-            f"{_FORMS[ctx.key].name}: an operand requires a gradient, which this call does not "
-            "have. Pass tensor.detach(), or call under torch.no_grad()."
-        )
-    ctx.save_for_backward(*operands, *output)
-
-
-def _backward(ctx: Any, grads: list[Any]) -> tuple[Any, ...]:
+def _backward(ctx: Any, needed: tuple[bool, ...], grads: list[Any]) -> list[Any]:
     operation, form = _OPERATIONS[ctx.key], _FORMS[ctx.key]
     *tensors, info = ctx.saved_tensors
     operands, outputs = tensors[: len(form.inputs)], tensors[len(form.inputs) :]
     pairs = zip(outputs, grads[:-1], strict=True)
     grads = [torch.zeros_like(x) if grad is None else grad for x, grad in pairs]
     if (fused := fused_gradient(form.name, ctx.flags, outputs, grads)) is not None:
-        return [fused], None, None, None, None
+        return [fused]
     dtype = _promoted(operands, form)
     inputs = [x.to(dtype) for x in operands]
     keeps = [x.flatten(info.ndim).any(-1) if x.ndim > info.ndim else x != 0 for x in grads]
     if torch.is_grad_enabled():  # A gradient of zero can have a derivative.
         keeps.append(info == 0)
-    keep = functools.reduce(torch.logical_or, keeps)
-    saved = Saved(operation.flags | ctx.flags, ctx.cutoff, inputs, outputs, keep[..., None, None])
+    keep = functools.reduce(torch.logical_or, keeps)[..., None, None]
+    saved = Saved(operation.flags | ctx.flags, ctx.cutoff, inputs, outputs, keep, needed)
     results: list[Any] = [None] * len(operands)
     for i, grad in enumerate(gradients(operation, saved, grads)):
-        results[i] = (grad if operands[i].is_complex() else grad.real).sum_to_size(
-            operands[i].shape
-        )
-    return results, None, None, None, None
+        if needed[i]:
+            own = grad if operands[i].is_complex() else grad.real
+            results[i] = own.sum_to_size(operands[i].shape)
+    return results
 
 
-class _Eager(torch.autograd.Function):  # type: ignore[misc]
-    """The operator, without the dispatcher, which takes longer than many a whole call."""
-
+class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
-    def forward(ctx: Any, options: tuple[Any, ...], *operands: Any) -> tuple[Any, ...]:
-        outputs = _compute(list(operands), *options)
-        _save(ctx, (operands, *options), outputs)
+    def forward(ctx: Any, compute: Any, options: tuple[Any, ...], *operands: Any) -> Any:
+        ctx.key, ctx.flags, _, ctx.cutoff = options
+        outputs = compute(list(operands), *options)
+        if not is_differentiable(_OPERATIONS[ctx.key]):
+            raise RuntimeError(
+                f"{_FORMS[ctx.key].name}: an operand requires a gradient, which this call does not "
+                "have. Pass tensor.detach(), or call under torch.no_grad()."
+            )
+        ctx.save_for_backward(*operands, *outputs)
         ctx.set_materialize_grads(False)  # Or info would get zeros.
         return tuple(outputs)
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> tuple[Any, ...]:
-        return None, *_backward(ctx, list(grads))[0]
+        return None, None, *_backward(ctx, ctx.needs_input_grad[2:], list(grads))
+
+
+def _below_autograd(*arguments: Any) -> Any:
+    with torch._C._AutoDispatchBelowAutograd():
+        return torch.ops.batchla.run(*arguments)
+
+
+def _with_autograd(compute: Any, operands: list[Any], key: str, *options: Any) -> Any:
+    """PyTorch's `register_autograd` would drop a tangent silently."""
+    for x in operands:
+        refuse_tangent(x, f"{_FORMS[key].name}: an operand")
+    if torch.is_grad_enabled() and any(x.requires_grad for x in operands):
+        return list(_Differentiable.apply(compute, (key, *options), *operands))
+    return compute(operands, key, *options)
 
 
 _LIBRARY = torch.library.Library("batchla", "DEF")
@@ -157,7 +167,7 @@ for _device in "CPU", "CUDA":
     _LIBRARY.impl("run", _compute, _device)
 torch.library.register_fake("batchla::run", _fake, lib=_LIBRARY)
 torch.library.register_vmap("batchla::run", _map, lib=_LIBRARY)
-torch.library.register_autograd("batchla::run", _backward, setup_context=_save, lib=_LIBRARY)
+_LIBRARY.impl("run", functools.partial(_with_autograd, _below_autograd), "Autograd")
 
 
 def _promoted(operands: list[Any], form: _Form) -> Any:
@@ -181,8 +191,11 @@ def _as_tensor(array: Any, label: str) -> Any:
     return torch.from_numpy(array.astype(array.dtype.newbyteorder("="), order="C"))
 
 
-def _is_transformed() -> bool:
-    return bool(torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active())
+def _needs_dispatcher(tensors: list[Any]) -> bool:
+    """It takes longer than many a whole call, so plain tensors go round it."""
+    if torch.compiler.is_compiling() or is_observed():
+        return True
+    return any(type(x) not in (torch.Tensor, torch.nn.Parameter) for x in tensors)
 
 
 def _apply(tensors: list[Any], key: str, *options: Any) -> tuple[list[Any], Any]:
@@ -191,12 +204,49 @@ def _apply(tensors: list[Any], key: str, *options: Any) -> tuple[list[Any], Any]
     vectors = [i for i, core in enumerate(form.inputs) if core[1:] == "k" and tensors[i].ndim == 1]
     for i in vectors:
         matrices[i] = tensors[i][:, None]
-    if _is_transformed() or any(type(x) not in (torch.Tensor, torch.nn.Parameter) for x in tensors):
+    if _needs_dispatcher(tensors):
         *outputs, info = torch.ops.batchla.run(matrices, key, *options)
     else:
-        *outputs, info = _Eager.apply((key, *options), *matrices)
+        *outputs, info = _with_autograd(_compute, matrices, key, *options)
     pairs = zip(outputs, form.outputs, strict=True)
     return [x[..., 0] if vectors and core[1:] == "k" else x for x, core in pairs], info
+
+
+def _copied_to(out: Any, outputs: list[Any], form: _Form) -> list[Any]:
+    """A tracer sees this, where it would not see a kernel write to `out`."""
+    given = out if isinstance(out, tuple) else (out,)
+    has_info = form.name.endswith("_factor")
+    if not len(outputs) - has_info <= len(given) <= len(outputs):
+        raise TypeError(f"{form.name}: out must hold {len(outputs)} array(s), not {len(given)}.")
+    for to, x in zip(given, outputs, strict=False):
+        wanted = x.shape, x.dtype, x.device
+        if not torch.is_tensor(to) or (to.shape, to.dtype, to.device) != wanted:
+            raise ValueError(f"{form.name}: out must have the shape, dtype and device {wanted}.")
+    return [to.copy_(x) for to, x in zip(given, outputs, strict=False)] + outputs[len(given) :]
+
+
+def _refuse_placement(form: _Form, tensors: list[Any]) -> None:
+    needs_gradient = torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
+    if needs_gradient or torch._C._are_functorch_transforms_active():
+        raise TypeError(
+            f"{form.name}: out and stream cannot be used with gradients or torch.vmap. "
+            "For a stream, use torch.cuda.stream."
+        )
+
+
+def _on_stream(request: Request, like: Any) -> Any:
+    if request.stream is None:
+        return contextlib.nullcontext()
+    if not like.is_cuda:
+        raise ValueError(f"{request.operation.name}: stream is for GPU arrays, not host arrays.")
+    return stream_context(like.get_device(), stream_handle(request.stream))
+
+
+def _explain(request: Request, tensors: list[Any]) -> Any:
+    with torch._C._DisableTorchDispatch(), torch.no_grad():
+        if is_observed() or any(torch._subclasses.fake_tensor.is_fake(x) for x in tensors):
+            raise TypeError("explain needs tensors that have memory, outside any transformation.")
+        return invocation.run(request._replace(operands=tuple(tensors)))
 
 
 def run(request: Request) -> Any:
@@ -205,34 +255,21 @@ def run(request: Request) -> Any:
     form, placed = _FORMS[key], request.out is not None or request.stream is not None
     checks = request.check and form.raises and not request.return_info
     if torch.compiler.is_dynamo_compiling() and (checks or placed):
-        eager = torch.compiler.disable(
-            invocation.run, reason="Pass check=False, and no out or stream."
-        )
-        return eager(request)
-    if placed:
-        raise TypeError(
-            f"{form.name}: out and stream cannot be used with gradients or torch.vmap. "
-            "For a stream, use torch.cuda.stream."
-        )
-    if checks and _is_transformed():
-        raise RuntimeError(
-            f"{form.name}: check=True needs the result's values, which PyTorch's transformations "
-            "do not have. Pass check=False or return_info=True."
-        )
+        return torch.compiler.disable(invocation.run)(request)
     tensors = [_as_tensor(x, f"{form.name}: an operand") for x in request.operands]
-
-    def run_plainly() -> Any:
-        detached = tuple(x.detach() for x in tensors)
-        return invocation.run(request._replace(operands=detached, return_info=False))
-
     if backend is not None and not isinstance(backend, str):
-        return run_plainly()  # For `explain`.
+        return _explain(request, tensors)
     number = 0.0
     if request.cutoff is not None:
-        epsilon = torch.finfo(_promoted(tensors, form)).eps
-        number = request.cutoff(epsilon, max((0, *tensors[0].shape[-2:])))
-    outputs, info = _apply(tensors, key, request.flags, backend, number)
-    if checks and info.any():
-        run_plainly()  # It words the error.
+        m, n = (*tensors[0].shape[-2:], 1, 1)[:2]
+        number = request.cutoff(torch.finfo(_promoted(tensors, form)).eps, int(m), int(n))
+    options = key, request.flags | (_CHECKED if checks else 0), backend, number
+    if placed:
+        _refuse_placement(form, tensors)
+        with _on_stream(request, tensors[0]):
+            outputs, info = _apply(tensors, *options)
+            outputs = outputs if request.out is None else _copied_to(request.out, outputs, form)
+    else:
+        outputs, info = _apply(tensors, *options)
     result = outputs[0] if len(outputs) == 1 else form.result(*outputs)
     return (result, info) if request.return_info else result

@@ -46,6 +46,7 @@ enum Routine {
   kApplyQ,
   kRepairQr,
   kEigh,
+  kRepairVectors,
   kSvd,
   kOrthogonalize,
   kPinv,
@@ -83,7 +84,8 @@ enum Flag {
   kPanel = 1 << 17,
   kCooperative = 1 << 18,  // Only in a kernel's `Spec`: see simt/cooperative.cuh.
   kNeedsFinite = 1 << 19,  // `check=True` raises for a matrix that is not finite.
-  kTauDiagonal = 1 << 20   // In kSubstitute, the reciprocals of kTau stand for the diagonal.
+  kTauDiagonal = 1 << 20,  // In kSubstitute, the reciprocals of kTau stand for the diagonal.
+  kTinyValues = 1 << 21    // Singular values below the roundoff matter. Only vendors are told so.
 };
 
 // The places of a call's operands. Operands that no routine has together may share one.
@@ -240,6 +242,9 @@ inline constexpr RoutineRow rows[] = {
   // A = V diag(values) V^H
   {kEigh, "eigh", "has no SVD or eigenvalues", kEighFamily, kNoTask, kHermitian | kNeedsFinite,
    {a}, {values, {"vectors", kX}}, "eigh"},
+  // Replaces a vendor's SVD of a, or with kHermitian its eigendecomposition, where that is wrong.
+  {kRepairVectors, "repair_vectors", "has no repair of factors", kEighFamily, kNoTask, kVectors,
+   {a}, {{"u", kX}, values, {"vh", kVh}}},
 
   // A = U diag(values) V^H. A back end never sees a wide matrix.
   {kSvd, "svd", "has no SVD or eigenvalues", kSvdFamily, kNoTask, kNeedsFinite,

@@ -4,6 +4,7 @@
 
 #include "batchla/cpu/dtypes.hpp"
 #include "batchla/math/rotation.hpp"
+#include "batchla/math/sum.hpp"
 #include "batchla/passes/pass.hpp"
 
 namespace batchla::cpu {
@@ -44,9 +45,9 @@ inline void finish_solutions(const Call& call, bool full_rank) {
       const auto c = call.matrix<T>(kB, index);
       const auto residuals = call.matrix<RealOf<T>>(kResiduals, index);
       for (int j = 0; j < call.operands[kB].cols; ++j) {
-        RealOf<T> sum = full_rank ? 0 : residuals(j);
-        for (int i = n; i < call.operands[kB].rows; ++i) sum = plus_square(sum, c(i, j));
-        residuals(j) = sum;
+        const auto entry = [&](int i) { return c(i, j); };
+        residuals(j) = (full_rank ? 0 : residuals(j)) +
+                       sum_of_squares<RealOf<T>>(n, call.operands[kB].rows, entry);
       }
       if (full_rank) call.set_rank(index, n), call.report(index, 0);
     }

@@ -30,7 +30,8 @@ BATCHLA_INLINE void store_determinant(const Call& call, int routine, int64 index
                                       Determinant<T> det, int info) {
   using Real = RealOf<T>;
   const bool singular = is_zero(det.significand);
-  const T value = info < 0 ? not_a_number<T>() : singular ? T(0) : det.significand;
+  const bool failed = routine == kLogdet ? info != 0 : info < 0;
+  const T value = failed ? not_a_number<T>() : singular ? T(0) : det.significand;
   T unwanted;
   T& result = routine == kLogdet ? unwanted : call.matrix<T>(kX, index)();
   if (routine == kDet) {

@@ -118,6 +118,14 @@ BATCHLA_INLINE Complex<Real> quotient(Complex<Real> x, Real y) {
   return {divisor(x.re), divisor(x.im)};
 }
 
+// x / y for a positive y. Where y has overflowed or lost digits, it is the quotient of their copies
+// at another scale.
+template <class T>
+BATCHLA_INLINE T quotient_in_range(T x, RealOf<T> y, T scaled_x, RealOf<T> scaled_y) {
+  const auto in_range = y > RealOf<T>(kLeastNormal<T>) && is_zero(y - y);
+  return quotient(select(in_range, x, scaled_x), select(in_range, y, scaled_y));
+}
+
 // A zero pivot divides as 1 does, which leaves the zeros below it as they are.
 template <class T>
 BATCHLA_INLINE Divisor<T> pivot_divisor(T pivot) {

@@ -6,24 +6,25 @@
 
 namespace batchla {
 
-// Far more than any matrix has been seen to need.
-constexpr int kMaxSweeps = 60;
+// Most matrices take under a dozen sweeps. Graded ones can take more, the larger they are.
+BATCHLA_INLINE constexpr int max_sweeps(int n) { return 60 + n; }
 
-// Exact factors that bring a matrix's largest element just under `kTop`. In single precision, the
-// fourth power of any length from `kFloor` up is then a normal number.
+// Exact factors that make a matrix as large as is safe. The fourth power of any length from
+// `kFloor` up is then a normal number, and in double precision so is the eighth.
 template <class Real>
 class Scaling {
   using Part = typename Traits<Real>::Part;
+  static constexpr Part kTop = sizeof(Part) == 4 ? 0x1p29 : 0x1p100;  // Of the matrix's norm.
 
  public:
   // An iteration leaves alone what is below the floor, which is far below its rounding errors.
-  static constexpr Part kTop = 0x1p20, kFloor = sizeof(Part) == 4 ? 0x1p-16 : 0x1p-60;
+  static constexpr Part kFloor = sizeof(Part) == 4 ? 0x1p-20 : 0x1p-100;
 
-  // One factor cannot span the range.
-  BATCHLA_INLINE explicit Scaling(Real largest)
+  // The matrix has at most `extent` rows and columns. One factor cannot span the range.
+  BATCHLA_INLINE Scaling(Real largest, int extent)
       : first_(binade(largest)),
-        second_(
-            binade(select(is_zero(largest), Real(1), largest * first_.scale) * Real(1 / kTop))) {}
+        second_(binade(select(is_zero(largest), Real(1), largest * first_.scale) *
+                       Real(power_of_two_from(extent) / kTop))) {}
 
   template <class T>
   BATCHLA_INLINE T apply(T x) const {
@@ -31,6 +32,12 @@ class Scaling {
   }
 
   BATCHLA_INLINE Real undo(Real x) const { return x * second_.unit * first_.unit; }
+
+  // x / undo(length), even if that divisor is out of range.
+  template <class T>
+  BATCHLA_INLINE T divide(T x, Real length) const {
+    return quotient_in_range(x, undo(length), apply(x), length);
+  }
 
  private:
   Binade<Real> first_, second_;

@@ -44,6 +44,10 @@ template <class T>
 constexpr typename Traits<T>::Part kRoundoff =
     sizeof(typename Traits<T>::Part) == 4 ? 0x1p-24 : 0x1p-53;
 
+template <class T>
+constexpr typename Traits<T>::Part kLeastNormal =
+    sizeof(typename Traits<T>::Part) == 4 ? 0x1p-126 : 0x1p-1022;
+
 template <int Code>
 BATCHLA_INLINE auto value_of_dtype() {
   if constexpr (Code == kFloat32) return float();
@@ -66,6 +70,11 @@ BATCHLA_INLINE Real from_leading_bits(unsigned bits) {
   } else {
     return bit_cast<double>(static_cast<unsigned long long>(bits) << 32);
   }
+}
+
+template <class Real>
+BATCHLA_INLINE Real infinity() {
+  return from_leading_bits<float>(0x7f800000);
 }
 
 template <class T>
@@ -121,6 +130,16 @@ BATCHLA_INLINE double magnitude(double x) { return fabs(x); }
 template <class Real>
 BATCHLA_INLINE Real magnitude(Complex<Real> x) {
   return magnitude(x.re) + magnitude(x.im);
+}
+
+template <class Real>
+BATCHLA_INLINE Real modulus(Real x) {
+  return magnitude(x);
+}
+
+template <class Real>
+BATCHLA_INLINE Real modulus(Complex<Real> x) {
+  return hypot(x.re, x.im);
 }
 
 template <class Real>

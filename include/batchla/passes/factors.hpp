@@ -4,6 +4,7 @@
 
 #include "batchla/math/convert.hpp"
 #include "batchla/math/determinant.hpp"
+#include "batchla/math/order.hpp"
 #include "batchla/passes/pass.hpp"
 
 namespace batchla {
@@ -15,7 +16,7 @@ enum FactorPass {
   kUnstage,       // kX = kA; NaN where kPrior is a failure that the routine does not survive.
   kClear,         // kX = the identity where kPrior is a failure.
   kFillNan,       // kX = NaN where kUnstage would write that.
-  kPivotsIn,      // kX = kPivots + 1; kInfo = kBadPivots where one is out of range.
+  kPivotsIn,      // kX = kPivots + 1; kInfo = kBadPivots where one is not valid.
   kPivotsOut,     // kX = kPivots - 1; no exchanges with kNoPivoting.
   kKeepOrder,     // kX = 0, 1, 2 and so on.
   kRestoreOrder,  // As kUnstage, but row i goes to the row that kPivots names, counted from 1.
@@ -23,7 +24,8 @@ enum FactorPass {
   kReport,    // kInfo = kPrior, or 0 if that is not given.
   kPoint,     // kX = the address of kA.
   kMultiplyPivots,  // kDet, kSlogdet or kLogdet from factors.
-  kSplitFactors     // kUnpackLu.
+  kSplitFactors,    // kUnpackLu.
+  kFactorPassesEnd
 };
 
 template <class T>
@@ -99,7 +101,9 @@ struct FactorPasses {
   BATCHLA_INLINE void pivots_in() const {
     const auto pivots = p.template at<int>(kPivots);
     p.template fill<int>(kX, [&](int64 k, int64) {
-      const bool valid = pivots(k) >= 0 && pivots(k) < p.call.operands[kA].cols;
+      const int n = p.call.operands[kA].cols;
+      const bool valid = p.call.flags & kColumnPivoting ? is_new_column(k, n, pivots)
+                                                        : unsigned(pivots(k)) < unsigned(n);
       if (!valid) p.template at<int>(kInfo)() = kBadPivots;
       return (valid ? pivots(k) : int(k)) + 1;
     });
@@ -141,7 +145,21 @@ struct FactorPasses {
 #endif
   }
 
+  // A user may have put the factors together, so a prior of 0 does not vouch for them.
+  BATCHLA_INLINE int info_of_factors() const {
+    const auto a = p.at(kA);
+    const auto pivots = p.template at<int>(kPivots);
+    const unsigned m = p.call.operands[kA].rows;
+    int info = p.call.prior(p.index);
+    for (int k = 0; k < p.steps(); ++k) {
+      if (p.call.has(kPivots) && unsigned(pivots(k)) >= m) return kBadPivots;
+      if (info == 0 && p.call.routine != kUnpackLu && is_zero(a(k, k))) info = k + 1;
+    }
+    return info;
+  }
+
   BATCHLA_INLINE void multiply_pivots() const {
+    const int info = info_of_factors();
     const auto a = p.at(kA);
     Determinant<T> det;
     if (p.call.routine == kLogdet) {
@@ -150,13 +168,16 @@ struct FactorPasses {
       const auto pivots = p.template at<int>(kPivots);
       for (int k = 0; k < p.steps(); ++k) det.multiply_by_pivot(a(k, k), pivots(k) != k);
     }
-    store_determinant(p.call, p.call.routine, p.index, det, p.call.prior(p.index));
+    store_determinant(p.call, p.call.routine, p.index, det, info);
+    p.call.report(p.index, info);
   }
 
   BATCHLA_INLINE void split_factors() const {
     const auto a = p.at(kA), permutation = p.at(kX), l = p.at(kL), u = p.at(kU);
     const auto pivots = p.template at<int>(kPivots);
-    const bool failed = p.call.prior(p.index) < 0;
+    const int info = info_of_factors();
+    const bool failed = info < 0;
+    if (p.rows.first == 0 && p.cols.first == 0) p.call.report(p.index, info);
     p.each(kA, [&](int64 i, int64 j) {
       const T value = a(i, j);  // Read once, because L or U may be written over it.
       if (j < p.steps()) l(i, j) = failed ? not_a_number<T>() : i > j ? value : T(i == j);

@@ -24,6 +24,14 @@ struct MatrixPart {
     return call.matrix<S>(slot, index);
   }
 
+  BATCHLA_INLINE Strided<RealOf<T>> reals(int slot) const { return at<RealOf<T>>(slot); }
+  BATCHLA_INLINE int value_count() const { return call.operands[kValues].rows; }
+
+  // What kMeasure found.
+  BATCHLA_INLINE RealOf<T> size() const {
+    return from_leading_bits<RealOf<T>>(at<int>(kNormBits)());
+  }
+
   template <class Visit>
   BATCHLA_INLINE void each(int slot, Visit visit) const {
     const int m = call.operands[slot].rows, n = call.operands[slot].cols;

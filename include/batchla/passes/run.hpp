@@ -1,12 +1,14 @@
 // Runs a pass over one thread's share of a batch.
 #pragma once
 
+#include "batchla/passes/conditioning.hpp"
 #include "batchla/passes/factors.hpp"
 #include "batchla/passes/spectral.hpp"
 
 namespace batchla {
 
-static_assert(int(kSplitFactors) < int(kMeasure));
+static_assert(int(kFactorPassesEnd) <= int(kMeasure) &&
+              int(kConditioningPassesEnd) <= int(kMultiply));
 
 // A kernel is compiled for some `Passes`, which bounds its compile time.
 template <class T, template <class> class Passes>

@@ -1,25 +1,23 @@
-// Passes that come before and after an SVD or an eigendecomposition.
+// Passes that make results from an SVD or an eigendecomposition. Those that apply a cutoff take the
+// values of a matrix that kScaleDown has scaled, and its size in kNormBits.
 #pragma once
 
 #include "batchla/math/divisor.hpp"
+#include "batchla/math/sum.hpp"
 #include "batchla/passes/pass.hpp"
 
 namespace batchla {
 
 enum SpectralPass {
-  kMeasure = 32,  // kNormBits = the leading bits of kA's largest part, unless it is larger already.
-  kScaleDown,    // kX = kA, near to 1 by the size in kNormBits; the identity if that is not finite.
-  kScaleUp,      // kValues = kA at the size in kNormBits. Reports that size's failure, or kPrior's.
-  kPerturb,      // Readies the scaled kX for cuSOLVER's XsyevBatched.
-  kUnperturb,    // Undoes that on kValues, and keeps them from falling.
-  kMultiply,     // kX = kA kB, with either of them conjugated if its layout flags say so.
-  kApplySigns,   // kX = kA, with each row times the sign of kB's diagonal element.
-  kSortBySize,   // The SVD in kValues, kX and kVh, from eigenvalues in kB and vectors in kA.
-  kCountValues,  // kRank = how many of kValues are above the cutoff, or -1 if kPrior is a failure.
-  kDivideRows,   // Divides kX's rows by kValues above the cutoff, and clears the others.
+  kMultiply = 64,  // kX = kA kB, with either of them conjugated if its layout flags say so.
+  kApplySigns,     // kX = kA, with each row times the sign of kB's diagonal element.
+  kSortBySize,     // The SVD in kValues, kX and kVh, from eigenvalues in kB and vectors in kA.
+  kCountValues,   // kRank = how many of kValues are above the cutoff, or -1 if kPrior is a failure.
+  kDivideRows,    // kX = kA's rows over kValues above the cutoff, and zero for the others.
   kSumResiduals,  // kResiduals = the squared length of each column of kB - kA kX, up to the cutoff.
   kValueRatio,    // kX = the condition number from kValues.
-  kNormProduct    // kX = kSumCond from kA and its inverse in kB, whose info is kPrior.
+  kNormProduct,   // kX = kSumCond from kA and its inverse in kB, whose info is kPrior.
+  kSpectralPassesEnd
 };
 
 // The rows of a product that a thread makes at once.
@@ -33,11 +31,6 @@ struct SpectralPasses {
 
   BATCHLA_INLINE void run(int pass) const {
     switch (pass) {
-      case kMeasure: return measure();
-      case kScaleDown: return scale_down();
-      case kScaleUp: return scale_up();
-      case kPerturb: return perturb();
-      case kUnperturb: return unperturb();
       case kMultiply: return multiply();
       case kApplySigns: return apply_signs();
       case kSortBySize: return sort_by_size();
@@ -46,75 +39,6 @@ struct SpectralPasses {
       case kSumResiduals: return residuals();
       case kValueRatio: return value_ratio();
       case kNormProduct: return norm_product();
-    }
-  }
-
-  BATCHLA_INLINE Strided<Real> reals(int slot) const { return p.template at<Real>(slot); }
-  BATCHLA_INLINE int value_count() const { return p.call.operands[kValues].rows; }
-  static BATCHLA_INLINE Real infinity() { return from_leading_bits<float>(0x7f800000); }
-
-  // As integers, the bits of sizes keep their order, and those of NaN come last.
-  BATCHLA_INLINE void measure() const {
-    const auto a = p.entries();
-    int bits = 0;
-    p.each(kA, [&](int64 i, int64 j) {
-      const T x = a(i, j);
-      FiniteProbe<Real> probe;
-      probe.show(x);
-      bits = larger<int>(bits, leading_bits(probe.all_finite() ? largest_part(x) : infinity()));
-    });
-    int& size = p.template at<int>(kNormBits)();
-#ifdef __CUDACC__
-    atomicMax(&size, bits);
-#else
-    size = bits;
-#endif
-  }
-
-  BATCHLA_INLINE Real size() const {
-    return from_leading_bits<Real>(p.template at<int>(kNormBits)());
-  }
-
-  BATCHLA_INLINE void scale_down() const {
-    const auto a = p.entries();
-    const Real scale = binade(size()).scale;
-    const bool finite = size() < infinity();
-    p.copy([&](int64 i, int64 j) { return finite ? a(i, j) * scale : T(i == j); });
-  }
-
-  BATCHLA_INLINE void scale_up() const {
-    const int info = size() == infinity() ? kNotFinite : p.call.prior(p.index) ? kNotConverged : 0;
-    const auto values = reals(kA);
-    const Real unit = info ? not_a_number<Real>() : binade(size()).unit;
-    p.template fill<Real>(kValues, [&](int64 k, int64) { return values(k) * unit; });
-    p.call.report(p.index, info);
-  }
-
-  // XsyevBatched in CUDA 13.0 does not scale its norms. Where a column's squares are subnormal, it
-  // returns wrong values and vectors, and reports nothing. So the matrix is made large, and loses
-  // what is far below its rounding errors. The last bits off its diagonal are perturbed too, or in
-  // a matrix such as all ones the rounding errors would cancel, again and again, down to that size.
-  static constexpr Real kPerturbedSize = sizeof(Real) == 4 ? 0x1p30 : 0x1p300;
-
-  BATCHLA_INLINE void perturb() const {
-    constexpr Real kEpsilon = 2 * kRoundoff<T>;
-    const auto a = p.at(kX);
-    p.copy([&](unsigned i, unsigned j) {
-      unsigned bits = (i * 0x9e3779b1) ^ (j * 0x85ebca6b);
-      bits = (bits ^ bits >> 15) * 0x2c1b3c6d;
-      const Real change = i == j ? 0 : (int(bits >> 16) % 3 - 1) * kEpsilon;
-      const T x = largest_part(a(i, j)) < kEpsilon * kEpsilon ? T(0) : a(i, j) * kPerturbedSize;
-      return x + x * change;
-    });
-  }
-
-  // Its close values can be out of order by a rounding error.
-  BATCHLA_INLINE void unperturb() const {
-    const auto w = reals(kValues);
-    Real highest = w(0);
-    for (int k = 0; k < value_count(); ++k) {
-      highest = larger(w(k), highest);
-      w(k) = highest * (1 / kPerturbedSize);
     }
   }
 
@@ -127,19 +51,22 @@ struct SpectralPasses {
                flip_b = flip_x != bool(operands[kB].layout_flags);
     for (int64 top = p.rows.first * kProductRows; top < m; top += p.rows.step * kProductRows) {
       for (int64 j = p.cols.first; j < n; j += p.cols.step) {
-        T sums[kProductRows];
-        BATCHLA_UNROLL
-        for (T& sum : sums) sum = T(0);
-        for (int l = 0; l < depth; ++l) {
-          const T y = flip_b ? -conjugate(b(l, j)) : -b(l, j);
-          BATCHLA_UNROLL
-          for (int r = 0; r < kProductRows; ++r) {
-            sums[r] = minus_product(sums[r], a(smaller<int64>(top + r, m - 1), l), y);
+        T totals[kProductRows] = {};
+        each_run(0, depth, [&](int first, int end) {
+          T sums[kProductRows] = {};
+          for (int l = first; l < end; ++l) {
+            const T y = flip_b ? -conjugate(b(l, j)) : -b(l, j);
+            BATCHLA_UNROLL
+            for (int r = 0; r < kProductRows; ++r) {
+              sums[r] = minus_product(sums[r], a(smaller<int64>(top + r, m - 1), l), y);
+            }
           }
-        }
+          BATCHLA_UNROLL
+          for (int r = 0; r < kProductRows; ++r) totals[r] = totals[r] + sums[r];
+        });
         BATCHLA_UNROLL
         for (int r = 0; r < kProductRows; ++r) {
-          if (top + r < m) x(top + r, j) = flip_x ? conjugate(sums[r]) : sums[r];
+          if (top + r < m) x(top + r, j) = flip_x ? conjugate(totals[r]) : totals[r];
         }
       }
     }
@@ -151,9 +78,9 @@ struct SpectralPasses {
   }
 
   BATCHLA_INLINE void sort_by_size() const {
-    const auto w = reals(kB), s = reals(kValues);
+    const auto w = p.reals(kB), s = p.reals(kValues);
     const auto v = p.at(kA), u = p.at(kX), vh = p.at(kVh);
-    const int n = value_count(), rows = p.call.flags & kVectors ? n : 0;
+    const int n = p.value_count(), rows = p.call.flags & kVectors ? n : 0;
     for (int64 j = p.cols.first; j < n; j += p.cols.step) {
       const Real size = magnitude(w(j));
       int place = 0;  // A failure's NaNs keep their order.
@@ -168,53 +95,57 @@ struct SpectralPasses {
   }
 
   BATCHLA_INLINE Real threshold() const {
-    const Real cutoff = p.call.has(kCutoff) ? reals(kCutoff)() : Real(p.call.cutoff);
-    return p.call.flags & kAbsolute || value_count() == 0 ? cutoff : cutoff * reals(kValues)();
+    const Real cutoff = p.call.has(kCutoff) ? p.reals(kCutoff)() : Real(p.call.cutoff);
+    if (p.call.flags & kAbsolute) return cutoff * binade(p.size()).scale;
+    return p.value_count() == 0 ? cutoff : cutoff * p.reals(kValues)();
   }
 
   BATCHLA_INLINE int rank() const {
-    const auto s = reals(kValues);
+    const auto s = p.reals(kValues);
     const Real least = threshold();
     int count = 0;
-    for (int k = 0; k < value_count(); ++k) count += s(k) > least;
+    for (int k = 0; k < p.value_count(); ++k) count += s(k) > least;
     return count;
   }
 
   BATCHLA_INLINE void divide_rows() const {
-    const auto s = reals(kValues);
-    const auto x = p.at(kX);
+    const auto s = p.reals(kValues);
+    const auto a = p.at(kA);
     const Real least = threshold();
-    p.fill(kX, [&](int64 i, int64 j) { return s(i) > least ? quotient(x(i, j), s(i)) : T(0); });
+    const Binade<Real> size = binade(p.size());
+    p.fill(kX, [&](int64 i, int64 j) {
+      const T x = a(i, j);
+      return s(i) > least ? quotient_in_range(x, s(i) * size.unit, x * size.scale, s(i)) : T(0);
+    });
   }
 
   BATCHLA_INLINE void residuals() const {
     const auto u = p.at(kA), b = p.at(kB), c = p.at(kX);
-    const auto y = reals(kResiduals);
+    const auto y = p.reals(kResiduals);
     const int count = rank();
     for (int64 j = p.cols.first; j < p.call.operands[kB].cols; j += p.cols.step) {
-      Real sum = p.call.prior(p.index) ? not_a_number<Real>() : 0;
-      for (int i = 0; i < p.call.operands[kB].rows; ++i) {
+      const Real sum = sum_of_squares<Real>(0, p.call.operands[kB].rows, [&](int i) {
         T rest = b(i, j);
         for (int l = 0; l < count; ++l) rest = minus_product(rest, u(i, l), c(l, j));
-        sum = plus_square(sum, rest);
-      }
-      y(j) = sum;
+        return rest;
+      });
+      y(j) = p.call.prior(p.index) ? not_a_number<Real>() : sum;
     }
   }
 
   // As in NumPy, 0 / 0 and the like give infinity.
   BATCHLA_INLINE void store_condition(Real value, bool failed) const {
-    reals(kX)() = failed ? not_a_number<Real>() : value == value ? value : infinity();
+    p.reals(kX)() = failed ? not_a_number<Real>() : value == value ? value : infinity<Real>();
   }
 
   BATCHLA_INLINE void value_ratio() const {
-    const auto s = reals(kValues);
-    const Real first = s(0), last = s(value_count() - 1);
+    const auto s = p.reals(kValues);
+    const Real first = s(0), last = s(p.value_count() - 1);
     Real ratio = p.call.flags & kSmallest ? last / first : first / last;
     if (p.call.routine != kCond) {
       const bool squares = p.call.routine == kFrobeniusCond;
       Real of_matrix = 0, of_inverse = 0;
-      for (int k = 0; k < value_count(); ++k) {
+      for (int k = 0; k < p.value_count(); ++k) {
         const Real x = s(k) / first, y = last / s(k);
         of_matrix += squares ? x * x : x;
         of_inverse += squares ? y * y : y;
@@ -227,7 +158,7 @@ struct SpectralPasses {
   BATCHLA_INLINE Real column_norm(int slot) const {
     const auto a = p.at(slot);
     const bool smallest = p.call.flags & kSmallest;
-    Real norm = smallest ? infinity() : 0;
+    Real norm = smallest ? infinity<Real>() : 0;
     for (int j = 0; j < p.steps(); ++j) {
       Real sum = 0;
       for (int i = 0; i < p.steps(); ++i) sum += modulus(a(i, j));
@@ -235,9 +166,6 @@ struct SpectralPasses {
     }
     return norm;
   }
-
-  static BATCHLA_INLINE Real modulus(Real x) { return magnitude(x); }
-  static BATCHLA_INLINE Real modulus(Complex<Real> x) { return hypot(x.re, x.im); }
 
   BATCHLA_INLINE void norm_product() const {
     const int info = smaller(p.call.prior(p.index), 0);

@@ -1,6 +1,7 @@
 // The norm scan of a team's matrix, by which an iteration scales it before it starts.
 #pragma once
 
+#include "batchla/math/order.hpp"
 #include "batchla/math/rotation.hpp"
 #include "batchla/simt/cooperative.cuh"
 #include "batchla/simt/subgroups.cuh"
@@ -38,15 +39,5 @@ struct NormScan {
     return !finite ? kNotFinite : converged ? 0 : kNotConverged;
   }
 };
-
-// Where the j-th of n keys stands once they are in falling order. No key may be NaN.
-template <class Key>
-BATCHLA_INLINE int place_among(int n, int j, Key key) {
-  const auto own = key(j);
-  int place = 0;
-#pragma unroll 4
-  for (int k = 0; k < n; ++k) place += k < j ? key(k) >= own : key(k) > own;
-  return place;
-}
 
 }  // namespace batchla::team

@@ -1,7 +1,7 @@
 """cuSOLVER: LU and QR one matrix at a time, for few or large ones, and the rest batched."""
 
 from batchla._plans cimport passes
-from batchla._backends.lapack_style cimport cusolver_spectral
+from batchla._backends.lapack_style cimport cusolver_spectral, verification
 from batchla._backends.lapack_style.cublas cimport operation
 from batchla._backends.lapack_style.staged cimport (
     MAX_COLUMNS, Job, Staged, matrix_at, part_of_b, q_trans, reflectors, tau_at,
@@ -12,7 +12,7 @@ from batchla._runtime.handles cimport Handles, handles_for
 from batchla._runtime.streams cimport is_capturing
 from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, Call, ceil_div, family_of, int64, is_factorization, is_qr, itemsize, kApplyQ,
-    kCholeskyFamily, kColumnPivoting, kFactored, kFormQ, kTranspose,
+    kCholeskyFamily, kColumnPivoting, kFactored, kFormQ, kRepairVectors, kTranspose,
 )
 from batchla.vendor.constants cimport (
     CUBLAS_FILL_MODE_LOWER, CUBLAS_SIDE_LEFT, CUSOLVER_STATUS_ALLOC_FAILED,
@@ -76,6 +76,8 @@ cdef class Cusolver(Staged):
         return not is_factorization(call)
 
     cdef int64 workspace(self, const Job* job) except -1 nogil:
+        if job.call.routine == kRepairVectors:
+            return verification.workspace(&job.call)
         cdef Job asking = job[0]
         asking.handle, asking.workspace = handles.take(&job.call), <char*>NULL
         try:
@@ -196,10 +198,13 @@ cdef class Cusolver(Staged):
         return 0
 
     cdef int decompose(self, Job* job) except -1 nogil:
+        if job.call.routine == kRepairVectors:
+            return verification.repair(job[0])
         cusolver_spectral.decompose(api, handles, job)
         return 0
 
 
+QR_ROUTINES = "qr_factor", "form_q", "form_r", "apply_q"
 backend = Cusolver(
-    (*LU_ROUTINES, *CHOLESKY_ROUTINES, "qr_factor", "form_q", "form_r", "apply_q", "eigh", "svd")
+    (*LU_ROUTINES, *CHOLESKY_ROUTINES, *QR_ROUTINES, "eigh", "svd", "repair_vectors")
 )

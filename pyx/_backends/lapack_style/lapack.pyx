@@ -21,6 +21,11 @@ from scipy.linalg import cython_blas, cython_lapack
 from batchla._core.table import FACTORIZATION_ROUTINES
 
 
+cdef extern from "batchla/cpu/lapack_faults.hpp" namespace "batchla::cpu" nogil:
+    bint met_subnormal_pivot(int dtype, const char* factors, int64 m, int n)
+    void factor_plainly(int dtype, char* matrix, int m, int n, int* pivots)
+
+
 cdef extern from "batchla/cpu/few_rhs.hpp" namespace "batchla::cpu" nogil:
     void run_few_rhs(const Call& call, char* room)
 
@@ -122,12 +127,28 @@ cdef class Lapack(Staged):
         return (<int64>work_elements(job) + job.a.cols) * itemsize(job.call.dtype)
 
     cdef int getrf(self, Job* job, bint pivoting) except -1 nogil:
+        memset(job.info, 0, job.call.count * sizeof(int))
+        return self.getrf_again(job, pivoting)
+
+    cdef bint marks_wrong_factors(self, Job* job) noexcept nogil:
+        cdef bint marked = False
+        cdef int64 i
+        for i in range(job.call.count):
+            a = matrix_at(&job.a, i)
+            job.info[i] = met_subnormal_pivot(job.call.dtype, a, job.a.rows, job.a.cols)
+            marked |= job.info[i]
+        return marked
+
+    cdef int getrf_again(self, Job* job, bint pivoting) except -1 nogil:
         cdef int m = job.a.rows, n = job.a.cols
         cdef int64 i
         for i in range(job.call.count):
             a = Block(matrix_at(&job.a, i), m, n, m, job.call.dtype)
-            if pivoting:
-                factor(a, job.pivots + i * min(m, n))
+            pivots = job.pivots + i * min(m, n)
+            if job.info[i]:
+                factor_plainly(a.dtype, a.data, m, n, pivots if pivoting else NULL)
+            elif pivoting:
+                factor(a, pivots)
             else:
                 factor_unpivoted(a)
         return 0

@@ -111,6 +111,20 @@ cdef bint solves_at_once(Staged backend, const Job* job) noexcept nogil:
     return plain and job.b.cols and backend.has_gesv(job)
 
 
+cdef int factor_lu(Staged backend, Staging* s) except -1 nogil:
+    cdef const Call* own = &s.own
+    cdef bint pivoting = not own.flags & kNoPivoting
+    backend.getrf(&s.job, pivoting)
+    if backend.marks_wrong_factors(&s.job):
+        passes.stage(own, own.operands[kA], s.a, s.info)
+        return backend.getrf_again(&s.job, pivoting)
+    if own.device < 0 or backend.works_by_rows():  # Only batchla's own panels work by rows.
+        return 0
+    # Any vendor's factors are repaired after a subnormal pivot, and some after a zero one too.
+    info = s.vendor_info if backend.needs_repair(own) else passes.absent()
+    return block_lu.repair(own, s.a, s.pivots, info, backend.errs_silently())
+
+
 cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
     cdef const Call* own = &s.own
     passes.report(own, own.operands[kPrior], s.info, NULL)
@@ -129,9 +143,7 @@ cdef int get_factors(Staged backend, Staging* s) except -1 nogil:
     elif solves_at_once(backend, &s.job):
         backend.gesv(&s.job)
     elif not own.flags & kFactored:
-        backend.getrf(&s.job, not own.flags & kNoPivoting)
-        if backend.needs_repair(own):
-            block_lu.repair(own, s.a, s.pivots, s.vendor_info, backend.errs_silently())
+        factor_lu(backend, s)
     return passes.diagnose(own, s.a, passes.absent(), s.info)
 
 
@@ -257,6 +269,15 @@ cdef class Staged(Backend):
         """Give the handle back."""
 
     cdef int getrf(self, Job* job, bint pivoting) except -1 nogil:
+        with gil:
+            raise NotImplementedError
+
+    cdef bint marks_wrong_factors(self, Job* job) noexcept nogil:
+        """On the host, set `info` where `getrf` went wrong, and return whether it did at all."""
+        return False
+
+    cdef int getrf_again(self, Job* job, bint pivoting) except -1 nogil:
+        """Factor fresh copies of all the matrices, and the marked ones in another way."""
         with gil:
             raise NotImplementedError
 

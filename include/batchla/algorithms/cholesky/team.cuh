@@ -35,7 +35,6 @@ class Cholesky {
 
   // Takes the tile as a triangular matrix, and returns info. `prior` is its own info, if known.
   BATCHLA_INLINE int adopt(bool known, int prior) {
-    if (known) return prior;
     if constexpr (S.flags & kUnitDiagonal) {
       each_step<S>(group_, [&](int k) {
         if (group_.warp() == 0) tiles_.matrix(k, k) = T(1);
@@ -43,11 +42,11 @@ class Cholesky {
       group_.sync();
     }
     FiniteProbe<Real> probe;
-    tiles_.matrix.each_packed([&](T x) { probe.show(x); });
+    if (!known) tiles_.matrix.each_packed([&](T x) { probe.show(x); });
     const bool finite = group_.all(probe.all_finite());
     const int info =
         first_step_where<S>(group_, [&](int k) { return is_zero(tiles_.matrix(k, k)); });
-    return finite ? info : kNotFinite;
+    return prior ? prior : finite ? info : kNotFinite;
   }
 
   BATCHLA_INLINE void write_factors(bool good) {

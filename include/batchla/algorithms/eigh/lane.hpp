@@ -44,7 +44,7 @@ BATCHLA_INLINE void eigh(const Operands& operands, int flags, Order n) {
     x = entry_of<T>(flags, i, j, [&] { return source.template load<T>(i, j); });
   });
   const NormScan<T> scan(a);
-  const Scaling<Real> scaling(scan.largest);
+  const Scaling<Real> scaling(scan.largest, n);
   a.each([&](T& x, int, int) { x = scaling.apply(x); });
   v.each([](T& x, int i, int j) { x = T(Real(i == j)); });
 

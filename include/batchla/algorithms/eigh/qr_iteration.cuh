@@ -102,8 +102,8 @@ class QrIteration {
     return from_leading_bits<Real>((3 * one - leading_bits(x)) / 2 & exponent);
   }
 
-  // A row multiplies `squares` by the square of something between `Scaling`'s floor and 2^30, which
-  // stays in range for `kUnscaled` rows. What it makes past `last` is never used.
+  // A row multiplies `squares` by the square of something between `Scaling`'s floor and its top,
+  // which stays in range for `kUnscaled` rows. What it makes past `last` is never used.
   BATCHLA_INLINE void find_minors(int first, int last, Real shift) const {
     constexpr int kUnscaled = sizeof(Real) / 2;
     Real minor = value(first) - shift, previous = 1, squares = 1, right = bands_[first].right;

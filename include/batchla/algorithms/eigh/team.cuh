@@ -29,7 +29,7 @@ BATCHLA_INLINE void eigh(Group<S> group, bool wanted, Finish finish) {
     return entry_of<T>(S.flags, i, j, [&] { return a(i, j); });
   };
   const NormScan<T, S> scan(group, reduction.subgroups, kN, entry);
-  const Scaling<RealOf<T>> scaling(scan.largest);
+  const Scaling<RealOf<T>> scaling(scan.largest, kN);
   group.deal(kN, [&](int i) {
 #pragma unroll 2
     for (int j = 0; j <= i; ++j) {

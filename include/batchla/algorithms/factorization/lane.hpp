@@ -26,11 +26,13 @@ class Factors {
  protected:
   using Index = IndexOf<T>;
 
-  // Takes `a` as factors, and returns info. `prior` is their own info, if known.
+  // Takes `a` as factors, and returns info. `prior` is their own info, if known. A user may
+  // have put that together with them, so even a 0 does not vouch for the diagonal.
   BATCHLA_INLINE Index adopt_diagonal(bool known, Index prior) {
     BATCHLA_UNROLL
     for (int k = 0; k < steps(); ++k) diagonal_[k] = pivot_divisor(a(k, k));
-    return known ? prior : select(all_finite(), first_zero_pivot(), Index(kNotFinite));
+    if (!known) prior = select(all_finite(), Index(0), Index(kNotFinite));
+    return select(is_zero(prior), first_zero_pivot(), prior);
   }
 
   BATCHLA_INLINE auto all_finite() {

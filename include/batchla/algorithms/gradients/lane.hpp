@@ -79,16 +79,24 @@ class Gradients {
     });
   }
 
+  // `_over` in gradients.py says which terms are left out.
   BATCHLA_INLINE void undo_eigh(double close) {
     const auto values = operands_.reals(kValues), of_values = operands_.reals(kValuesGradient);
     Matrix<Real, Order> w(n_);
     w.each([&](Real& x, int k, int) { x = values.template load<Real>(k, 0); });
-    const Real least_gap = maximum(magnitude(w(0)), magnitude(w(n_ - 1))) * Real(close);
+    const Real doubtful_gap = maximum(magnitude(w(0)), magnitude(w(n_ - 1))) * Real(close);
 
     multiply([&](int i, int k) { return result_(k, i); });
+    Matrix<Real, Order> noise(n_);
+    noise.each([](Real& x, int, int) { x = 0; });
+    gradient_.each([&](T x, int, int j) { noise(j) = maximum(noise(j), largest_part(x)); });
+    const Real epsilon = 2 * kRoundoff<T>, error = epsilon * Real(sqrtf(n_));
     each_pair([&](T& x, T& y, int i, int j) {
-      const Divisor<T> by_gap(T(w(i) - w(j)));
-      x = select(w(i) - w(j) > least_gap, by_gap(conjugate(y) - x), T(0));
+      const T term = conjugate(y) - x;
+      const Real gap = w(i) - w(j);
+      const auto shown = gap > (magnitude(w(i)) + magnitude(w(j))) * epsilon;
+      const auto sure = gap > doubtful_gap || largest_part(term) > (noise(i) + noise(j)) * error;
+      x = select(shown && sure, quotient(term, gap), T(0));
       y = conjugate(x);
     });
     w.each([&](Real&, int k, int) {

@@ -47,7 +47,7 @@ class Jacobi {
 
   // Only the first block gets the results.
   BATCHLA_INLINE int run(const team::NormScan<T, S>& scan, bool) {
-    const Scaling<Real> scaling(scan.largest);
+    const Scaling<Real> scaling(scan.largest, n);
 #pragma unroll 1
     for (int band = blocks_.rank(); band < bands_; band += blocks_.size()) {
       const int i = band * kBand + subgroups.index();
@@ -59,7 +59,7 @@ class Jacobi {
     }
     bool active = blocks_.any(scan.finite);  // As a barrier.
 #pragma unroll 1
-    for (int sweeps = 0; sweeps < kMaxSweeps && active; ++sweeps) {
+    for (int sweeps = 0; sweeps < max_sweeps(n) && active; ++sweeps) {
       active = blocks_.any(__syncthreads_or(sweep(sweeps * bands_)));
     }
     const int info = scan.info(!active);
@@ -136,7 +136,7 @@ class Jacobi {
     __syncthreads();
 #pragma unroll 1
     for (int i = subgroups.index(); i < n; i += kBand) {
-      const int place = team::place_among(n, i, [&](int k) { return sizes[k]; });
+      const int place = place_among(n, i, [&](int k) { return sizes[k]; });
       if (subgroups.member() == 0) lengths(place) = good ? sizes[i] : not_a_number<Real>();
       if (S.routine == kOrthogonalize && !(S.flags & kVectors)) continue;
       Row::collect(stored(i / kBand)).each(subgroups, n, nrhs, [&](T x, int j, bool is_rhs) {

@@ -67,7 +67,7 @@ BATCHLA_INLINE Mask sweep(AtMost<N> n, Mask active, Plan plan, Apply apply) {
 template <class Mask, class Order, class Plan, class Apply>
 BATCHLA_INLINE Mask sweep_until_done(Order n, Mask active, Plan plan, Apply apply) {
   BATCHLA_KEEP_ROLLED
-  for (int sweeps = 0; sweeps < kMaxSweeps && any(active); ++sweeps) {
+  for (int sweeps = 0; sweeps < max_sweeps(n) && any(active); ++sweeps) {
     active = sweep(n, active, plan, apply);
   }
   return active;

@@ -43,7 +43,7 @@ class Jacobi {
   // Leaves in the tiles the scaled, orthogonal rows, longest first, or NaN. Returns info. The whole
   // group must call this, even for a matrix that is not `wanted`.
   BATCHLA_INLINE int run(const NormScan<T, S>& scan, bool wanted) {
-    const Scaling<Real> scaling(scan.largest);
+    const Scaling<Real> scaling(scan.largest, n);
     const Row even = read_row(2 * subgroup_, scaling);
     kept_ = read_row(2 * subgroup_ + 1, scaling);
     group_.sync();
@@ -52,7 +52,7 @@ class Jacobi {
 
     bool active = wanted && scan.finite, reversed = false;
 #pragma unroll 1
-    for (int sweep = 0; sweep < kMaxSweeps && __any_sync(gpu::kAllLanes, active); ++sweep) {
+    for (int sweep = 0; sweep < max_sweeps(n) && __any_sync(gpu::kAllLanes, active); ++sweep) {
       bool significant = false;
 #pragma unroll 1
       for (int round = 0; round < 2 * kPairs; ++round) {
@@ -138,7 +138,7 @@ class Jacobi {
 template <class T, Spec S, class Iteration>
 BATCHLA_INLINE void store_lengths(const Iteration& jacobi, const NormScan<T, S>& scan,
                                   const gpu::Position<S>& position) {
-  const Scaling<RealOf<T>> scaling(scan.largest);
+  const Scaling<RealOf<T>> scaling(scan.largest, jacobi.n);
   const auto values = position.template at<RealOf<T>>(kValues);
   position.group.deal(position.live ? jacobi.n : 0,
                       [&](int k) { values(k) = scaling.undo(jacobi.lengths(k)); });

@@ -4,6 +4,7 @@
 
 #include "batchla/algorithms/jacobi/lane.hpp"
 #include "batchla/algorithms/substitution/lane.hpp"
+#include "batchla/math/sum.hpp"
 
 namespace batchla::lane {
 
@@ -27,7 +28,7 @@ class LeastSquares {
 
     Index rank = int(n_), info = scan.info(wanted && !wanted);
     if (flags & kSpectrum || any(wanted)) {
-      const Scaling<Real> scaling(scan.largest);
+      const Scaling<Real> scaling(scan.largest, n_);
       r_.each([&](T& x, int, int) { x = scaling.apply(x); });
       Matrix<Real, Order> lengths(n_);
       info = scan.info(orthogonalize(r_, c_, lengths, wanted));
@@ -57,8 +58,8 @@ class LeastSquares {
     r_.each([&](T& x, int j, int i) { x = i <= j ? r.template load<T>(i, j) : T(0); });
     c_.each([&](T& x, int j, int i) { x = j < nrhs ? c.template load<T>(i, j) : T(0); });
     rest_.each([&](Real& sum, int j, int) {
-      sum = 0;
-      for (int i = n_; i < rows && j < nrhs; ++i) sum = plus_square(sum, c.template load<T>(i, j));
+      const auto entry = [&](int i) { return c.template load<T>(i, j); };
+      sum = sum_of_squares<Real>(n_, j < nrhs ? rows : 0, entry);
     });
   }
 
@@ -105,7 +106,7 @@ class LeastSquares {
       rank = rank + select(kept, Index(1), Index(0));
       rest_.each([&](Real& sum, int j, int) {
         sum = select(kept, sum, plus_square(sum, c_(j, l)));
-        const T weight = -quotient(c_(j, l), scaling.undo(length));
+        const T weight = -scaling.divide(c_(j, l), length);
         BATCHLA_UNROLL
         for (int i = 0; i < n_; ++i) {
           const T next = minus_product(x_(j, i), conjugate(r_(i, l)) * reciprocal(length), weight);

@@ -6,6 +6,7 @@
 
 #include "batchla/algorithms/jacobi/team.cuh"
 #include "batchla/algorithms/lstsq/gram.cuh"
+#include "batchla/math/sum.hpp"
 
 namespace batchla::team {
 
@@ -34,7 +35,7 @@ class LeastSquares {
       if constexpr (S.flags & kSpectrum) store_lengths(jacobi_, scan, position_);
       const Real least = jacobi_.lengths(0) * Real(call_.cutoff);
       while (!proven && rank > 0 && !(jacobi_.lengths(rank - 1) > least)) --rank;
-      truncate(rank, Scaling<Real>(scan.largest), !proven && !(invertible_ && rank == n_));
+      truncate(rank, Scaling<Real>(scan.largest, n_), !proven && !(invertible_ && rank == n_));
     }
     position_.report(info);
     position_.set_rank(info ? -1 : rank);
@@ -151,7 +152,7 @@ class LeastSquares {
   BATCHLA_INLINE void truncate(int rank, const Scaling<Real>& scaling, bool wanted) const {
     group_.deal(wanted ? rank * nrhs_ : 0, [&](int e) {
       T& c = jacobi_.rhs(e / nrhs_, e % nrhs_);
-      c = -quotient(c, scaling.undo(jacobi_.lengths(e / nrhs_)));
+      c = -scaling.divide(c, jacobi_.lengths(e / nrhs_));
     });
     group_.sync();
     group_.deal(wanted ? n_ * nrhs_ : 0, [&](int e) {
@@ -170,12 +171,12 @@ class LeastSquares {
     const Strided<Real> residuals = position_.template at<Real>(kResiduals);
 #pragma unroll 1
     for (int j = 0; j < call_.operands[kB].cols; ++j) {
-      Real sum = 0;
-      group_.deal(call_.operands[kB].rows - rank, [&](int below) {
-        const int i = rank + below;
-        sum = plus_square(sum, i < n_ ? jacobi_.rhs(i, j) : c(i, j));
-      });
-      sum = total(sum);
+      const int top = rank + group_.member(), rows = call_.operands[kB].rows;
+      const auto entry = [&](int round) {
+        const int i = top + round * G::kMembers;
+        return i < n_ ? jacobi_.rhs(i, j) : c(i, j);
+      };
+      const Real sum = total(sum_of_squares<Real>(0, ceil_div(rows - top, G::kMembers), entry));
       if (position_.leads()) residuals(j) = good ? sum : not_a_number<Real>();
     }
   }

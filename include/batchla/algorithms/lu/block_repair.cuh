@@ -76,8 +76,9 @@ BATCHLA_INLINE bool disagree(Strided<T> a, Strided<T> lu, Strided<int> pivots, i
   return __syncthreads_or(bad);
 }
 
-// kX and kPivots, counted from 1, hold a vendor's factors of kA, and kPrior its info. Replaces them
-// where that is not 0, where the pivots were badly chosen, or with `verify` where they are wrong.
+// kX and kPivots, counted from 1, hold a vendor's factors of kA, and replaces them where a pivot is
+// subnormal. Given the vendor's info in kPrior, it also does where that is not 0 or the pivots were
+// badly chosen, and with `verify` wherever they are wrong.
 template <class T, Spec S>
 BATCHLA_INLINE void repair_lu(Group<S> group, const Call& call, bool verify) {
   constexpr int kThreads = S.threads();
@@ -88,7 +89,11 @@ BATCHLA_INLINE void repair_lu(Group<S> group, const Call& call, bool verify) {
   const int m = call.operands[kA].rows, n = call.operands[kA].cols;
   const bool pivoting = !(call.flags & kNoPivoting);
   bool wrong = call.prior(blockIdx.x) != 0;
-  if (pivoting && !wrong && (Traits<T>::kComplex || verify)) {
+  for (int k = threadIdx.x; k < smaller(m, n); k += kThreads) {
+    wrong |= largest_part(a(k, k)) < kLeastNormal<T> && !is_zero(a(k, k));
+  }
+  wrong = __syncthreads_or(wrong);
+  if (pivoting && !wrong && call.has(kPrior) && (Traits<T>::kComplex || verify)) {
     wrong = pivoted_badly<T, kThreads>(a, m, n);
   }
   if (pivoting && !wrong && verify) {

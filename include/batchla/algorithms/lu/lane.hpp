@@ -33,7 +33,11 @@ class Lu : public Factors<T, Rows, Cols> {
       pivots[k] = pivoting ? largest_in_column(k) : Index(k);
       if (pivoting) swap_rows(a, k, pivots[k], k);
       diagonal_[k] = pivot_divisor(a(k, k));
-      eliminate_below(k);
+      if (larger<int>(a.rows, a.cols) <= kLargestUnfused) {
+        eliminate_below(k, [](T z, T x, T y) { return z - x * y; });
+      } else {
+        eliminate_below(k, [](T z, T x, T y) { return minus_product(z, x, y); });
+      }
     }
     return select(finite, this->first_zero_pivot(), Index(kNotFinite));
   }
@@ -81,6 +85,10 @@ class Lu : public Factors<T, Rows, Cols> {
   }
 
  private:
+  // A fused multiply-add keeps a multiplier's rounding error, so that proportional rows seldom
+  // cancel to zero. A rounded product usually does, and at these sizes it costs no time.
+  static constexpr int kLargestUnfused = 4;
+
   // The first of the largest, as in LAPACK.
   BATCHLA_INLINE Index largest_in_column(int k) const {
     Index row = k;
@@ -94,12 +102,13 @@ class Lu : public Factors<T, Rows, Cols> {
     return row;
   }
 
-  BATCHLA_INLINE void eliminate_below(int k) {
+  template <class Update>
+  BATCHLA_INLINE void eliminate_below(int k, Update update) {
     BATCHLA_UNROLL
     for (int i = k + 1; i < a.rows; ++i) {
       const T multiplier = a(i, k) = diagonal_[k].finite(a(i, k));
       BATCHLA_UNROLL
-      for (int j = k + 1; j < a.cols; ++j) a(i, j) = minus_product(a(i, j), multiplier, a(k, j));
+      for (int j = k + 1; j < a.cols; ++j) a(i, j) = update(a(i, j), multiplier, a(k, j));
     }
   }
 };

@@ -28,7 +28,7 @@ class Lu {
 
   // Takes the tiles as factors, and returns info. `prior` is their own info, if known.
   BATCHLA_INLINE int adopt(bool known, int prior) {
-    const int info = known ? prior : info_of_factors(load_is_finite());
+    const int info = info_of_factors(known || load_is_finite());
     bool valid = true;
     each_step<S>(group_, [&](int k) { valid &= unsigned(tiles_.pivots(k)) < S.rows; });
     valid = group_.ballot(!valid) == 0;
@@ -40,7 +40,7 @@ class Lu {
       BATCHLA_UNROLL
       for (int r = 0; r < kRows; ++r) source_[r] = after_exchange(source_[r], k, pivot);
     }
-    return valid ? info : kBadPivots;
+    return !valid ? kBadPivots : prior ? prior : info;
   }
 
   BATCHLA_INLINE void write_factors(bool good) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "batchla/algorithms/qr/householder.cuh"
+#include "batchla/math/order.hpp"
 
 namespace batchla::block {
 
@@ -82,7 +83,7 @@ class Qr {
     int first = n_;
     work_.each_row(0, n_, [&](int k) {
       if (is_zero(a_(k, k))) first = smaller(first, k);
-      if (kPivoting && unsigned(pivots_(k)) >= n_) first = kBadPivots;
+      if (kPivoting && !is_new_column(k, n_, pivots_)) first = kBadPivots;
     });
     first = work_.least(first);
     return first < 0 ? first : prior ? prior : first < n_ ? first + 1 : 0;

@@ -48,12 +48,13 @@ class Qr : public Factors<T, Rows, Cols> {
   // Takes the members as factors whose own info is `prior`, and returns the routine's info.
   BATCHLA_INLINE Index adopt(int routine, int flags, Index prior) {
     if (routine != kQrSolve) return prior;
-    this->adopt_diagonal(true, prior);
-    Index info = select(is_zero(prior), this->first_zero_pivot(), prior);
+    Index info = this->adopt_diagonal(true, prior);
     BATCHLA_UNROLL
     for (int j = 0; j < a.cols; ++j) {
       if (flags & kColumnPivoting) {
         info = select(is_within(pivots[j], a.cols), info, Index(kBadPivots));
+        BATCHLA_UNROLL
+        for (int k = 0; k < j; ++k) info = select(pivots[k] == pivots[j], Index(kBadPivots), info);
       }
     }
     return info;

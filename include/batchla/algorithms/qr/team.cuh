@@ -7,6 +7,7 @@
 #pragma once
 
 #include "batchla/algorithms/substitution/team.cuh"
+#include "batchla/math/order.hpp"
 #include "batchla/math/reflector.hpp"
 
 namespace batchla::team {
@@ -41,8 +42,9 @@ class Qr {
     if constexpr (S.task != kSolve) return prior;
     const int zero =
         first_step_where<S>(group_, [&](int k) { return is_zero(tiles_.matrix(k, k)); });
-    const int bad =
-        first_step_where<S>(group_, [&](int k) { return unsigned(column_at(k)) >= S.cols; });
+    const int bad = first_step_where<S>(group_, [&](int k) {
+      return S.flags & kColumnPivoting && !is_new_column(k, S.cols, tiles_.pivots);
+    });
     return bad ? kBadPivots : prior ? prior : zero;
   }
 

@@ -44,11 +44,11 @@ class FewRhs {
     if (S.lu() && valid && transposed) exchange(true);
 
     // The worst finding has the highest mark.
-    const int own = probe_.all_finite() ? n_ - first_zero_ : n_ + 1;
+    const int own = probe_.all_finite() || call_.has(kPrior) ? n_ - first_zero_ : n_ + 1;
     const int mark = blocks_.largest(subgroups_.template largest<S.threads()>(own));
     if (blocks_.rank() > 0) return;
     const int found = mark > n_ ? kNotFinite : mark > 0 ? n_ - mark + 1 : 0;
-    const int info = !valid ? kBadPivots : call_.has(kPrior) ? call_.prior(blockIdx.x) : found;
+    const int prior = call_.prior(blockIdx.x), info = !valid ? kBadPivots : prior ? prior : found;
     if (threadIdx.x == 0) call_.report(blockIdx.x, info);
     const bool good = info == 0 || call_.flags & kPanel;
     each_row([&](int i) {

@@ -17,7 +17,7 @@ BATCHLA_INLINE void svd(const Operands& operands, int flags, Rows m, Cols n) {
   const auto source = operands.values(kA);
   qr.a.each([&](T& x, int i, int j) { x = source.template load<T>(i, j); });
   const NormScan<T> scan(qr.a);
-  const Scaling<Real> scaling(scan.largest);
+  const Scaling<Real> scaling(scan.largest, m);
   qr.a.each([&](T& x, int, int) { x = scaling.apply(x); });
   v.each([](T& x, int i, int j) { x = T(Real(i == j)); });
 

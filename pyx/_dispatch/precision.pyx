@@ -1,0 +1,60 @@
+"""Which calls in single precision are computed in double, because single would be wrong."""
+
+from libc.stdlib cimport getenv
+from libc.string cimport strcmp
+
+from batchla._core.call cimport (
+    FIXED_ROUTE_SIZE, family_of, is_qr, kA, kAbsolute, kComplex64, kComplex128, kCutoff, kFloat32,
+    kFloat64, kLstsq, kLstsqFamily, kMatrixRank, kPinv, kSvdFamily, size_of, steps_of,
+)
+
+cdef enum:
+    # A sum's error can grow with its length, and NVIDIA's products add their terms one by one.
+    LONGEST_SUM = 2048
+    # Above this, the errors of the host's BLAS can hide dependent columns from the default cutoff.
+    LONGEST_SUM_FOR_RANK = 512
+    SLENDER = 4  # A matrix that is nearer to square has errors as large from its other extent.
+
+# Jacobi's iterations leave alone the values that are not far below this, relative to the largest.
+cdef double LEAST_CUTOFF = 2.0 ** -30
+cdef bint has_seen_override = False
+
+
+cdef bint vendors_use_tf32() noexcept nogil:
+    """NVIDIA's libraries may remember the variable after it is unset."""
+    global has_seen_override
+    cdef const char* override = getenv("NVIDIA_TF32_OVERRIDE")
+    if override and strcmp(override, "0"):
+        has_seen_override = True
+    return has_seen_override
+
+
+cdef bint has_cutoff(const Call* call) noexcept nogil:
+    return call.routine in (kPinv, kMatrixRank, kLstsq)
+
+
+cdef bint has_long_sums(const Call* call) noexcept nogil:
+    if not is_qr(call) and family_of(call) not in (kSvdFamily, kLstsqFamily):
+        return False
+    cdef int length = call.operands[kA].rows if is_qr(call) else size_of(call)
+    cdef int longest = LONGEST_SUM_FOR_RANK if call.device < 0 and has_cutoff(call) else LONGEST_SUM
+    return length > longest and length // SLENDER > steps_of(call)
+
+
+cdef bint may_keep_tiny_values(const Call* call) noexcept nogil:
+    if not has_cutoff(call):
+        return False
+    return call.cutoff < LEAST_CUTOFF or call.flags & kAbsolute or call.operands[kCutoff].data
+
+
+cdef int working_dtype(const Call* call, bint forced) noexcept nogil:
+    """`forced` says that the caller named the back end."""
+    if call.dtype != kFloat32 and call.dtype != kComplex64:
+        return call.dtype
+    cdef bint may_reach_vendor = call.device >= 0 and (forced or size_of(call) > FIXED_ROUTE_SIZE)
+    if has_long_sums(call) or may_keep_tiny_values(call) or may_reach_vendor and vendors_use_tf32():
+        return kFloat64 if call.dtype == kFloat32 else kComplex128
+    return call.dtype
+
+
+vendors_use_tf32()
