@@ -1,5 +1,6 @@
 """Which calls in single precision are computed in double, because single would be wrong."""
 
+from libc.math cimport sqrt
 from libc.stdlib cimport getenv
 from libc.string cimport strcmp
 
@@ -11,9 +12,12 @@ from batchla._core.call cimport (
 cdef enum:
     # A sum's error can grow with its length, and NVIDIA's products add their terms one by one.
     LONGEST_SUM = 2048
-    # Above this, the errors of the host's BLAS can hide dependent columns from the default cutoff.
-    LONGEST_SUM_FOR_RANK = 512
     SLENDER = 4  # A matrix that is nearer to square has errors as large from its other extent.
+    # The errors of longer sums can hide dependent columns from the default cutoff. They reach a
+    # sixtieth of an epsilon for each term in the host's BLAS, and a quarter in cuBLAS's products.
+    LONGEST_FOR_HOST_RANK = 512
+    LONGEST_FOR_GPU_RANK = 64  # Times the root of the smaller extent.
+    WIDEST_WITHOUT_PRODUCTS = 32
 
 # Jacobi's iterations leave alone the values that are not far below this, relative to the largest.
 cdef double LEAST_CUTOFF = 2.0 ** -30
@@ -37,7 +41,11 @@ cdef bint has_long_sums(const Call* call) noexcept nogil:
     if not is_qr(call) and family_of(call) not in (kSvdFamily, kLstsqFamily):
         return False
     cdef int length = call.operands[kA].rows if is_qr(call) else size_of(call)
-    cdef int longest = LONGEST_SUM_FOR_RANK if call.device < 0 and has_cutoff(call) else LONGEST_SUM
+    cdef int longest = LONGEST_SUM
+    if has_cutoff(call) and call.device < 0:
+        longest = LONGEST_FOR_HOST_RANK
+    elif has_cutoff(call) and steps_of(call) > WIDEST_WITHOUT_PRODUCTS:
+        return length > <int>LONGEST_FOR_GPU_RANK * sqrt(steps_of(call))
     return length > longest and length // SLENDER > steps_of(call)
 
 

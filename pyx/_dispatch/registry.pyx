@@ -4,9 +4,14 @@ from libcpp.vector cimport vector
 
 from batchla._core.backend cimport Backend
 
+import contextlib
 import importlib
 
 from batchla._runtime.driver import usable_devices
+
+# SciPy is imported late, and needs this, whose import fails once the main thread has ended.
+with contextlib.suppress(RuntimeError):
+    importlib.import_module("concurrent.futures.thread")
 
 # By name: the module under batchla._backends, and whether it works on a GPU.
 BACKENDS = {

@@ -4,10 +4,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support.matrices import gaussian
+from support.places import GPU
 
 import batchla
 
 EPS = float(np.finfo("float32").eps)
+# Most are the tallest that some route computes in single precision.
+SHAPES = [(30, 2), (512, 2), (2048, 2), (2048, 16), (2048, 32), (367, 33), (640, 100), (1108, 300)]
+SHAPES += [(2048, 40), (2048, 300), (600, 600), (50_000, 3)]
 
 
 def rows_on(place, rows):
@@ -45,10 +49,7 @@ def test_the_mean_of_many_equal_numbers(place, dtype, error):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])
-@pytest.mark.parametrize(
-    ("m", "n"),
-    [(30, 2), (512, 2), (2048, 2), (2048, 16), (2048, 40), (2048, 300), (600, 600), (50_000, 3)],
-)
+@pytest.mark.parametrize(("m", "n"), SHAPES)
 def test_the_default_cutoff_sees_dependent_columns(place, dtype, m, n):
     """Columns whose terms are all alike give the largest rounding errors."""
     repeated, indicators = gaussian((m, n), dtype) / 8, np.arange(m)[:, None] % (n - 1) == range(n)
@@ -58,3 +59,10 @@ def test_the_default_cutoff_sees_dependent_columns(place, dtype, m, n):
     expected = [n - 1, n - 1, 1, 1]
     assert_array_equal(place(batchla.matrix_rank, a), expected)
     assert_array_equal(place(batchla.lstsq, a, a[..., :1], compute_s=False).rank, expected)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("m", "n"), [(367, 33), (512, 64), (1108, 300), (2048, 1024)])
+def test_the_default_cutoff_is_above_the_errors_of_any_constant(m, n):
+    a = np.linspace(1, 2, 2**14 // n, dtype="float32")[:, None, None] * np.ones((m, n), "float32")
+    assert_array_equal(GPU(batchla.matrix_rank, a), 1)

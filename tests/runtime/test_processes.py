@@ -74,12 +74,13 @@ def test_a_gpu_call_after_fork_suggests_spawn():
 
 
 @pytest.mark.not_emulated
-def test_a_thread_that_outlives_the_main_one(place):
+@pytest.mark.parametrize(("first_import", "n"), [("batchla", 40), ("numpy", 3)])
+def test_a_thread_that_outlives_the_main_one(place, first_import, n):
     printed = run_python(f"""
-        import threading, numpy as np
+        import threading, {first_import}, numpy as np
         if {place.gpu}:
             import jax
-        a = jax.numpy.eye(40) if {place.gpu} else np.eye(40)[None].repeat(100, 0)
+        a = jax.numpy.eye({n}) if {place.gpu} else np.eye({n})[None].repeat(10**6 // {n}**2, 0)
 
         def late():
             threading.main_thread().join()

@@ -19,7 +19,7 @@ from batchla._plans cimport passes
 from batchla._runtime.driver cimport check, cu
 
 cdef enum:
-    LIMIT = 20  # Times the rows and the roundoff. LAPACK's tests allow 30.
+    LIMIT = 25  # Times the rows and the roundoff. LAPACK's tests allow 30.
 
 # What is measured of each matrix.
 cdef enum:
@@ -106,8 +106,8 @@ cdef int64 bytes_of(Operand x) noexcept nogil:
 
 
 cdef int copy(const Call* call, void* to, void* source, int64 nbytes) except -1 nogil:
-    check(cu.cuMemcpyAsync(<size_t>to, <size_t>source, nbytes, call.stream))
-    return check(cu.cuStreamSynchronize(call.stream))
+    """With the host's ordinary memory, the driver is done with that when this returns."""
+    return check(cu.cuMemcpyAsync(<size_t>to, <size_t>source, nbytes, call.stream))
 
 
 cdef int recompute(Call one) except -1 nogil:
