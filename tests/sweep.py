@@ -72,7 +72,7 @@ METHODS = {
     "inv": ({}, scipy.linalg.inv, ratios.assert_inverts),
     "cholesky": ({}, scipy_cholesky, lambda a, l: ratios.assert_cholesky(a, l, upper=False)),
     "qr": ({}, lambda a: scipy.linalg.qr(a, mode="economic"), ratios.assert_qr),
-    "svd": ({"full_matrices": False}, lambda a: scipy.linalg.svd(a, False), ratios.assert_svd),
+    "svd": ({"full_matrices": False}, lambda a: scipy.linalg.svd(a, False), ratios.assert_triplets),
     "eigh": ({}, scipy.linalg.eigh, ratios.assert_eigh),
     "lstsq": ({"compute_s": False}, scipy_lstsq, check_lstsq),
 }

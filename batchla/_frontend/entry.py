@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from batchla._frontend import invocation
-from batchla._frontend.flags import is_set
 from batchla._frontend.request import Request
 
 Runner = Callable[[Request], Any]
@@ -17,9 +16,6 @@ TRACERS: list[Callable[[], Runner | None]] = []
 def run(*fields: Any) -> Any:
     """Run the `Request` that has these fields."""
     request = Request(*fields)
-    if type(request.check) is not bool or type(request.return_info) is not bool:
-        is_set("batchla", "check", request.check)
-        is_set("batchla", "return_info", request.return_info)
     for tracer in TRACERS:
         if (traced := tracer()) is not None:
             return traced(request)

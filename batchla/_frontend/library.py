@@ -16,6 +16,9 @@ class Library(ABC):
     # Whether `empty` reuses memory in the order of a stream, and so can serve for scratch.
     caches_gpu_memory = False
 
+    def before_viewing(self) -> None:  # noqa: B027
+        """Raise `Handover` if the library must see the call, whatever its inputs are."""
+
     @abstractmethod
     def view(self, array: Any, label: str, stream: int | None) -> View:
         """Describe an array without copying it."""

@@ -7,7 +7,8 @@ cdef class Argument:
 
 
 cdef class Operation:
-    cdef readonly str name, routine, key
+    cdef dict __dict__  # It holds `key`, where PyTorch 2.6's compiler can read it.
+    cdef readonly str name, routine
     cdef readonly tuple inputs, outputs
     cdef readonly tuple arguments  # One for each of the signature's parameters.
     cdef readonly object result, fault

@@ -25,7 +25,7 @@ def _standard_cutoff(epsilon: float, m: int, n: int) -> float:
     """
     if epsilon == _DOUBLE_EPSILON:
         return epsilon * max(m, n)
-    return epsilon * min(max(m, n), 16 * math.sqrt(max(min(m, n), 1)))
+    return epsilon * min(max(m, n), max(32, 2 * min(m, n)))
 
 
 class _Unset(enum.Enum):
@@ -119,8 +119,8 @@ def lstsq(
     b : (..., m, k) or (m,) array
     rcond : float, optional
         Singular values up to this times the largest count as zero. The default is max(m, n) times
-        the epsilon of the result's dtype, and in single precision at most 16 sqrt(min(m, n)) times
-        it. As in NumPy, 0 or less means the roundoff.
+        the epsilon of the result's dtype, and in single precision at most max(32, 2 min(m, n))
+        times it. As in NumPy, 0 or less means the roundoff.
     compute_s : bool
         False is the fast form. It finds the singular values only of those matrices whose full rank
         it cannot prove, and does not return them.

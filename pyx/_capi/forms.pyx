@@ -1,7 +1,6 @@
 """Checks the arguments of a call from Cython and runs it. Only an error takes the GIL."""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport sqrt
 
 from batchla._core.array cimport Array
 from batchla._core.call cimport epsilon_of, itemsize, kConjugate, kTranspose
@@ -127,7 +126,7 @@ cdef double cutoff_for(const Binding* binding, double rcond) noexcept nogil:
     cdef double m = extent_of(binding, 0, 0), n = extent_of(binding, 0, 1)
     if epsilon == DBL_EPSILON:
         return epsilon * max(m, n)
-    return epsilon * min(max(m, n), 16 * sqrt(max(min(m, n), 1.0)))
+    return epsilon * min(max(m, n), max(32.0, 2 * min(m, n)))
 
 
 cdef int run(

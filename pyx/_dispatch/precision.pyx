@@ -1,6 +1,6 @@
 """Which calls in single precision are computed in double, because single would be wrong."""
 
-from libc.math cimport sqrt
+from libc.float cimport FLT_EPSILON
 from libc.stdlib cimport getenv
 from libc.string cimport strcmp
 
@@ -14,9 +14,8 @@ cdef enum:
     LONGEST_SUM = 2048
     SLENDER = 4  # A matrix that is nearer to square has errors as large from its other extent.
     # The errors of longer sums can hide dependent columns from the default cutoff. They reach a
-    # sixtieth of an epsilon for each term in the host's BLAS, and a quarter in cuBLAS's products.
+    # sixtieth of an epsilon for each term in the host's BLAS, and a half in cuBLAS's products.
     LONGEST_FOR_HOST_RANK = 512
-    LONGEST_FOR_GPU_RANK = 64  # Times the root of the smaller extent.
     WIDEST_WITHOUT_PRODUCTS = 32
 
 # Jacobi's iterations leave alone the values that are not far below this, relative to the largest.
@@ -45,7 +44,8 @@ cdef bint has_long_sums(const Call* call) noexcept nogil:
     if has_cutoff(call) and call.device < 0:
         longest = LONGEST_FOR_HOST_RANK
     elif has_cutoff(call) and steps_of(call) > WIDEST_WITHOUT_PRODUCTS:
-        return length > <int>LONGEST_FOR_GPU_RANK * sqrt(steps_of(call))
+        if length > 2 * steps_of(call) and call.cutoff < length * FLT_EPSILON:
+            return True
     return length > longest and length // SLENDER > steps_of(call)
 
 

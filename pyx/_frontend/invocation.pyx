@@ -18,6 +18,7 @@ import importlib
 import numpy as np
 
 from batchla._frontend.errors import failure
+from batchla._frontend.flags import is_set
 from batchla._frontend.libraries import library_of, stream_handle
 from batchla._frontend.library import Handover
 from batchla._frontend.numpy import library as NUMPY
@@ -62,6 +63,8 @@ cdef class Invocation:
         for i in range(self.operation.signature.inputs):
             argument, array = self.operation.arguments[i], operands[i]
             library = NUMPY if type(array) is ndarray else library_of(array)
+            if library is not NUMPY and library is not self.library:
+                library.before_viewing()
             view = library.view(array, argument.label, self.asked_stream)
             if lead is None or self.library is NUMPY and (
                 library is not NUMPY or argument.operand == "b"
@@ -224,11 +227,17 @@ cdef class Invocation:
         return results
 
 
+cdef bint truth_of(Operation operation, str keyword, value) except -1:
+    return value if type(value) is bool else is_set(operation.name, keyword, value)
+
+
 def run(request):
     """Run a `Request`, or hand it to the framework of an operand that has no memory."""
     cdef Operation operation
     cdef bint check, return_info
-    operation, operands, flags, check, return_info, out, stream, backend, cutoff = <tuple>request
+    operation, operands, flags, checks, informs, out, stream, backend, cutoff = <tuple>request
+    check = truth_of(operation, "check", checks)
+    return_info = truth_of(operation, "return_info", informs)
     cdef Invocation call = Invocation.__new__(Invocation)
     call.operation = operation
     call.asked_stream = None if stream is None else stream_handle(stream)

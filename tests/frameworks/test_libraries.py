@@ -13,6 +13,9 @@ from support.places import GPU, HOST, OnlyDLPack, arrays_of, assert_same, run_py
 import batchla
 
 gpu = pytest.mark.gpu
+needs_versioned_dlpack = pytest.mark.skipif(
+    np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="NumPy 2.0 has only the legacy capsule."
+)
 
 
 class OldDLPack(OnlyDLPack):
@@ -120,6 +123,7 @@ def test_dlpack(place, wrap):
     assert_same(result.to_host() if place.gpu else result, place(batchla.inv, a))
 
 
+@needs_versioned_dlpack
 def test_read_only_dlpack_is_not_written_to():
     with pytest.raises(ValueError, match="read-only"):
         batchla.inv(np.eye(3), out=OnlyDLPack(np.broadcast_to(np.eye(3), (3, 3))))
@@ -157,9 +161,12 @@ def test_device_array(torch):
 
 def test_importing_loads_no_framework_and_no_cuda():
     loaded = run_python("""
-        import sys, batchla
+        import sys
+        before = set(sys.modules)  # CUDA 12's bindings import their namespace at start-up.
+        import batchla
         batchla.inv([[2.0]])
-        print({name.split(".")[0] for name in sys.modules} & {"torch", "cupy", "jax", "cuda"})
+        new = {name.split(".")[0] for name in set(sys.modules) - before}
+        print(new & {"torch", "cupy", "jax", "cuda"})
         print("libcuda" in open("/proc/self/maps").read())
     """)
     assert loaded.split() == ["set()", "False"]
@@ -191,7 +198,7 @@ def test_a_subclass_of_ndarray_comes_back_as_in_numpy(name):
     assert list(map(type, ours)) == list(map(type, theirs))
 
 
-@pytest.mark.skipif(np.__version__ < "2.1", reason="NumPy 2.0 makes no versioned capsule.")
+@needs_versioned_dlpack
 def test_a_later_major_version_of_dlpack_is_refused():
     get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     capsule, array = np.eye(2).__dlpack__(max_version=(1, 0)), OnlyDLPack(np.eye(2))

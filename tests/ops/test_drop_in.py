@@ -122,10 +122,18 @@ def test_results_and_exceptions(name, options):
             continue
         if options.get("p") == "nuc" and label == "singular" and NUMPY < "2.5.4":
             continue  # It takes the SVD of an inverse that is NaN, and raises.
+        if (
+            name == "matrix_rank"
+            and NUMPY < "2.4.0"
+            and 0 in np.shape(a if label != "ragged" else 1)
+        ):
+            continue  # It raises.
         for b in right_hand_sides(name, a):
             ours, theirs = (
                 outcome(getattr(x, name), a, *b, **options) for x in (batchla, np.linalg)
             )
+            if name == "cond" and NUMPY < "2.4.0" and not isinstance(theirs, type):
+                theirs = theirs.real  # It is complex for complex matrices.
             try:
                 assert_alike(ours, theirs, up_to_signs=name in ("svd", "eigh"))
             except AssertionError as error:

@@ -10,8 +10,8 @@ import batchla
 
 EPS = float(np.finfo("float32").eps)
 # Most are the tallest that some route computes in single precision.
-SHAPES = [(30, 2), (512, 2), (2048, 2), (2048, 16), (2048, 32), (367, 33), (640, 100), (1108, 300)]
-SHAPES += [(2048, 40), (2048, 300), (600, 600), (50_000, 3)]
+SHAPES = [(30, 2), (512, 2), (2048, 2), (2048, 16), (2048, 32), (66, 33), (400, 200)]
+SHAPES += [(640, 100), (2048, 40), (2048, 300), (600, 600), (50_000, 3)]
 
 
 def rows_on(place, rows):
@@ -62,7 +62,7 @@ def test_the_default_cutoff_sees_dependent_columns(place, dtype, m, n):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("m", "n"), [(367, 33), (512, 64), (1108, 300), (2048, 1024)])
+@pytest.mark.parametrize(("m", "n"), [(2048, 8), (2048, 32), (400, 200), (1108, 300), (2048, 1024)])
 def test_the_default_cutoff_is_above_the_errors_of_any_constant(m, n):
     a = np.linspace(1, 2, 2**14 // n, dtype="float32")[:, None, None] * np.ones((m, n), "float32")
     assert_array_equal(GPU(batchla.matrix_rank, a), 1)

@@ -126,8 +126,14 @@ def assert_singular_values(a, s):
 
 
 def assert_svd(a, u, s, vh):
-    r, scale = s.shape[-1], scale_of(a)
     assert_singular_values(a, s)
+    assert_triplets(a, u, s, vh)
+
+
+def assert_triplets(a, u, s, vh):
+    """This needs no reference, whose own values can be 30 n u off where they cluster."""
+    r, scale = s.shape[-1], scale_of(a)
+    assert (np.diff(s, append=0) <= 0).all()
     product = widen(u)[..., :r] * (s[..., None, :] / scale) @ vh[..., :r, :]
     assert_small(norm(product - widen(a) / scale), norm(widen(a) / scale), a)
     assert_orthonormal(u, a)

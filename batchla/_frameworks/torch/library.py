@@ -12,8 +12,14 @@ from batchla._frontend.view import HOST, View, contiguous_strides, dtype_code
 
 _DTYPES = {code: getattr(torch, name) for code, name in DTYPE_NAMES.items()}
 _OPERATOR = "batchla._frameworks.torch.operator"
-_PRE_DISPATCH = torch._C.DispatchKey.PreDispatch
 _COMPLEX = {DTYPES["complex64"], DTYPES["complex128"]}
+# Memory that has been freed still adds its view's offset to a null pointer.
+_LARGEST_OFFSET = 2**40
+
+_PRE_DISPATCH, _PYTHON = torch._C.DispatchKey.PreDispatch, torch._C.DispatchKey.Python
+_is_tracing, _is_transforming = torch._C._is_tracing, torch._C._are_functorch_transforms_active
+_is_key_included = torch._C._dispatch_tls_is_dispatch_key_included
+_count_modes = torch._C._len_torch_dispatch_stack
 
 
 def _stream(device: int, asked: int | None) -> int:
@@ -26,47 +32,17 @@ def _stream(device: int, asked: int | None) -> int:
 
 def is_observed() -> bool:
     """Whether a tracer, a transform or a dispatch mode must see each operation on a tensor."""
-    state = torch._C
     return bool(
-        state._is_tracing()
-        or state._are_functorch_transforms_active()
-        or state._dispatch_tls_is_dispatch_key_included(_PRE_DISPATCH)
-        or (
-            state._len_torch_dispatch_stack()
-            and not state._dispatch_tls_is_dispatch_key_excluded(state.DispatchKey.Python)
-        )
+        _is_tracing()
+        or _is_transforming()
+        or _is_key_included(_PRE_DISPATCH)
+        or (_count_modes() and not torch._C._dispatch_tls_is_dispatch_key_excluded(_PYTHON))
     )
 
 
 def refuse_tangent(array: Any, label: str) -> None:
     if forward_ad._current_level >= 0 and forward_ad.unpack_dual(array).tangent is not None:
         raise RuntimeError(f"{label} has a tangent, but batchla has no forward-mode gradients.")
-
-
-def _view_memory(array: Any, label: str, stream: int | None) -> View:
-    if not (array.is_cuda or array.is_cpu) or array.layout is not torch.strided:
-        raise TypeError(
-            f"{label} is a {array.layout} tensor on {array.device}, but must be a dense one on "
-            "the CPU or a CUDA device."
-        )
-    if array.requires_grad and torch.is_grad_enabled():
-        raise Handover(_OPERATOR)
-    try:
-        ptr, device = array.data_ptr(), array.get_device()
-    except RuntimeError:  # It only stands for another tensor.
-        raise Handover(_OPERATOR) from None
-    # A view of storage that has been freed still adds its offset to the null pointer.
-    if ptr == array.storage_offset() * array.itemsize and array.numel():
-        if type(array).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-            raise Handover(_OPERATOR)
-        raise TypeError(f"{label} is a tensor that has no memory of its own.")
-    dtype = dtype_code(array.dtype, label)
-    view = View(
-        array, ptr, array.shape, array.stride(), dtype, device, _stream(device, stream), True
-    )
-    if array.is_neg() or (dtype in _COMPLEX and array.is_conj()):
-        view.conjugated, view.negated = array.is_conj(), array.is_neg()
-    return view
 
 
 def stream_context(device: int, stream: int) -> Any:
@@ -78,16 +54,43 @@ def stream_context(device: int, stream: int) -> Any:
 class PyTorch(Library):
     caches_gpu_memory = True
 
-    def view(self, array: Any, label: str, stream: int | None) -> View:
+    def before_viewing(self) -> None:
         if is_observed():
             raise Handover(_OPERATOR)
-        refuse_tangent(array, label)
-        return _view_memory(array, label, stream)
+
+    def view(self, array: Any, label: str, stream: int | None) -> View:
+        if forward_ad._current_level >= 0:
+            refuse_tangent(array, label)
+        if not (array.is_cuda or array.is_cpu) or array.layout is not torch.strided:
+            raise TypeError(
+                f"{label} is a {array.layout} tensor on {array.device}, but must be a dense one on "
+                "the CPU or a CUDA device."
+            )
+        if array.requires_grad and torch.is_grad_enabled():
+            raise Handover(_OPERATOR)
+        try:
+            ptr, device = array.data_ptr(), array.get_device()
+        except RuntimeError:  # It only stands for another tensor.
+            raise Handover(_OPERATOR) from None
+        if (
+            ptr < _LARGEST_OFFSET
+            and ptr == array.storage_offset() * array.itemsize
+            and array.numel()
+        ):
+            if type(array).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+                raise Handover(_OPERATOR)
+            raise TypeError(f"{label} is a tensor that has no memory of its own.")
+        dtype = dtype_code(array.dtype, label)
+        view = View(
+            array, ptr, array.shape, array.stride(), dtype, device, _stream(device, stream), True
+        )
+        if array.is_neg() or (dtype in _COMPLEX and array.is_conj()):
+            view.conjugated, view.negated = array.is_conj(), array.is_neg()
+        return view
 
     def view_to_write(self, array: Any, label: str, stream: int | None) -> View:
-        refuse_tangent(array, label)
         try:
-            view = _view_memory(array, label, stream)
+            view = self.view(array, label, stream)
         except Handover:
             raise TypeError(f"{label} requires a gradient, or has no memory of its own.") from None
         # So that autograd notices, if it has saved this tensor.
