@@ -54,6 +54,15 @@ TARGETS = pytest.mark.parametrize(
 )
 
 
+@pytest.fixture(autouse=True)
+def known_architecture(request):
+    from cuda.bindings.nvrtc import nvrtcGetSupportedArchs
+
+    arch = request.getfixturevalue("arch") if "arch" in request.fixturenames else 90
+    if arch not in nvrtcGetSupportedArchs()[1]:
+        pytest.skip(f"This NVRTC is older than sm_{arch}.")
+
+
 def kernel_for(dtype, arch, routine, flags, rows, cols, rhs):
     """The first kernel that would take the call, or None."""
     call = dtype, routine, flags, rows, cols, rhs, SHARED_BYTES[arch]
