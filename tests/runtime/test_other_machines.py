@@ -99,7 +99,7 @@ def test_the_manual_gives_each_cards_limits(kib):
         for dtype in DTYPES
     ]
     row = " | ".join([f"{kib} KiB", *(", ".join(map(str, x)) for x in (same_bits, lu_rows))])
-    assert row in (ROOT / "docs/backends.md").read_text()
+    assert row in (ROOT / "docs/backends.md").read_text("utf-8")
 
 
 def test_a_lapack_with_64_bit_integers_is_refused(tmp_path_factory):
