@@ -1,5 +1,7 @@
 """Kernels that follow a vendor's routine or PyTorch's forward pass, which the emulator lacks."""
 
+import ctypes
+
 import numpy as np
 import pytest
 import scipy.linalg
@@ -10,6 +12,7 @@ from support.places import EMULATED
 from support.ratios import assert_eigh, assert_svd
 
 import batchla
+from batchla._core.table import DTYPES
 
 pytestmark = pytest.mark.emulated
 
@@ -19,9 +22,10 @@ from libc.string cimport memset
 
 from batchla._backends.launchers cimport block_lu, block_qr
 from batchla._backends.lapack_style cimport verification
-from batchla._backends.lapack_style.staged cimport Job
+from batchla._backends.lapack_style.staged cimport Job, Staged
+from batchla._backends.lapack_style.lapack_spectral cimport decompose_all, spectral_workspace
+from batchla._plans cimport planners
 from batchla._core.call cimport *
-from batchla._runtime.memory cimport give_scratch, take_scratch
 from batchla._runtime.driver cimport enter, leave
 
 cdef Operand by_columns(array, int dtype):
@@ -45,19 +49,35 @@ def repair(a, factors, vector, info=None):
         block_lu.repair(&call, x, by_columns(vector, kInt32), by_columns(info, kInt32), True)
     leave(0)
 
-def repair_vectors(a, u, s, vh, info, bint is_hermitian):
-    cdef Job job
-    cdef Call* call = &job.call
-    memset(&job, 0, sizeof(job))
-    set_routine(call, kRepairVectors, kHermitian if is_hermitian else 0)
-    call.dtype, call.ndim, call.count, call.extent[0] = kComplex64, 1, a.shape[0], a.shape[0]
-    call.operands[kA], call.operands[kX] = by_columns(a, kComplex64), by_columns(u, kComplex64)
-    call.operands[kValues], call.operands[kVh] = by_columns(s, kFloat32), by_columns(vh, kComplex64)
-    call.operands[kInfo] = by_columns(info, kInt32)
+cdef class Vendor(Staged):
+    # LAPACK can work in the emulator's memory. `spoil` is given the addresses of its results.
+
+    cdef public object spoil
+
+    cdef int64 workspace(self, const Job* job) except -1 nogil:
+        if job.call.routine == kRepairVectors:
+            return verification.workspace(&job.call)
+        return spectral_workspace(job)
+
+    cdef int decompose(self, Job* job) except -1 nogil:
+        if job.call.routine == kRepairVectors:
+            return verification.repair(job[0])
+        decompose_all(job)
+        with gil:
+            self.spoil(<size_t>job.call.operands[kValues].data, <size_t>job.call.operands[kX].data)
+        return 0
+
+def decompose(Vendor vendor, int dtype, a, u, s, vh=None):
+    cdef Call call
+    memset(&call, 0, sizeof(call))
+    set_routine(&call, kEigh if vh is None else kSvd, kVectors)
+    call.dtype, call.ndim, call.count, call.extent[0] = dtype, 1, a.shape[0], a.shape[0]
+    call.operands[kA], call.operands[kX] = by_columns(a, dtype), by_columns(u, dtype)
+    call.operands[kValues] = by_columns(s, real_dtype(dtype))
+    if vh is not None:
+        call.operands[kVh] = by_columns(vh, dtype)
     enter(0)
-    job.workspace = take_scratch(call, verification.workspace(call))
-    verification.repair(job)
-    give_scratch(call, job.workspace)
+    planners.run(&call, vendor)
     leave(0)
 """
 
@@ -114,24 +134,31 @@ def test_fused_gradients_agree_with_the_hosts(torch, name):
     assert_allclose(found, fused._run(operation, *operands), atol=1e-11)
 
 
-@pytest.mark.parametrize("is_hermitian", [False, True])
-def test_only_wrong_decompositions_are_replaced(module, is_hermitian):
-    a = gaussian((5, 9, 9 if is_hermitian else 6), "complex64")
-    if is_hermitian:
-        a = hermitian(a)
-        (s, u), vh = np.linalg.eigh(a), np.zeros((5, 0, 0), a.dtype)
-    else:
-        u, s, vh = np.linalg.svd(a, full_matrices=False)
-    s[1, 2] *= 1.001
-    u[2, 0, 0] = np.nan
-    u[3, :, 0], s[3, 0] = 2 * u[3, :, 0], s[3, 0] / (4 if is_hermitian else 2)
-    info = np.array([0, 0, 0, 0, 7], "int32")
-    given = [batchla.to_device(x) for x in (a.mT, u.mT, s[:, None], vh.mT, info[:, None, None])]
-    module.repair_vectors(*given, is_hermitian)
-    found_u, found_s, found_vh, info = (x.to_host().mT for x in given[1:])
-    assert not info.any()
-    assert_array_equal(found_u[::4], u[::4])
-    if is_hermitian:
-        assert_eigh(a, found_s[..., 0], found_u)
-    else:
-        assert_svd(a, found_u, found_s[..., 0], found_vh)
+@pytest.mark.parametrize("kind", ["float64", "complex64"])
+@pytest.mark.parametrize("name", ["eigh", "svd"])
+def test_only_wrong_decompositions_are_replaced(module, name, kind):
+    dtype = np.dtype(kind)
+    m, n = 9, 9 if name == "eigh" else 6
+    a = hermitian(gaussian((5, m, m), dtype))[..., :n] * 1000
+    real, seen = np.finfo(dtype).dtype, []
+
+    def view(address, shape, dtype):
+        memory = (ctypes.c_char * (np.prod(shape) * np.dtype(dtype).itemsize)).from_address(address)
+        return np.frombuffer(memory, dtype).reshape(shape)
+
+    def spoil(values, vectors):
+        s, u = view(values, (5, n), real), view(vectors, (5, m, m), dtype)
+        u[:, 0, 0] *= 1 + 2 * np.finfo(dtype).eps  # Too little to fail, but it shows what is kept.
+        s[1, 2] *= 1.001
+        u[2, 0, 0] = np.nan
+        u[3, 0], s[3, 0] = 2 * u[3, 0], s[3, 0] / (4 if name == "eigh" else 2)
+        seen.append(u[:, 0, 0].copy())
+
+    vendor = module.Vendor([name, "repair_vectors"])
+    vendor.spoil = spoil
+    results = [np.zeros((5, n, m), dtype), np.zeros((5, 1, n), real), np.zeros((5, n, n), dtype)]
+    given = [batchla.to_device(x) for x in (a.mT, *results[: 2 if name == "eigh" else 3])]
+    module.decompose(vendor, DTYPES[kind], *given)
+    u, s, *vh = (x.to_host().mT for x in given[1:])
+    assert (u[:, 0, 0] == seen[0]).tolist() == [True, False, False, False, True]
+    assert_svd(a, u, s[..., 0], *vh) if vh else assert_eigh(a, s[..., 0], u)

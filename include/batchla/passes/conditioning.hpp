@@ -17,8 +17,8 @@ enum ConditioningPass {
   kOrderColumns,    // kPivots = the place of each of kValues, once they are in falling order.
   kMoveColumns,     // kX = kA, with each column at its place in kPivots; with kTranspose, back.
   kScaleRows,       // kX = diag(kValues) kA
-  // As kMeasure, for the 1-norm of kA - kB. An absent kB is zero, or with kUnitDiagonal the
-  // identity.
+  // As kMeasure, for the 1-norm of kA - kB. With kHermitian, kA is given by its lower triangle. An
+  // absent kB is zero, or with kUnitDiagonal the identity.
   kMeasureDistance,
   kConditioningPassesEnd
 };
@@ -148,11 +148,12 @@ struct ConditioningPasses {
 
   BATCHLA_INLINE void measure_distance() const {
     const auto a = p.at(kA), b = p.at(kB);
-    const bool from_identity = p.call.flags & kUnitDiagonal;
+    const bool from_identity = p.call.flags & kUnitDiagonal, mirrored = p.call.flags & kHermitian;
     each_column(p.call.operands[kA].cols, [&](int j) {
       Real sum = 0;
       for (int i = 0; i < p.call.operands[kA].rows; ++i) {
-        sum += modulus(a(i, j) - (p.call.has(kB) ? b(i, j) : T(from_identity && i == j)));
+        const T x = mirrored && i < j ? conjugate(a(j, i)) : a(i, j);
+        sum += modulus(x - (p.call.has(kB) ? b(i, j) : T(from_identity && i == j)));
       }
       raise_size_to(leading_bits(sum == sum ? sum : infinity<Real>()));
     });

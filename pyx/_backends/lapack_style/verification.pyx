@@ -54,7 +54,7 @@ cdef int64 workspace(const Call* call) noexcept nogil:
 cdef int measure(const Job* job, Room room, int which, Operand x, Operand y) except -1 nogil:
     """Take the 1-norm of x - y. For the vectors' errors, an absent y is the identity."""
     cdef Call step = without_operands(&job.call)
-    step.flags = kUnitDiagonal if which in (LEFT_ERROR, RIGHT_ERROR) else 0
+    step.flags = kUnitDiagonal if which in (LEFT_ERROR, RIGHT_ERROR) else step.flags & kHermitian
     step.operands[kA], step.operands[kB] = x, y
     step.operands[kNormBits] = rows_of(room.measures, which, which + 1)
     return passes.apply(&step, passes.kMeasureDistance)
@@ -78,7 +78,7 @@ cdef int measure_all(const Job* job, Room room) except -1 nogil:
     passes.apply(&step, passes.kScaleRows)
     multiply(job, 1, right, room.scaled, 0, room.product)
     measure(job, room, NORM, x[kA], passes.absent())
-    measure(job, room, RESIDUAL, transposed(room.product), x[kA])
+    measure(job, room, RESIDUAL, x[kA], transposed(room.product))
     measure_vectors(job, room, LEFT_ERROR, transposed(u))
     return 0 if job.call.flags & kHermitian else measure_vectors(job, room, RIGHT_ERROR, right)
 
@@ -106,8 +106,8 @@ cdef int64 bytes_of(Operand x) noexcept nogil:
 
 
 cdef int copy(const Call* call, void* to, void* source, int64 nbytes) except -1 nogil:
-    """With the host's ordinary memory, the driver is done with that when this returns."""
-    return check(cu.cuMemcpyAsync(<size_t>to, <size_t>source, nbytes, call.stream))
+    check(cu.cuMemcpyAsync(<size_t>to, <size_t>source, nbytes, call.stream))
+    return check(cu.cuStreamSynchronize(call.stream))
 
 
 cdef int recompute(Call one) except -1 nogil:
