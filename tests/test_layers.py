@@ -56,7 +56,7 @@ def imports():
     paths += ROOT.glob("batchla/**/*.pxd")
     graph = {module_name(path): set() for path in paths}
     for path in paths:
-        for package, names, *whole in IMPORT.findall(path.read_text()):
+        for package, names, *whole in IMPORT.findall(path.read_text("utf-8")):
             wanted = [f"{package}.{name}" for name in re.findall(r"(\w+)(?: as \w+)?", names)]
             for name in wanted or [max(whole)]:
                 name = name.partition(".")[2]
@@ -68,7 +68,7 @@ def imports():
 def includes():
     return {
         str(path.relative_to(HEADERS)): set(
-            re.findall(r'#include "batchla/(.+)"', path.read_text())
+            re.findall(r'#include "batchla/(.+)"', path.read_text("utf-8"))
         )
         for path in HEADERS.rglob("*.*")
     }
@@ -108,5 +108,6 @@ def test_team_algorithms_learn_their_place_only_from_their_group():
     assert headers
     while more := set().union(*(graph[name] for name in headers)) - headers:
         headers |= more
+    headers.remove("simt/group.cuh")
     own_place = re.compile(r"threadIdx|blockDim|blockIdx\.x|::shared_memory\(")
-    assert not [name for name in headers if own_place.search((HEADERS / name).read_text())]
+    assert not [name for name in headers if own_place.search((HEADERS / name).read_text("utf-8"))]

@@ -8,7 +8,7 @@ cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
         kMeasure, kScaleDown, kScaleUp, kPerturb, kUnperturb, kMeasureColumns, kOrderColumns
         kMoveColumns, kScaleRows, kMeasureDistance
         kMultiply, kApplySigns, kSortBySize, kCountValues, kDivideRows, kSumResiduals, kValueRatio
-        kNormProduct
+        kNormProduct, kMultiplyInRuns
         kFactorPassesEnd, kConditioningPassesEnd, kSpectralPassesEnd
         kProductRows
 

@@ -5,6 +5,9 @@ from batchla._frontend.view cimport View
 from batchla._runtime.memory cimport allocate, release
 from batchla._runtime.streams cimport is_capturing
 
+cdef enum:
+    SMALL_BYTES = 1 << 20  # Less comes from batchla's pool first, which is quicker to ask.
+
 
 cdef class LibraryScratch:
     """`arrays` holds what is in use, by address. `error` is why an allocation failed."""
@@ -20,12 +23,21 @@ cdef char* take_from_library(LibraryScratch own, int64 nbytes, int device) excep
     return <char*>view.ptr
 
 
+cdef char* take_from_pool(int64 nbytes, int device, void* stream) except? NULL:
+    try:
+        return <char*>allocate(device, nbytes, stream)
+    except MemoryError:
+        return NULL
+
+
 cdef char* take(void* context, int64 nbytes, int device, void* stream) noexcept with gil:
-    """What the library lacks may be in batchla's own pool."""
+    """What the library lacks may be in batchla's own pool, and the other way round."""
     cdef char* memory = NULL
     try:
+        if nbytes < SMALL_BYTES:
+            memory = take_from_pool(nbytes, device, stream)
         # A graph goes on using its scratch, which the library would give to other arrays.
-        if not is_capturing(device, <size_t>stream):
+        if memory == NULL and not is_capturing(device, <size_t>stream):
             memory = take_from_library(<LibraryScratch>context, nbytes, device)
         return memory if memory else <char*>allocate(device, nbytes, stream)
     except BaseException as error:

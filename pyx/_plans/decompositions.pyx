@@ -2,7 +2,7 @@
 
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, FULL_U_ROWS, conjugated, kA, kB, kComplete, kConjugate, kEigh, kFormQ,
+    FULL_U_ROWS, conjugated, kA, kB, kComplete, kConjugate, kEigh, kFormQ,
     kFormR, kHermitian, kInfo, kInt32, kNormBits, kOrthogonalize, kPivots, kPrior, kR,
     kRepairVectors, kTranspose, kValues, kVectors, kVh, kX, packed, rows_of, set_routine, steps_of,
     transposed,
@@ -11,6 +11,9 @@ from batchla._plans cimport passes
 from batchla._plans.recipe cimport (
     accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, for_pass, reals,
 )
+
+cdef enum:
+    WIDEST_UNSORTED = 128  # Up to here, sorting an SVD's columns would slow ordinary matrices.
 
 
 cdef int plan_nothing(Recipe* recipe, const Call* call) except -1 nogil:
@@ -177,7 +180,7 @@ cdef int plan_in_parts(Recipe* recipe, const Call* call, Call* jacobi) except -1
     as many sweeps.
     """
     cdef Operand a = call.operands[kA], square = by_rows(recipe, call, a.cols, a.cols), places
-    cdef bint sorts = a.cols > FIXED_ROUTE_SIZE
+    cdef bint sorts = a.cols > WIDEST_UNSORTED
     if sorts:
         add_column_order(recipe, call, &places)
         a = by_rows(recipe, call, a.rows, a.cols)

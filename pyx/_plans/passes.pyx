@@ -20,6 +20,7 @@ cdef enum:
     WIDEST_BLOCK = 16
     DEEPEST_BLOCK = 64
     ELEMENTS_EACH_WAY = 4
+    LONGEST_PLAIN_SUM = 512
 
 
 cdef Operand absent() noexcept nogil:
@@ -93,6 +94,8 @@ cdef int apply(const Call* call, int which) except -1 nogil:
         return run(call, which, ceil_div(x[kValues].rows, kProductRows), x[kValues].rows)
     if which in (kReport, kScaleUp, kUnperturb, kCountValues, kValueRatio, kNormProduct):
         return run(call, which, 1, 1)
+    if which == kMultiply and x[kA].cols > LONGEST_PLAIN_SUM:
+        which = kMultiplyInRuns
     x += kA if which == kMeasure else kX
     return run(call, which, ceil_div(x.rows, kProductRows), x.cols)
 

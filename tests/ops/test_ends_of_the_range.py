@@ -64,7 +64,7 @@ def test_the_values_of_a_tiny_block(backend, n):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("n", [60, 128, 512])
+@pytest.mark.parametrize("n", [60, 128, 150, 512])
 def test_steeply_graded_matrices_converge(n):
     a, grades = gaussian((n, n)), np.logspace(-24, 0, n)
     both = grades**0.5 * grades[:, None] ** 0.5

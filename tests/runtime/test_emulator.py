@@ -84,12 +84,12 @@ def test_one_kernel_runs_team_algorithms_side_by_side_and_in_turn():
     body = """
       using namespace gpu;
       constexpr Spec kFirst{kTeamTier, kCholeskyFactor, kCholeskyFamily, kFactor, kFloat64,
-                            kHermitian, 20, 20, 0, 32, 1, 0, 8, 1};
+                            kHermitian, 20, 20, 0, 32, 1, 0, 8, 2};
       constexpr Spec kSecond{kTeamTier, kLuInvert, kLuFamily, kInvert, kFloat64, 0,
-                             20, 20, 20, 32, 1, 4, 32, 1};
+                             20, 20, 20, 32, 1, 4, 32, 2};
       Call call{.ndim = 1, .extent = {2}, .count = 2};
       call.operands[kA] = call.operands[kX] = {(char*)x, 160, 8, {3200}, 20, 20, kFloat64};
-      const Group<kFirst> group(t, intrinsics::shared_memory() + t / 32 * 16384, t / 32);
+      const Group<kFirst> group(0, 16384);
       factor_and_solve<double, kFirst, team::Cholesky<double, kFirst>>(group, call);
       group.sync();
       const auto next = group.with_memory_at<kSecond>(bytes_of<FactorLayout>(kFirst));

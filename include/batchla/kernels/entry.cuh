@@ -2,7 +2,6 @@
 // defined as the fields of its `Spec`.
 #pragma once
 
-#include "batchla/core/intrinsics.cuh"
 #include "batchla/simt/group.cuh"
 
 namespace batchla::gpu {
@@ -13,20 +12,17 @@ constexpr int kRegisterFile = 65536;  // Of an SM.
 template <Spec S>
 constexpr bool kHasKernel = false;
 
-// The running thread's group. A block's groups take its shared memory and matrices one after
-// another.
+// For a kernel whose groups each run one algorithm, which has this layout.
 template <Spec S, class GroupLayout>
 BATCHLA_INLINE Group<S> own_group() {
   constexpr GroupLayout kLayout{S};
-  const int index = S.groups == 1 ? 0 : threadIdx.x / kWarp;
-  return {threadIdx.x, intrinsics::shared_memory() + index * kLayout.bytes,
-          (int64(blockIdx.x) * S.groups + index) * S.group_matrices()};
+  return {0, kLayout.bytes};
 }
 
 // In the block tier, the whole block is one group.
 template <Spec S>
 BATCHLA_INLINE Group<S> whole_block() {
-  return {threadIdx.x, intrinsics::shared_memory(), blockIdx.x};
+  return {0, 0};
 }
 
 // Defines the kernel as `run<T, S>(call, argument)`, and has the compiler leave registers for

@@ -118,12 +118,17 @@ BATCHLA_INLINE Complex<Real> quotient(Complex<Real> x, Real y) {
   return {divisor(x.re), divisor(x.im)};
 }
 
-// x / y for a positive y. Where y has overflowed or lost digits, it is the quotient of their copies
-// at another scale.
+// x / (y unit), for a power of two `unit` and a y not far from 1. Where that divisor could overflow
+// or lose digits, both it and x are first moved towards the middle of the range.
 template <class T>
-BATCHLA_INLINE T quotient_in_range(T x, RealOf<T> y, T scaled_x, RealOf<T> scaled_y) {
-  const auto in_range = y > RealOf<T>(kLeastNormal<T>) && is_zero(y - y);
-  return quotient(select(in_range, x, scaled_x), select(in_range, y, scaled_y));
+BATCHLA_INLINE T quotient_at_scale(T x, RealOf<T> y, RealOf<T> unit) {
+  using Real = RealOf<T>;
+  constexpr bool kSingle = sizeof(typename Traits<T>::Part) == 4;
+  constexpr typename Traits<T>::Part kFar = kSingle ? 0x1p80 : 0x1p600;
+  constexpr typename Traits<T>::Part kShift = kSingle ? 0x1p48 : 0x1p400;
+  const Real shift = select(unit > Real(kFar), Real(1 / kShift),
+                            select(Real(1 / kFar) > unit, Real(kShift), Real(1)));
+  return quotient(x * shift, y * (unit * shift));
 }
 
 // A zero pivot divides as 1 does, which leaves the zeros below it as they are.

@@ -36,7 +36,7 @@ class Scaling {
   // x / undo(length), even if that divisor is out of range.
   template <class T>
   BATCHLA_INLINE T divide(T x, Real length) const {
-    return quotient_in_range(x, undo(length), apply(x), length);
+    return quotient_at_scale(x, length * second_.unit, first_.unit);
   }
 
  private:

@@ -9,9 +9,10 @@
 namespace batchla {
 
 enum SpectralPass {
-  kMultiply = 64,  // kX = kA kB, with either of them conjugated if its layout flags say so.
-  kApplySigns,     // kX = kA, with each row times the sign of kB's diagonal element.
-  kSortBySize,     // The SVD in kValues, kX and kVh, from eigenvalues in kB and vectors in kA.
+  kMultiply = 64,   // kX = kA kB, with either of them conjugated if its layout flags say so.
+  kMultiplyInRuns,  // The same, for so many columns of kA that one sum of all would be inaccurate.
+  kApplySigns,      // kX = kA, with each row times the sign of kB's diagonal element.
+  kSortBySize,      // The SVD in kValues, kX and kVh, from eigenvalues in kB and vectors in kA.
   kCountValues,   // kRank = how many of kValues are above the cutoff, or -1 if kPrior is a failure.
   kDivideRows,    // kX = kA's rows over kValues above the cutoff, and zero for the others.
   kSumResiduals,  // kResiduals = the squared length of each column of kB - kA kX, up to the cutoff.
@@ -31,7 +32,8 @@ struct SpectralPasses {
 
   BATCHLA_INLINE void run(int pass) const {
     switch (pass) {
-      case kMultiply: return multiply();
+      case kMultiply: return multiply<false>();
+      case kMultiplyInRuns: return multiply<true>();
       case kApplySigns: return apply_signs();
       case kSortBySize: return sort_by_size();
       case kCountValues: return p.call.set_rank(p.index, p.call.prior(p.index) ? -1 : rank());
@@ -42,6 +44,7 @@ struct SpectralPasses {
     }
   }
 
+  template <bool InRuns>
   BATCHLA_INLINE void multiply() const {
     const Operand* const operands = p.call.operands;
     const auto a = p.at(kA), b = p.at(kB), x = p.at(kX);
@@ -51,9 +54,7 @@ struct SpectralPasses {
                flip_b = flip_x != bool(operands[kB].layout_flags);
     for (int64 top = p.rows.first * kProductRows; top < m; top += p.rows.step * kProductRows) {
       for (int64 j = p.cols.first; j < n; j += p.cols.step) {
-        T totals[kProductRows] = {};
-        each_run(0, depth, [&](int first, int end) {
-          T sums[kProductRows] = {};
+        const auto add_products = [&](T* sums, int first, int end) {
           for (int l = first; l < end; ++l) {
             const T y = flip_b ? -conjugate(b(l, j)) : -b(l, j);
             BATCHLA_UNROLL
@@ -61,9 +62,18 @@ struct SpectralPasses {
               sums[r] = minus_product(sums[r], a(smaller<int64>(top + r, m - 1), l), y);
             }
           }
-          BATCHLA_UNROLL
-          for (int r = 0; r < kProductRows; ++r) totals[r] = totals[r] + sums[r];
-        });
+        };
+        T totals[kProductRows] = {};
+        if constexpr (InRuns) {
+          each_run(0, depth, [&](int first, int end) {
+            T sums[kProductRows] = {};
+            add_products(sums, first, end);
+            BATCHLA_UNROLL
+            for (int r = 0; r < kProductRows; ++r) totals[r] = totals[r] + sums[r];
+          });
+        } else {
+          add_products(totals, 0, depth);
+        }
         BATCHLA_UNROLL
         for (int r = 0; r < kProductRows; ++r) {
           if (top + r < m) x(top + r, j) = flip_x ? conjugate(totals[r]) : totals[r];
@@ -112,10 +122,9 @@ struct SpectralPasses {
     const auto s = p.reals(kValues);
     const auto a = p.at(kA);
     const Real least = threshold();
-    const Binade<Real> size = binade(p.size());
+    const Real unit = binade(p.size()).unit;
     p.fill(kX, [&](int64 i, int64 j) {
-      const T x = a(i, j);
-      return s(i) > least ? quotient_in_range(x, s(i) * size.unit, x * size.scale, s(i)) : T(0);
+      return s(i) > least ? quotient_at_scale(a(i, j), s(i), unit) : T(0);
     });
   }
 

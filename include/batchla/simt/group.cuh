@@ -21,46 +21,48 @@ class Group {
  public:
   static constexpr int kMembers = S.lanes * S.warps;  // Of a team.
 
-  // Only the remainder of `thread` by the group's threads counts. `memory` is shared memory, and
-  // `first_matrix` is the index in the batch of the first team's matrix.
-  BATCHLA_INLINE Group(unsigned thread, char* memory, int64 first_matrix)
-      : id_(thread), memory_(memory), first_matrix_(first_matrix) {}
+  // A block's groups take its threads, matrices and shared memory one after another. The running
+  // thread's group has the memory from `memory` + its index times `stride` on.
+  BATCHLA_INLINE Group(int memory, int stride) : memory_(memory), stride_(stride) {}
 
   // The same threads and matrices, for an algorithm whose memory starts `offset` bytes on.
   template <Spec Other = S>
   BATCHLA_INLINE Group<Other> with_memory_at(int offset) const {
-    static_assert(Other.lanes == S.lanes && Other.warps == S.warps);
-    return {id_, memory_ + offset, first_matrix_};
+    static_assert(Other.lanes == S.lanes && Other.warps == S.warps && Other.groups == S.groups);
+    return {memory_ + offset, stride_};
   }
 
-  BATCHLA_INLINE unsigned thread() const { return id_ % S.group_threads(); }
-  BATCHLA_INLINE int team() const { return id_ % kWarp / S.lanes; }
-  BATCHLA_INLINE int lane() const { return id_ % S.lanes; }
+  BATCHLA_INLINE unsigned thread() const { return threadIdx.x % S.group_threads(); }
+  BATCHLA_INLINE int team() const { return threadIdx.x % kWarp / S.lanes; }
+  BATCHLA_INLINE int lane() const { return threadIdx.x % S.lanes; }
   BATCHLA_INLINE int warp() const { return thread() / kWarp; }
-  BATCHLA_INLINE int member() const { return id_ % kMembers; }
+  BATCHLA_INLINE int member() const { return threadIdx.x % kMembers; }
 
   // With the threads cut into runs of `Width`: its place in its run, and which of `Runs` that is.
   template <int Width>
   BATCHLA_INLINE unsigned place_in_run() const {
-    return id_ % Width;
+    return threadIdx.x % Width;
   }
   template <int Width, int Runs>
   BATCHLA_INLINE unsigned run() const {
-    return id_ / Width % Runs;
+    return threadIdx.x / Width % Runs;
   }
 
-  BATCHLA_INLINE int64 first_matrix() const { return first_matrix_; }
+  BATCHLA_INLINE int64 first_matrix() const {
+    return (int64(blockIdx.x) * S.groups + index()) * S.group_matrices();
+  }
 
   // How many of the group's matrices exist.
   BATCHLA_INLINE unsigned live(const Call& call) const {
     const int count =
-        larger<int64>(0, smaller<int64>(S.group_matrices(), call.count - first_matrix_));
+        larger<int64>(0, smaller<int64>(S.group_matrices(), call.count - first_matrix()));
     return S.groups == 1 ? count : uniform(count);
   }
 
   template <class T>
   BATCHLA_INLINE T* shared(int offset) const {
-    return reinterpret_cast<T*>(memory_ + offset);
+    return reinterpret_cast<T*>(intrinsics::shared_memory() + index() * stride_ +
+                                (memory_ + offset));
   }
 
   // Deals the indices before `end` out to the team.
@@ -141,9 +143,11 @@ class Group {
   }
 
  private:
-  unsigned id_;
-  char* memory_;
-  int64 first_matrix_;
+  static BATCHLA_INLINE int index() { return S.groups == 1 ? 0 : threadIdx.x / kWarp; }
+
+  // Only constants are kept. With the thread's index or a pointer here, kernels take up to a
+  // quarter more registers.
+  int memory_, stride_;
 };
 
 // A team's place in the batch. One past the batch's end may read the last matrix's operands.

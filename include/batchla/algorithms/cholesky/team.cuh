@@ -42,11 +42,11 @@ class Cholesky {
       group_.sync();
     }
     FiniteProbe<Real> probe;
-    if (!known) tiles_.matrix.each_packed([&](T x) { probe.show(x); });
+    tiles_.matrix.each_packed([&](T x) { probe.show(x); });
     const bool finite = group_.all(probe.all_finite());
     const int info =
         first_step_where<S>(group_, [&](int k) { return is_zero(tiles_.matrix(k, k)); });
-    return prior ? prior : finite ? info : kNotFinite;
+    return prior ? prior : finite || known ? info : kNotFinite;
   }
 
   BATCHLA_INLINE void write_factors(bool good) {

@@ -6,7 +6,6 @@
 
 #include "batchla/algorithms/jacobi/team.cuh"
 #include "batchla/algorithms/lstsq/gram.cuh"
-#include "batchla/math/sum.hpp"
 
 namespace batchla::team {
 
@@ -171,12 +170,12 @@ class LeastSquares {
     const Strided<Real> residuals = position_.template at<Real>(kResiduals);
 #pragma unroll 1
     for (int j = 0; j < call_.operands[kB].cols; ++j) {
-      const int top = rank + group_.member(), rows = call_.operands[kB].rows;
-      const auto entry = [&](int round) {
-        const int i = top + round * G::kMembers;
-        return i < n_ ? jacobi_.rhs(i, j) : c(i, j);
-      };
-      const Real sum = total(sum_of_squares<Real>(0, ceil_div(rows - top, G::kMembers), entry));
+      Real sum = 0;
+      group_.deal(call_.operands[kB].rows - rank, [&](int below) {
+        const int i = rank + below;
+        sum = plus_square(sum, i < n_ ? jacobi_.rhs(i, j) : c(i, j));
+      });
+      sum = total(sum);
       if (position_.leads()) residuals(j) = good ? sum : not_a_number<Real>();
     }
   }
