@@ -11,6 +11,8 @@ from batchla._runtime.waiter import in_background
 
 
 class Jax(Protocols):
+    changes_results = True
+
     def view(self, array: Any, label: str, stream: int | None) -> View:
         if isinstance(array, jax.core.Tracer):
             raise TypeError(

@@ -15,8 +15,7 @@ TRACERS: list[Callable[[], Runner | None]] = []
 
 def run(*fields: Any) -> Any:
     """Run the `Request` that has these fields."""
-    request = Request(*fields)
     for tracer in TRACERS:
         if (traced := tracer()) is not None:
-            return traced(request)
-    return invocation.run(request)
+            return traced(Request(*fields))
+    return invocation.run(fields)

@@ -15,9 +15,12 @@ class Library(ABC):
 
     # Whether `empty` reuses memory in the order of a stream, and so can serve for scratch.
     caches_gpu_memory = False
+    # Whether it has a `deliver` of its own.
+    changes_results = False
 
-    def before_viewing(self) -> None:  # noqa: B027
-        """Raise `Handover` if the library must see the call, whatever its inputs are."""
+    def observer(self) -> str | None:
+        """Return the module that must now take every call on this library's arrays, if any."""
+        return None
 
     @abstractmethod
     def view(self, array: Any, label: str, stream: int | None) -> View:

@@ -39,6 +39,8 @@ def as_ndarray(array: Any, label: str) -> NDArray[Any]:
 
 
 class NumPy(Library):
+    changes_results = True
+
     def view(self, array: Any, label: str, stream: int | None) -> View:
         array = as_ndarray(array, label)
         dtype = array.dtype
@@ -69,7 +71,7 @@ class NumPy(Library):
     def deliver(self, array: Any, like: Any, is_matrix: bool) -> Any:
         """Give matrices the subclass of `like`, as NumPy does."""
         kind = type(like)
-        if kind is np.ndarray or not is_matrix or not isinstance(like, np.ndarray):
+        if not is_matrix or not isinstance(like, np.ndarray):
             return array
         if isinstance(like, np.matrix):
             return array.view(kind) if array.ndim == 2 else array

@@ -6,7 +6,7 @@ cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
         kConvert, kScan, kStage, kUnstage, kClear, kFillNan, kPivotsIn, kPivotsOut, kDiagnose
         kReport, kPoint, kKeepOrder, kRestoreOrder, kMultiplyPivots, kSplitFactors
         kMeasure, kScaleDown, kScaleUp, kPerturb, kUnperturb, kMeasureColumns, kOrderColumns
-        kMoveColumns, kScaleRows, kMeasureDistance
+        kMeasureAndScale, kMoveColumns, kScaleRows, kMeasureDistance
         kMultiply, kApplySigns, kSortBySize, kCountValues, kDivideRows, kSumResiduals, kValueRatio
         kNormProduct, kMultiplyInRuns
         kFactorPassesEnd, kConditioningPassesEnd, kSpectralPassesEnd

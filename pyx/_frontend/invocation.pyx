@@ -22,9 +22,12 @@ from batchla._frontend.flags import is_set
 from batchla._frontend.libraries import library_of, stream_handle
 from batchla._frontend.library import Handover
 from batchla._frontend.numpy import library as NUMPY
+from batchla._frontend.request import Request
 from batchla._runtime.memory import copy_and_wait
 
 cdef object ndarray = np.ndarray
+# By the number of a request's fields that are given: the others.
+cdef list DEFAULTS = [Request(None, ())[count:] for count in range(len(Request._fields) + 1)]
 
 
 class Explained(Exception):
@@ -64,7 +67,8 @@ cdef class Invocation:
             argument, array = self.operation.arguments[i], operands[i]
             library = NUMPY if type(array) is ndarray else library_of(array)
             if library is not NUMPY and library is not self.library:
-                library.before_viewing()
+                if (module := library.observer()) is not None:
+                    raise Handover(module)
             view = library.view(array, argument.label, self.asked_stream)
             if lead is None or self.library is NUMPY and (
                 library is not NUMPY or argument.operand == "b"
@@ -221,7 +225,9 @@ cdef class Invocation:
         cdef list results = self.arrays[first:]
         for i in range(given, len(results)):
             parameter = &self.operation.signature.parameters[first + i]
-            result = self.library.deliver(results[i], self.like, parameter.ndim == 2)
+            result = results[i]
+            if type(self.like) is not ndarray and self.library.changes_results:
+                result = self.library.deliver(result, self.like, parameter.ndim == 2)
             is_scalar = self.operands[first + i].ndim == 0 and parameter.dtype_rule != kIndices
             results[i] = result[()] if is_scalar and isinstance(result, np.ndarray) else result
         return results
@@ -232,10 +238,14 @@ cdef bint truth_of(Operation operation, str keyword, value) except -1:
 
 
 def run(request):
-    """Run a `Request`, or hand it to the framework of an operand that has no memory."""
+    """Run a `Request`, or hand it to the framework of an operand that has no memory.
+
+    A plain tuple of its first fields serves too, which takes much less time to make.
+    """
+    cdef tuple fields = <tuple>request + DEFAULTS[len(request)]
     cdef Operation operation
     cdef bint check, return_info
-    operation, operands, flags, checks, informs, out, stream, backend, cutoff = <tuple>request
+    operation, operands, flags, checks, informs, out, stream, backend, cutoff = fields
     check = truth_of(operation, "check", checks)
     return_info = truth_of(operation, "return_info", informs)
     cdef Invocation call = Invocation.__new__(Invocation)
@@ -248,7 +258,7 @@ def run(request):
     else:
         module = None
     if module is not None:
-        return importlib.import_module(module).run(request)
+        return importlib.import_module(module).run(Request(*fields))
     cdef bint checking = check and operation.raises and not return_info
     if backend is not None and isinstance(backend, Explained):
         call.set_options(flags, backend.backend, cutoff, checking)

@@ -2,7 +2,7 @@
 
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    FULL_U_ROWS, conjugated, kA, kB, kComplete, kConjugate, kEigh, kFormQ,
+    FULL_U_ROWS, conjugated, int64, kA, kB, kComplete, kConjugate, kEigh, kFormQ,
     kFormR, kHermitian, kInfo, kInt32, kNormBits, kOrthogonalize, kPivots, kPrior, kR,
     kRepairVectors, kTranspose, kValues, kVectors, kVh, kX, packed, rows_of, set_routine, steps_of,
     transposed,
@@ -13,6 +13,7 @@ from batchla._plans.recipe cimport (
 )
 
 cdef enum:
+    MAX_FOR_ONE_THREAD = 64  # Elements of a matrix that is scaled.
     WIDEST_UNSORTED = 128  # Up to here, sorting an SVD's columns would slow ordinary matrices.
 
 
@@ -36,11 +37,12 @@ cdef int add_unstaging(
 
 cdef int add_scaling(Recipe* recipe, Call* step, Operand a, Operand to) except -1 nogil:
     """Copy matrices, read as the step's flags say, at a size near 1. Set the step's kNormBits."""
-    size = codes(recipe, step)
-    add(recipe, step, passes.kReport)[kInfo] = size
-    step.operands[kNormBits] = size
-    add(recipe, step, passes.kMeasure)[kA] = a
-    x = add(recipe, step, passes.kScaleDown)
+    step.operands[kNormBits] = codes(recipe, step)
+    cdef bint small = <int64>a.rows * a.cols <= MAX_FOR_ONE_THREAD
+    if not small:
+        add(recipe, step, passes.kReport)[kInfo] = step.operands[kNormBits]
+        add(recipe, step, passes.kMeasure)[kA] = a
+    x = add(recipe, step, passes.kMeasureAndScale if small else passes.kScaleDown)
     x[kA], x[kX] = a, to
     return 0
 

@@ -92,7 +92,8 @@ cdef int apply(const Call* call, int which) except -1 nogil:
         return run(call, which, 1, x[kA].cols)
     if which == kSortBySize:
         return run(call, which, ceil_div(x[kValues].rows, kProductRows), x[kValues].rows)
-    if which in (kReport, kScaleUp, kUnperturb, kCountValues, kValueRatio, kNormProduct):
+    if which in (kMeasureAndScale, kReport, kScaleUp, kUnperturb, kCountValues, kValueRatio,
+                 kNormProduct):
         return run(call, which, 1, 1)
     if which == kMultiply and x[kA].cols > LONGEST_PLAIN_SUM:
         which = kMultiplyInRuns

@@ -11,7 +11,7 @@ import torch
 from batchla._core.table import DTYPE_NAMES
 from batchla._frameworks.torch.fused import fused_gradient
 from batchla._frameworks.torch.gradients import Saved, gradients, is_differentiable
-from batchla._frameworks.torch.library import is_observed, refuse_tangent, stream_context
+from batchla._frameworks.torch.library import library, refuse_tangent, stream_context
 from batchla._frameworks.torch.saved_keys import saved_key
 from batchla._frontend import invocation
 from batchla._frontend.binder import promoted
@@ -193,7 +193,7 @@ def _as_tensor(array: Any, label: str) -> Any:
 
 def _needs_dispatcher(tensors: list[Any]) -> bool:
     """It takes longer than many a whole call, so plain tensors go round it."""
-    if torch.compiler.is_compiling() or is_observed():
+    if torch.compiler.is_compiling() or library.observer():
         return True
     return any(type(x) not in (torch.Tensor, torch.nn.Parameter) for x in tensors)
 
@@ -244,7 +244,7 @@ def _on_stream(request: Request, like: Any) -> Any:
 
 def _explain(request: Request, tensors: list[Any]) -> Any:
     with torch._C._DisableTorchDispatch(), torch.no_grad():
-        if is_observed() or any(torch._subclasses.fake_tensor.is_fake(x) for x in tensors):
+        if library.observer() or any(torch._subclasses.fake_tensor.is_fake(x) for x in tensors):
             raise TypeError("explain needs tensors that have memory, outside any transformation.")
         return invocation.run(request._replace(operands=tuple(tensors)))
 

@@ -10,6 +10,7 @@ enum ConditioningPass {
   kMeasure = 32,  // kNormBits = the leading bits of kA's largest part, unless it is larger already.
   // kX = kA, near to 1 by the size in kNormBits. With kNeedsFinite, the identity if that is not.
   kScaleDown,
+  kMeasureAndScale,  // Both of those, with one thread for a small matrix.
   kScaleUp,    // kValues = kA at the size in kNormBits. Reports that size's failure, or kPrior's.
   kPerturb,    // Readies the scaled kX for cuSOLVER's XsyevBatched.
   kUnperturb,  // Undoes that on kValues, and keeps them from falling.
@@ -33,6 +34,7 @@ struct ConditioningPasses {
     switch (pass) {
       case kMeasure: return measure();
       case kScaleDown: return scale_down();
+      case kMeasureAndScale: return p.template at<int>(kNormBits)() = 0, measure(), scale_down();
       case kScaleUp: return scale_up();
       case kPerturb: return perturb();
       case kUnperturb: return unperturb();
