@@ -37,8 +37,8 @@ class ManyRhs {
 #pragma unroll 1
       for (int top = 0; top < order_ && first + threadIdx.x < cols; top += kBand) solve_band(top);
       __syncthreads();
+      // A thread has the same places of the tile in the next round, so it need not wait after this.
       pair_up(first, [](T& near, T& far) { far = near; });
-      __syncthreads();
     }
   }
 
