@@ -8,7 +8,7 @@ from batchla._core.call cimport kColumnPivoting, kTranspose, kUnitDiagonal, kUpp
 import batchla._ops as ops
 
 cdef Form LU_FACTOR = declare("lu_factor", ops.lu.LU_FACTOR, "a -> a pivots")
-cdef Form LU_SOLVE = declare("lu_solve", ops.lu.LU_SOLVE, "lu pivots b -> b")
+cdef Form LU_SOLVE = declare("lu_solve", ops.lu.WITH_FACTORS["solve"], "lu pivots b -> b")
 cdef Form SOLVE = declare("solve", ops.lu.FUSED["solve"], "a b -> b")
 cdef Form INV = declare("inv", ops.lu.FUSED["inv"], "a -> a")
 cdef Form DET = declare("det", ops.lu.FUSED["det"], "a -> result")

@@ -112,6 +112,19 @@ def torch():
 
 
 @pytest.fixture
+def switch(monkeypatch):
+    """`batchla.torch`, made to take even the calls that are too small to gain."""
+    pytest.importorskip("torch", "2.11")
+    import batchla.torch
+    from batchla._frameworks.torch.switch import gains
+
+    for table in "ON_GPU", "ON_HOST":
+        monkeypatch.setattr(gains, table, dict.fromkeys(gains.ON_GPU, ((2048, 1),)))
+    yield batchla.torch
+    batchla.torch.disable()
+
+
+@pytest.fixture
 def scratch_limit():
     """Sets the limit for one test."""
     previous = batchla.set_scratch_limit(2**30)

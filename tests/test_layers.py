@@ -12,12 +12,13 @@ HEADERS = ROOT / "include/batchla"
 # From the top. A layer may use itself and the later lines, but not the others on its own line.
 MODULE_LAYERS = """
     __main__
-    _tuner
+    _tuner torch
     __init__
     _inspect
     cython_api vendor
     _capi
     _frameworks
+    _derivatives
     _fuse
     _ops
     _device_array

@@ -22,9 +22,10 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         kRoutineCount
         kFactored, kNoPivoting, kTranspose, kConjugate, kTriangular, kUpper, kUnitDiagonal
         kColumnPivoting, kComplete, kHermitian, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel
-        kCooperative, kNeedsFinite, kTauDiagonal, kTinyValues, kTiled
+        kCooperative, kNeedsFinite, kTauDiagonal, kTinyValues, kTiled, kAtolAlone
         kA, kB, kTau, kPivots, kPrior, kInfo, kX, kWork, kSlots
-        kInverse, kCutoff, kR, kVh, kResiduals, kMatrixPivots, kValues, kRightPart, kNormBits
+        kCutoff, kAtol
+        kInverse, kR, kVh, kResiduals, kMatrixPivots, kValues, kRightPart, kNormBits
         kSameDtype, kRealDtype, kIndices
         kAnyShape, kNotWide, kNotEmpty
         kConjugated, kNegated, kByteSwapped, kMisaligned
@@ -61,7 +62,7 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         int64 extent[kBatchDims]
         int64 count
         Operand operands[kSlots]
-        double cutoff
+        double cutoff, atol
         int* failure_flag
         int device
         void* stream

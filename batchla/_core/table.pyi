@@ -17,6 +17,7 @@ SMALLEST: int
 PANEL: int
 COOPERATIVE: int
 NEEDS_FINITE: int
+ATOL_ALONE: int
 ITEM_BYTES: dict[int, int]
 CONJUGATED: int
 ARRAY_SLOTS: list[int]

@@ -68,7 +68,11 @@ class LinAlgError(np.linalg.LinAlgError):
 
 
 def failure(
-    operation: Operation, a_batch: tuple[int, ...], codes: NDArray[np.int32], info: Any
+    error: type[LinAlgError],
+    operation: Operation,
+    a_batch: tuple[int, ...],
+    codes: NDArray[np.int32],
+    info: Any,
 ) -> ValueError:
     """Describe the first failure. `codes` is `info` on the host."""
     assert operation.fault is not None
@@ -104,4 +108,4 @@ def failure(
             f"{count} {'is' if one else 'are'} {state}; the first is {matrix}, whose "
             f"{cause.format(codes[first])}.\n{remedy}"
         )
-    return LinAlgError(message, info, indices)
+    return error(message, info, indices)

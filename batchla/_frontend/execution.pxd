@@ -5,14 +5,14 @@ from batchla._frontend.binder cimport Binding
 
 cdef struct Options:
     int flags  # Beside the signature's own.
-    double cutoff
+    double cutoff, atol
     int device  # Negative for the host.
     void* stream
     const Allocator* allocator  # Of scratch memory. Null for batchla's own.
     int* failure_flag  # See `Call`.
     int backend  # An index into the registry, or BY_DEFAULT.
     bint may_wait  # Whether a route may be one that waits for the GPU.
-    bint may_use_threads  # On the host. Starting them takes the GIL.
+    int max_threads  # On the host, beside the user's limit. Any but 0 may take the GIL.
 
 
 cdef Options default_options() noexcept nogil

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from batchla._frontend.errors import LinAlgError
 from batchla._frontend.view import View
 
 
@@ -18,6 +19,7 @@ class Library(ABC):
     caches_gpu_memory = False
     # Whether it has a `deliver` of its own.
     changes_results = False
+    error = LinAlgError
 
     def observer(self) -> str | None:
         """Return the module that must now take every call on this library's arrays, if any."""

@@ -19,3 +19,4 @@ class Request(NamedTuple):
     stream: Any = None
     backend: Any = None
     cutoff: CutoffRule | None = None
+    atol: float = 0.0

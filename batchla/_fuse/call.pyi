@@ -24,7 +24,13 @@ class FusedCall:
     is_placed: bool
     failed: bool
     def __init__(
-        self, name: str, labels: tuple[str, ...], args: Any, kwargs: dict[str, Any], stream: Any
+        self,
+        name: str,
+        labels: tuple[str, ...],
+        args: Any,
+        kwargs: dict[str, Any],
+        stream: Any,
+        ranks: tuple[int, ...] = (),
     ) -> None: ...
     def cores(self) -> list[tuple[tuple[int, ...], int]]: ...
     def on_stream(self) -> AbstractContextManager[Any]: ...

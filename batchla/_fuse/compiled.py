@@ -8,7 +8,7 @@ from batchla._fuse import failures, namespace  # noqa: F401 (It gives traced arr
 from batchla._fuse.call import FusedCall, Plan
 from batchla._fuse.dialect import Dialect
 from batchla._fuse.guards import Guards
-from batchla._fuse.limits import why_not_one_kernel
+from batchla._fuse.limits import MAX_HELD_BYTES, why_not_one_kernel
 from batchla._fuse.plain import PlainRun
 from batchla._fuse.program import Value
 from batchla._fuse.source import Kernel, Travel, kernel_for
@@ -19,7 +19,12 @@ from batchla._fuse.trees import SLOT, leaves, replaced
 
 class Compiled:
     def __init__(
-        self, function: Callable[..., Any], call: FusedCall, args: Any, kwargs: Any
+        self,
+        function: Callable[..., Any],
+        call: FusedCall,
+        args: Any,
+        kwargs: Any,
+        max_held_bytes: int = MAX_HELD_BYTES,
     ) -> None:
         self.dialect = Dialect(call.leader, call.is_on_gpu)
         trace, cores = Trace(self.dialect), iter(call.cores())
@@ -49,7 +54,9 @@ class Compiled:
         self.steps = self.program.steps_for([*self.outputs, self.info, self.verdict])
         used = {*self.outputs, *(x for step in self.steps for x in step.operands)}
         self.inputs = [x for x in self.program.arrays if x in used]
-        self.obstacle = why_not_one_kernel(self.program, self.steps, self.inputs, self.outputs)
+        self.obstacle = why_not_one_kernel(
+            self.program, self.steps, self.inputs, self.outputs, max_held_bytes
+        )
         self.plan = Plan(self.inputs, self.outputs, self._kernel)
         self.plain_run = functools.cache(self._plain_run)
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from batchla._core.table import NEEDS_FINITE
 from batchla._frontend.errors import BAD_PIVOTS, NOT_FINITE, LinAlgError
+from batchla._frontend.libraries import library_of
 from batchla._fuse.program import Application, Value
 from batchla._fuse.trace import Trace
 from batchla._fuse.traced import Traced
@@ -68,7 +69,7 @@ def failure(
         BAD_PIVOTS: "has a pivot that is out of range",
     }.get(code, f"is {state}: its {cause.format(code)}")
     item = f"item [{', '.join(map(str, first))}]" if first else "the only item"
-    return LinAlgError(
+    return library_of(info).error(
         f"{name}: {len(indices)} of {verdicts.size} items failed. The first is {item}, whose "
         f"matrix in {step.operation.name} {what}.\n  At {step.line}\n"
         "Pass return_info=True to get the other items' results.",

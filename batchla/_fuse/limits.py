@@ -85,7 +85,11 @@ def _most_held(steps: Sequence[Step], outputs: Sequence[Value]) -> int:
 
 
 def why_not_one_kernel(
-    program: Program, steps: Sequence[Step], inputs: Sequence[Value], outputs: Sequence[Value]
+    program: Program,
+    steps: Sequence[Step],
+    inputs: Sequence[Value],
+    outputs: Sequence[Value],
+    max_held_bytes: int,
 ) -> str | None:
     """`inputs` are the array arguments that the steps or the `outputs` need."""
     values = [*inputs, *(x for step in steps for x in step.results)]
@@ -112,9 +116,9 @@ def why_not_one_kernel(
             f"It would take too long to compile: it is {effort / MAX_EFFORT:.2f} times as long as "
             "the limit. Fuse its parts, or the body of its loop."
         )
-    if (held := _most_held(steps, outputs)) > MAX_HELD_BYTES:
+    if (held := _most_held(steps, outputs)) > max_held_bytes:
         return (
             f"It is too large for a thread: it holds {held:,} bytes at once, and the limit is "
-            f"{MAX_HELD_BYTES:,}."
+            f"{max_held_bytes:,}."
         )
     return None

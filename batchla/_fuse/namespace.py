@@ -237,6 +237,10 @@ class Namespace:
         default = self._trace.dialect.default_real
         return self.astype(np.eye(n_rows, n_cols, k), default if dtype is None else dtype)
 
+    def arange(self, *bounds: Any, dtype: Any = None, device: Any = None) -> Traced:
+        dtype = self._dtype_of(bounds) if dtype is None else dtype
+        return self.astype(np.arange(*bounds), dtype)
+
     # The small functions of `linalg`.
 
     def _sum_of_diagonal(self, x: Any, *, offset: int = 0) -> Any:

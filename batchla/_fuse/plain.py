@@ -122,6 +122,6 @@ class PlainRun:
         cutoff: Callable[..., Any] | None = None if number is None else lambda *_: number
         check = self.check and step.is_checked
         informs = len(step.results) > len(operation.outputs) and step.results[-1] in self.used
-        options = step.flags, check, informs, None, None, step.backend, cutoff
+        options = step.flags, check, informs, None, None, step.backend, cutoff, step.atol
         found = run(operation, tuple(operands), *options)
         return (*operation.arrays_of(found[0]), found[1]) if informs else operation.arrays_of(found)

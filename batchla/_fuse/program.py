@@ -73,6 +73,7 @@ class Application(Step):
     operation: Operation
     flags: int
     cutoff: float | None
+    atol: float
     backend: str | None
     dtype: str  # To which its operands are promoted.
     is_checked: bool  # Whether its failures raise.

@@ -202,7 +202,8 @@ class _Writer:
         inputs, outputs = operands_of(operation.routine)
         arguments = [given.get(x, "Absent()") for x in inputs]
         arguments += [made.get(x, "Absent()") for x in outputs]
-        arguments += [] if step.cutoff is None else [_literal(step.cutoff, "float64")]
+        tolerances = [step.cutoff or 0, step.atol] if step.atol else [step.cutoff]
+        arguments += [_literal(x, "float64") for x in tolerances if x is not None]
         call = f"{self.routine(operation.routine, flags)}({', '.join(arguments)})"
         self.names[step.results[-1]][index] = self.define("int", call)
 

@@ -172,6 +172,7 @@ class Trace:
             operation,
             request.flags,
             None if request.cutoff is None else plan.cutoff,
+            request.atol,
             request.backend,
             plan.dtype,
             reports and is_set(name, "check", request.check),

@@ -17,9 +17,9 @@ from batchla._ops.common import (
     SQUARE,
     Array,
     B,
-    describe,
     with_common_keywords,
 )
+from batchla._ops.stored import Stored
 
 _MADE, _GIVEN = Argument("factor", "x", "nn"), Argument("factor", "a", "nn")
 
@@ -76,12 +76,12 @@ CHOLESKY_SOLVE = Operation(
     fusion=DIRECT,
 )
 _STORED_SOLVE = _stored("solve", "cholesky_solve", [B], SOLUTION, "solutions")
-_STORED_INV = _stored("inv", "cholesky_invert", [], INVERSE, "inverses")
+STORED_INV = _stored("inv", "cholesky_invert", [], INVERSE, "inverses")
 _STORED_LOGDET = _stored("logdet", "logdet", [], Argument("logdet", "logarithm", ""), "logarithms")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CholeskyResult:
+class CholeskyResult(Stored):
     """The factors from `cholesky_factor`. Its methods raise for a matrix that was not factored.
 
     Attributes
@@ -100,9 +100,6 @@ class CholeskyResult:
     factor: Array
     upper: bool
     info: Array
-
-    def __repr__(self) -> str:
-        return f"CholeskyResult({describe(self.factor)})"
 
     def _run(self, operation: Operation, more: tuple[Array, ...], *keywords: Any) -> Any:
         flags = _side("CholeskyResult", self.upper)
@@ -133,7 +130,7 @@ class CholeskyResult:
         backend: str | None = None,
     ) -> Any:
         """Return the inverses of the matrices that were factored, with both triangles."""
-        return self._run(_STORED_INV, (), check, return_info, out, stream, backend)
+        return self._run(STORED_INV, (), check, return_info, out, stream, backend)
 
     @with_common_keywords
     def logdet(

@@ -68,7 +68,3 @@ def chosen(name: str, keyword: str, value: object, choices: Mapping[Any, Choice]
 
 def trans_flags(name: str, trans: str | int) -> int:
     return chosen(name, "trans", trans, _TRANS)
-
-
-def describe(array: Array) -> str:
-    return f"shape={tuple(array.shape)}, dtype={array.dtype}, device={array.device}"

@@ -11,7 +11,7 @@ from batchla._ops.common import DIRECT, INFO, SQUARE, Array, trans_flags, with_c
 from batchla._ops.lu_result import PIVOTS, LUResult, consumers
 
 FUSED = consumers("", (SQUARE,), 0)
-LU_SOLVE = consumers("lu_", (Argument("lu", "a", "nn"), PIVOTS), FACTORED)["solve"]
+WITH_FACTORS = consumers("lu_", (Argument("lu", "a", "nn"), PIVOTS), FACTORED)
 LU_FACTOR = Operation(
     "lu_factor",
     "lu_factor",
@@ -110,7 +110,9 @@ def lu_solve(
             "lu_solve: factors must be an LUResult or a pair (lu, pivots), "
             f"not {type(factors).__name__}."
         )
-    return run(LU_SOLVE, (*factors, b), flags, check, return_info, out, stream, backend)
+    return run(
+        WITH_FACTORS["solve"], (*factors, b), flags, check, return_info, out, stream, backend
+    )
 
 
 @with_common_keywords

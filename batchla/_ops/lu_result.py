@@ -15,10 +15,10 @@ from batchla._ops.common import (
     SOLUTION,
     Array,
     B,
-    describe,
     trans_flags,
     with_common_keywords,
 )
+from batchla._ops.stored import Stored
 
 
 class SlogdetResult(NamedTuple):
@@ -60,7 +60,7 @@ _UNPACK = Operation(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LUResult:
+class LUResult(Stored):
     """The factors from `lu_factor`. It unpacks as ``lu, pivots``, as SciPy's result does.
 
     Attributes
@@ -81,9 +81,6 @@ class LUResult:
 
     def __iter__(self) -> Iterator[Array]:
         return iter((self.lu, self.pivots))
-
-    def __repr__(self) -> str:
-        return f"LUResult({describe(self.lu)})"
 
     def _arrays(self) -> tuple[Array, Array, Array]:
         return self.lu, self.pivots, self.info

@@ -15,9 +15,9 @@ from batchla._ops.common import (
     TALL_B,
     Array,
     chosen,
-    describe,
     with_common_keywords,
 )
+from batchla._ops.stored import Stored
 
 TAU, ORDER = Argument("tau", "tau", "r"), Argument("pivots", "pivots", "n")
 REDUCED_Q, COMPLETE_Q = Argument("Q", "q", "mr"), Argument("Q", "q", "mm")
@@ -33,7 +33,7 @@ def _stored(
     )
 
 
-_Q = {
+FORM_Q = {
     "reduced": _stored("q", "form_q", [], REDUCED_Q),
     "complete": _stored("q", "form_q", [], COMPLETE_Q),
 }
@@ -44,7 +44,7 @@ PIVOTED_QR_SOLVE = _stored("solve", "qr_solve", [ORDER, TALL_B], SOLUTION, fault
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class QRResult:
+class QRResult(Stored):
     """The factors from `qr_factor`, in LAPACK's packed form.
 
     Q is the product of the reflectors ``I - tau[k] * outer(v, v.conj())``, in the order of k. Each
@@ -68,9 +68,6 @@ class QRResult:
     pivots: Array | None
     info: Array
 
-    def __repr__(self) -> str:
-        return f"QRResult({describe(self.factors)})"
-
     def _run(self, operation: Operation, more: tuple[Array, ...], *rest: Any) -> Any:
         return run(operation, (self.factors, self.tau, self.info, *more), *rest)
 
@@ -86,7 +83,7 @@ class QRResult:
         backend: str | None = None,
     ) -> Any:
         """Return Q: (..., m, min(m, n)) if `mode` is "reduced", or (..., m, m) if "complete"."""
-        operation = chosen("QRResult.q", "mode", mode, _Q)
+        operation = chosen("QRResult.q", "mode", mode, FORM_Q)
         return self._run(operation, (), 0, check, return_info, out, stream, backend)
 
     @with_common_keywords

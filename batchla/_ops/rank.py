@@ -1,13 +1,14 @@
 """What depends on a matrix's numerical rank: least squares, the pseudoinverse, and the rank."""
 
 import enum
+import itertools
 import math
 import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from batchla._core.table import ABSOLUTE, HERMITIAN, SPECTRUM
+from batchla._core.table import ABSOLUTE, ATOL_ALONE, HERMITIAN, SPECTRUM
 from batchla._frontend.entry import run
 from batchla._frontend.errors import not_converged
 from batchla._frontend.flags import is_set
@@ -61,11 +62,11 @@ def _declare_lstsq(flags: int, *more: Argument) -> Operation:
     )
 
 
-_LSTSQ = _declare_lstsq(SPECTRUM, Argument("singular_values", "values", "r"))
+LSTSQ = _declare_lstsq(SPECTRUM, Argument("singular_values", "values", "r"))
 FAST_LSTSQ = _declare_lstsq(0)
 
 
-def _declare(name: str, hermitian: bool, tolerance: str | None) -> Operation:
+def _declare(name: str, hermitian: bool, tolerance: str | None, has_atol: bool) -> Operation:
     if name == "pinv":
         a, output = MATRIX, Argument("x", "x", "nn" if hermitian else "nm")
     else:
@@ -73,6 +74,8 @@ def _declare(name: str, hermitian: bool, tolerance: str | None) -> Operation:
     inputs = [SQUARE if hermitian else a]
     if tolerance:
         inputs.append(Argument(tolerance, "cutoff", ""))
+    if has_atol:
+        inputs.append(Argument("atol", "atol", ""))
     flags = HERMITIAN if hermitian else 0
     return Operation(
         name, name, inputs, [output], flags=flags, fault=not_converged("results"), fusion=ITERATIVE
@@ -80,10 +83,9 @@ def _declare(name: str, hermitian: bool, tolerance: str | None) -> Operation:
 
 
 _WITH_CUTOFF = {
-    (name, hermitian, tolerance): _declare(name, hermitian, tolerance)
+    (name, *options): _declare(name, *options)
     for name, keyword in (("pinv", "rcond"), ("matrix_rank", "tol"))
-    for hermitian in (False, True)
-    for tolerance in (None, keyword, "rtol")
+    for options in itertools.product((False, True), (None, keyword, "rtol"), (False, True))
 }
 
 
@@ -98,15 +100,31 @@ def _number(name: str, keyword: str, value: Any) -> float | None:
     return float(value)
 
 
-def _with_tolerance(
-    name: str, a: Array, hermitian: bool, keyword: str, value: Any, default: CutoffRule
-) -> tuple[Operation, tuple[Array, ...], CutoffRule | None]:
-    """Return the operation, its operands and its cutoff."""
-    number, hermitian = _number(name, keyword, value), is_set(name, "hermitian", hermitian)
-    if value is not None and number is None:
-        return _WITH_CUTOFF[name, hermitian, keyword], (a, value), None
-    cutoff = default if number is None else lambda *_: number
-    return _WITH_CUTOFF[name, hermitian, None], (a,), cutoff
+def _run_with_tolerances(
+    name: str,
+    a: Array,
+    hermitian: bool,
+    tolerance: tuple[str, Any, CutoffRule],
+    atol: Any,
+    *keywords: Any,
+) -> Any:
+    """`tolerance` is the keyword, value and default of the one that is not `atol`."""
+    keyword, value, default = tolerance
+    number, least = _number(name, keyword, value), _number(name, "atol", atol)
+    in_array, has_atols = value is not None and number is None, atol is not None and least is None
+    operation = _WITH_CUTOFF[
+        name, is_set(name, "hermitian", hermitian), keyword if in_array else None, has_atols
+    ]
+    operands = a, *[value] * in_array, *[atol] * has_atols
+    flags = (
+        ABSOLUTE
+        if keyword == "tol"
+        else ATOL_ALONE
+        if value is None and (has_atols or least)
+        else 0
+    )
+    cutoff = None if in_array else default if number is None else lambda *_: number
+    return run(operation, operands, flags, *keywords, cutoff, least or 0.0)
 
 
 @with_common_keywords
@@ -165,7 +183,7 @@ def lstsq(
     )
     if isinstance(out, tuple) and out and out[-1] is None:
         out = out[:-1]
-    operation = _LSTSQ if is_set("lstsq", "compute_s", compute_s) else FAST_LSTSQ
+    operation = LSTSQ if is_set("lstsq", "compute_s", compute_s) else FAST_LSTSQ
     return run(operation, (a, b), 0, check, return_info, out, stream, backend, cutoff)
 
 
@@ -180,6 +198,7 @@ def pinv(
     hermitian: bool = False,
     *,
     rtol: Any = _Unset.UNSET,
+    atol: Any = None,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
@@ -198,6 +217,9 @@ def pinv(
         The matrices are Hermitian. Only their lower triangles are read.
     rtol : float, (...) array or None, optional
         Another name for `rcond`, but None means the default of `lstsq` in any precision.
+    atol : float or (...) array, optional
+        Singular values up to this count as zero too. Where it is positive, as in PyTorch, the
+        default of the relative tolerance is 0.
 
     Returns
     -------
@@ -216,12 +238,13 @@ def pinv(
            [0.25, 0.25]])
     """
     if rtol is _Unset.UNSET:
-        *call, cutoff = _with_tolerance("pinv", a, hermitian, "rcond", rcond, _pinv_default)
+        tolerance = "rcond", rcond, _pinv_default
     elif rcond is None:
-        *call, cutoff = _with_tolerance("pinv", a, hermitian, "rtol", rtol, _standard_cutoff)
+        tolerance = "rtol", rtol, _standard_cutoff
     else:
         raise ValueError("pinv: give rcond or rtol, not both.")
-    return run(*call, 0, check, return_info, out, stream, backend, cutoff)
+    keywords = check, return_info, out, stream, backend
+    return _run_with_tolerances("pinv", a, hermitian, tolerance, atol, *keywords)
 
 
 @with_common_keywords
@@ -231,6 +254,7 @@ def matrix_rank(
     hermitian: bool = False,
     *,
     rtol: Any = None,
+    atol: Any = None,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
@@ -248,6 +272,8 @@ def matrix_rank(
         The matrices are Hermitian. Only their lower triangles are read.
     rtol : float or (...) array, optional
         The tolerance over the largest singular value. The default is that of `lstsq`'s rcond.
+    atol : float or (...) array, optional
+        As for `pinv`. Unlike `tol`, it may be given with `rtol`, and the larger of the two holds.
 
     Returns
     -------
@@ -264,8 +290,13 @@ def matrix_rank(
     >>> batchla.matrix_rank([numpy.eye(3), numpy.ones((3, 3))])
     array([3, 1])
     """
-    if tol is not None and rtol is not None:
-        raise ValueError("matrix_rank: give tol or rtol, not both.")
-    keyword, value, flags = ("rtol", rtol, 0) if tol is None else ("tol", tol, ABSOLUTE)
-    *call, cutoff = _with_tolerance("matrix_rank", A, hermitian, keyword, value, _standard_cutoff)
-    return run(*call, flags, check, return_info, out, stream, backend, cutoff)
+    if tol is not None and (rtol is not None or atol is not None):
+        raise ValueError(
+            f"matrix_rank: give tol or {'atol' if rtol is None else 'rtol'}, not both."
+        )
+    keyword, value = ("rtol", rtol) if tol is None else ("tol", tol)
+    tolerance, keywords = (
+        (keyword, value, _standard_cutoff),
+        (check, return_info, out, stream, backend),
+    )
+    return _run_with_tolerances("matrix_rank", A, hermitian, tolerance, atol, *keywords)

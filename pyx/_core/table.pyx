@@ -1,9 +1,9 @@
 """The routine table of include/batchla/core/routines.hpp, by name."""
 
 from batchla._core.call cimport (
-    NamedOperand, itemsize, kAbsolute, kBfloat16, kBool, kColumnPivoting, kComplete, kComplex64,
-    kComplex128, kConjugate, kConjugated, kCooperative, kFactored, kFloat16, kFloat32, kFloat64,
-    kHermitian, kInfo, kInt8, kInt16, kInt32, kInt64, kNeedsFinite, kNoPivoting, kPanel,
+    NamedOperand, itemsize, kAbsolute, kAtolAlone, kBfloat16, kBool, kColumnPivoting, kComplete,
+    kComplex64, kComplex128, kConjugate, kConjugated, kCooperative, kFactored, kFloat16, kFloat32,
+    kFloat64, kHermitian, kInfo, kInt8, kInt16, kInt32, kInt64, kNeedsFinite, kNoPivoting, kPanel,
     kRoutineCount, kSlots, kSmallest, kSpectrum, kTranspose, kUint8, kUint16, kUint32, kUint64,
     kUnitDiagonal, kUpper, kVectors, row_of,
 )
@@ -24,7 +24,7 @@ FACTORED, NO_PIVOTING, TRANSPOSE, CONJUGATE = kFactored, kNoPivoting, kTranspose
 UPPER, UNIT_DIAGONAL, COLUMN_PIVOTING = kUpper, kUnitDiagonal, kColumnPivoting
 COMPLETE, HERMITIAN, VECTORS, SPECTRUM = kComplete, kHermitian, kVectors, kSpectrum
 ABSOLUTE, SMALLEST, PANEL, COOPERATIVE = kAbsolute, kSmallest, kPanel, kCooperative
-NEEDS_FINITE = kNeedsFinite
+NEEDS_FINITE, ATOL_ALONE = kNeedsFinite, kAtolAlone
 
 ROUTINES = {row_of(number).name.decode(): number for number in range(<int>kRoutineCount)}
 

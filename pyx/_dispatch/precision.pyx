@@ -5,9 +5,9 @@ from libc.stdlib cimport getenv
 from libc.string cimport strcmp
 
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, family_of, is_qr, kA, kAbsolute, kB, kComplex64, kComplex128, kCutoff,
-    kFloat32, kFloat64, kLstsq, kLstsqFamily, kMatrixRank, kPinv, kProduct, kSvdFamily, size_of,
-    steps_of,
+    FIXED_ROUTE_SIZE, family_of, is_qr, kA, kAbsolute, kAtolAlone, kB, kComplex64, kComplex128,
+    kCutoff, kFloat32, kFloat64, kLstsq, kLstsqFamily, kMatrixRank, kPinv, kProduct, kSvdFamily,
+    size_of, steps_of,
 )
 
 from batchla._core.table import routine_named
@@ -61,7 +61,8 @@ cdef bint has_long_sums(const Call* call) noexcept nogil:
 
 
 cdef bint may_keep_tiny_values(int routine, int flags, double cutoff, bint in_array) noexcept nogil:
-    return has_cutoff(routine) and (cutoff < LEAST_CUTOFF or flags & kAbsolute or in_array)
+    cdef bint is_absolute = flags & (kAbsolute | kAtolAlone)
+    return has_cutoff(routine) and (cutoff < LEAST_CUTOFF or is_absolute or in_array)
 
 
 def keeps_tiny_values(routine, flags, cutoff, in_array):

@@ -128,16 +128,18 @@ cdef int dim_to_slice(const Call* call) noexcept nogil:
     return best
 
 
-cdef int run_in_slices(const Batch* batch, Backend backend) except -1 nogil:
+cdef int run_in_slices(const Batch* batch, Backend backend, int max_threads) except -1 nogil:
     """This takes the GIL, unless the batch is too small to cut and BLAS needs no limit."""
     cdef double wanted = nanoseconds(batch) / <int>SLICE_NANOSECONDS
     cdef Caller caller = Caller(1, False, 0)
     if wanted >= 2 or is_chosen and backend.needs_staging() and batch.call.count:
-        return share_out(batch, backend, wanted)
+        return share_out(batch, backend, wanted, max_threads)
     return run_batch(batch, &batch.call, backend, &caller)
 
 
-cdef int share_out(const Batch* batch, Backend backend, double wanted) except -1 with gil:
+cdef int share_out(
+    const Batch* batch, Backend backend, double wanted, int max_threads
+) except -1 with gil:
     cdef const Call* call = &batch.call
     cdef bint calls_blas = backend.needs_staging()
     cdef int64 unit = 1 if calls_blas or size_of(call) > FIXED_ROUTE_SIZE else <int>MAX_LANES
@@ -148,7 +150,7 @@ cdef int share_out(const Batch* batch, Backend backend, double wanted) except -1
     if dim >= 0:
         slices.length = unit * max(1, <int64>(call.extent[dim] / wanted / unit))
     count = ceil_div(call.extent[slices.dim], slices.length)
-    allowed = chosen_count or len(os.sched_getaffinity(0))
+    allowed = min(chosen_count or len(os.sched_getaffinity(0)), max_threads)
     slices.threads = 1
     if count >= allowed or size_of(call) < SMALLEST_FOR_BLAS or not calls_blas:
         slices.threads = min(allowed, count, max_concurrent(call, backend))

@@ -34,7 +34,8 @@ cdef void describe(
     if call.routine == kProduct and call.flags & kTranspose:
         x = call.operands
         x[kA], x[kX], call.flags = transposed(x[kA]), transposed(x[kX]), 0
-    call.dtype, call.cutoff, call.failure_flag = binding.dtype, options.cutoff, options.failure_flag
+    call.dtype, call.failure_flag = binding.dtype, options.failure_flag
+    call.cutoff, call.atol = options.cutoff, options.atol
     call.device, call.stream, call.allocator = options.device, options.stream, options.allocator
     call.dtype = working_dtype(call, options.backend != BY_DEFAULT)
 
@@ -49,8 +50,8 @@ cdef int execute(
     cdef Batch batch
     describe(&batch, binding, arrays, count, options)
     backend = route(&batch.call, options.backend, options.may_wait)
-    if options.device < 0 and options.may_use_threads:
-        return run_in_slices(&batch, <Backend>backend)
+    if options.device < 0 and options.max_threads:
+        return run_in_slices(&batch, <Backend>backend, options.max_threads)
     cdef Caller caller = Caller(1, False, 0)
     return run_batch(&batch, &batch.call, <Backend>backend, &caller)
 

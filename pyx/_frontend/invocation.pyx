@@ -1,11 +1,12 @@
 """The path that every public operation takes, from the user's arrays to dispatch and back."""
 
-from batchla._core.array cimport Array
-from batchla._core.call cimport kIndices, kSameDtype, kSlots
+from libc.limits cimport INT_MAX
+
+from batchla._core.call cimport kIndices, kSameDtype
 from batchla._dispatch.registry cimport backend_index
 from batchla._frontend.arrays cimport Arrays
-from batchla._frontend.binder cimport Binding, Parameter, bind_inputs, bind_output, dtype_of
-from batchla._frontend.execution cimport Options, default_options, execute, explanation
+from batchla._frontend.binder cimport Parameter, bind_inputs, bind_output, dtype_of
+from batchla._frontend.execution cimport default_options, execute, explanation
 from batchla._frontend.scratch cimport LibraryScratch, scratch_from
 from batchla._frontend.shapes cimport cutoff_for, misfit_error, shape_of
 from batchla._frontend.signature cimport Argument, Operation
@@ -13,7 +14,7 @@ from batchla._frontend.view cimport View
 
 import importlib
 
-from batchla._frontend.errors import failure
+from batchla._frontend.errors import LinAlgError, failure
 from batchla._frontend.flags import is_set
 from batchla._frontend.library import Handover
 from batchla._frontend.request import Request
@@ -31,11 +32,6 @@ class Explained(Exception):
 
 cdef class Invocation(Arrays):
     """One call of an operation."""
-
-    cdef Operation operation
-    cdef Binding binding
-    cdef Options options
-    cdef Array operands[kSlots]
 
     cdef View add(self, array, View view):
         self.operands[len(self.views)] = view.array()
@@ -60,7 +56,8 @@ cdef class Invocation(Arrays):
             self.take_input(operands[i], argument.label, argument.operand == "b")
         self.choose_stream(self.operation.name)
         if not bind_inputs(&self.binding, &self.operation.signature, self.operands):
-            raise misfit_error(self.operation, &self.binding, self.views)
+            error = misfit_error(self.operation, &self.binding, self.views)
+            raise self.library.error(*error.args) if type(error) is LinAlgError else error
 
     cdef int allocate_next(self) except -1:
         cdef int i = len(self.views)
@@ -91,12 +88,12 @@ cdef class Invocation(Arrays):
                 self.allocate_next()
         return len(given)
 
-    cdef int set_options(self, int flags, backend, cutoff, bint checking) except -1:
+    cdef int set_options(self, int flags, backend, cutoff, double atol, bint checking) except -1:
         self.options = default_options()
         self.options.flags, self.options.cutoff = flags, cutoff_for(&self.binding, cutoff)
         self.options.device, self.options.stream = self.device, <void*>self.stream
-        self.options.backend = backend_index(backend)
-        self.options.may_wait, self.options.may_use_threads = checking, True
+        self.options.backend, self.options.atol = backend_index(backend), atol
+        self.options.may_wait, self.options.max_threads = checking, INT_MAX
 
     cdef int dispatch(self) except -1:
         cdef int count = len(self.views)
@@ -122,7 +119,8 @@ cdef class Invocation(Arrays):
         return failed
 
     cdef object error(self, info):
-        return failure(self.operation, self.views[0].shape[:-2], self.views[-1].to_host(), info)
+        a_batch, codes = self.views[0].shape[:-2], self.views[-1].to_host()
+        return failure(self.library.error, self.operation, a_batch, codes, info)
 
     cdef list outputs(self, int given):
         cdef int first = self.operation.signature.inputs, i
@@ -145,7 +143,7 @@ def run(request):
     cdef tuple fields = <tuple>request + DEFAULTS[len(request)]
     cdef Operation operation
     cdef bint check, return_info
-    operation, operands, flags, checks, informs, out, stream, backend, cutoff = fields
+    operation, operands, flags, checks, informs, out, stream, backend, cutoff, atol = fields
     check = truth_of(operation, "check", checks)
     return_info = truth_of(operation, "return_info", informs)
     cdef Invocation call = Invocation.__new__(Invocation)
@@ -161,11 +159,11 @@ def run(request):
         return importlib.import_module(module).run(Request(*fields))
     cdef bint checking = check and operation.raises and not return_info
     if backend is not None and isinstance(backend, Explained):
-        call.set_options(flags, backend.backend, cutoff, checking)
+        call.set_options(flags, backend.backend, cutoff, atol, checking)
         backend.route = explanation(&call.binding, call.operands, &call.options)
         raise backend
 
-    call.set_options(flags, backend, cutoff, checking)
+    call.set_options(flags, backend, cutoff, atol, checking)
     if checking:
         call.refuse_capture(operation.name)
     cdef int given = call.take_outputs(out)

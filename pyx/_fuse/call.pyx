@@ -18,11 +18,10 @@ import contextlib
 
 from batchla._core.table import ARRAY_SLOTS, DTYPE_NAMES, DTYPES
 from batchla._frontend.library import Handover
+from batchla._ops.stored import CORE_DIMS, Stored
 from batchla._runtime.memory import copy_and_wait
 
 cdef vector[int] slots = ARRAY_SLOTS
-# The fields of batchla's stored factors that are not stacks of matrices.
-cdef dict CORE_DIMS = {"pivots": 1, "tau": 1, "info": 0}
 
 
 cdef struct Launch:
@@ -110,13 +109,15 @@ cdef class FusedCall(Arrays):
     cdef int ndim
     cdef int64 count
 
-    def __init__(self, str name, tuple labels, tuple args, dict kwargs, stream):
+    def __init__(self, str name, tuple labels, tuple args, dict kwargs, stream, tuple ranks=()):
+        """`ranks` counts the core dimensions of each of `args`, if they are not all matrices."""
         cdef int i
         self.open(stream)
         self.name, self.leaves, self.numbers, self.given = name, [], [], []
         self.parts, self.labels, self.leaf_views = [], [], []
         for i in range(len(args)):
-            self.take(args[i], labels[i] if i < len(labels) else f"{name}: argument {i + 1}", 2)
+            label = labels[i] if i < len(labels) else f"{name}: argument {i + 1}"
+            self.take(args[i], label, ranks[i] if ranks else 2)
         for keyword, x in kwargs.items():
             self.parts.append(keyword)
             self.take(x, f"{name}: {keyword}", 2)
@@ -146,8 +147,7 @@ cdef class FusedCall(Arrays):
         else:
             for name, child in children_of(x, kind):
                 self.parts.append(name)
-                is_stored = type(x).__module__ == "batchla"
-                self.take(child, label, CORE_DIMS.get(name, 2) if is_stored else 2)
+                self.take(child, label, CORE_DIMS.get(name, 2) if isinstance(x, Stored) else 2)
             self.parts.append(Ellipsis)
 
     cdef int take_array(self, array, str label, int core_dims) except -1:

@@ -7,15 +7,9 @@ from batchla._core.call cimport (
     reads_off, row_of, task_of,
 )
 from batchla._plans cimport decompositions, passes, product, recipe, spectral
-from batchla._plans.recipe cimport Planner, Recipe, add, add_report
+from batchla._plans.recipe cimport Planner
 
 cdef vector[Planner] planners  # By routine.
-
-
-cdef int plan_without_failures(Recipe* steps, const Call* call) except -1 nogil:
-    """For a routine whose kernels write no info."""
-    add(steps, call)
-    return add_report(steps, call, passes.absent())
 
 
 cdef int run_without_backend(const Call* call) except -1 nogil:
@@ -57,7 +51,6 @@ cdef dict BY_NAME = {
     b"cond": <size_t>spectral.plan_cond,
     b"sum_cond": <size_t>spectral.plan_sum_cond,
     b"product": <size_t>product.plan_product,
-    b"without_failures": <size_t>plan_without_failures,
 }
 
 planners.resize(kRoutineCount)

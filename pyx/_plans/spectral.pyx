@@ -2,10 +2,11 @@
 
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, MAX_RHS, Operand, adjoint, distinct, epsilon_of, kA, kApplyQ, kB, kCutoff,
-    kFactored, kHermitian, kInfo, kInverse, kLuInvert, kNormBits, kPrior, kQrFactor, kR, kSpectrum,
-    kSvd, kTau, kTinyValues, kTranspose, kTriangularInvert, kTriangularSolve, kTruncatedSolve,
-    kUpper, kValues, kVectors, kVh, kX, rows_of, set_routine, size_of, steps_of, transposed,
+    FIXED_ROUTE_SIZE, MAX_RHS, Operand, adjoint, distinct, epsilon_of, kA, kApplyQ, kAtol,
+    kAtolAlone, kB, kCutoff, kFactored, kHermitian, kInfo, kInverse, kLuInvert, kNormBits, kPrior,
+    kQrFactor, kR, kSpectrum, kSvd, kTau, kTinyValues, kTranspose, kTriangularInvert,
+    kTriangularSolve, kTruncatedSolve, kUpper, kValues, kVectors, kVh, kX, rows_of, set_routine,
+    size_of, steps_of, transposed,
 )
 from batchla._plans cimport passes
 from batchla._plans.decompositions cimport add_scaling, plan_svd
@@ -29,8 +30,9 @@ cdef int add_svd(Recipe* recipe, Call* call, int flags, Operand* u, Operand* vh)
     add_scaled_copy(recipe, call)
     cdef Call own = distinct(call)
     cdef Call svd = bare(&own, kSvd, call.flags & kHermitian | flags)
+    cdef bint may_keep_any = call.operands[kCutoff].data or call.flags & kAtolAlone
     if flags & kVectors and (<Backend>recipe.backend).needs_staging():
-        if call.operands[kCutoff].data or call.cutoff < epsilon_of(call.dtype):
+        if may_keep_any or call.cutoff < epsilon_of(call.dtype):
             svd.flags |= kTinyValues
     cdef Operand a = call.operands[kA]
     cdef Operand* x = svd.operands
@@ -44,7 +46,8 @@ cdef int add_svd(Recipe* recipe, Call* call, int flags, Operand* u, Operand* vh)
 
 cdef int plan_pinv(Recipe* recipe, const Call* call) except -1 nogil:
     cdef Operand u, vh, divided
-    cdef Call own = call[0] if call.operands[kCutoff].data else distinct(call)
+    cdef bint has_tolerances = call.operands[kCutoff].data or call.operands[kAtol].data
+    cdef Call own = call[0] if has_tolerances else distinct(call)
     add_svd(recipe, &own, kVectors, &u, &vh)
     divided = vh if distinct(&own).count == own.count else by_rows(recipe, &own, vh.rows, vh.cols)
     x = add(recipe, &own, passes.kDivideRows)

@@ -1,9 +1,8 @@
 """Gradients in PyTorch, against finite differences."""
 
-import functools
-
 import numpy as np
 import pytest
+from support.derivatives import CASES, gradients, leaves, lstsq, operands, through, with_options
 from support.matrices import dominant, gaussian, hermitian
 from support.places import GPU, HOST
 
@@ -11,139 +10,66 @@ import batchla
 
 pytestmark = pytest.mark.not_emulated
 torch = pytest.importorskip("torch")
-
-
-def leaves(place, *arrays):
-    device = "cuda" if place.gpu else "cpu"
-    return [torch.tensor(x, device=device, requires_grad=True) for x in arrays]
-
-
-def squares(x):
-    return (x * x.conj()).real
-
-
-def eigh_terms(a, **options):
-    """What does not depend on the vectors' phases."""
-    w, v = batchla.eigh(a, **options)
-    return w, v[..., None, :] * v.conj()[..., None, :, :]
-
-
-def svd_terms(a, **options):
-    u, s, vh = batchla.svd(a, **options)
-    r = s.shape[-1]
-    rest = u[..., r:] @ u[..., r:].mH, vh[..., r:, :].mH @ vh[..., r:, :]
-    return s, u[..., :r, None] * vh[..., None, :r, :], squares(u[..., :r]), *rest
-
-
-def complete_qr(a):
-    q, r = batchla.qr(a, mode="complete")
-    n = a.shape[-1]
-    return q[..., :n], r, q[..., n:] @ q[..., n:].mH
-
-
-def lstsq(a, b, **options):
-    x, residuals, _, s = batchla.lstsq(a, b, **options)
-    return (x, residuals) if s is None else (x, residuals, s)
-
-
-def of_low_rank(function):
-    return lambda left, right, *rest: function(left @ right, *rest)
-
-
-def with_options(function, **options):
-    return functools.partial(function, **options)
-
-
-# Shapes of the operands. A leading letter asks for a dominant or a positive definite matrix.
-A, P, B, TALL, WIDE = ("d", 2, 1, 3, 3), ("p", 2, 1, 3, 3), (2, 3, 2), (2, 4, 3), (2, 2, 3)
-CASES = {
-    "solve": (batchla.solve, A, B),
-    "solve a vector": (batchla.solve, A, (3,)),
-    "solve pos": (with_options(batchla.solve, assume_a="pos"), P, B),
-    "solve pos upper": (with_options(batchla.solve, assume_a="pos", lower=False), P, (3,)),
-    "inv": (batchla.inv, A),
-    "det": (batchla.det, A),
-    "slogdet": (batchla.slogdet, A),
-    "cholesky": (batchla.cholesky, P),
-    "cholesky upper": (with_options(batchla.cholesky, upper=True), P),
-    "cholesky_solve": (batchla.cholesky_solve, A, B),
-    "cholesky_solve upper": (with_options(batchla.cholesky_solve, upper=True), A, B),
-    **{
-        f"triangular {trans} {lower}": (
-            with_options(batchla.solve_triangular, lower=lower, trans=trans, unit_diagonal=unit),
-            A,
-            B,
-        )
-        for trans, unit in zip("NTC", (False, True, False), strict=True)
-        for lower in (False, True)
-    },
-    "qr": (batchla.qr, TALL),
-    "qr wide": (batchla.qr, WIDE),
-    "qr r": (with_options(batchla.qr, mode="r"), TALL),
-    "qr complete": (complete_qr, TALL),
-    "eigh": (eigh_terms, (2, 3, 3)),
-    "eigh upper": (with_options(eigh_terms, UPLO="U"), (3, 3)),
-    "eigvalsh": (with_options(batchla.eigvalsh, UPLO="U"), (2, 3, 3)),
-    "svd": (svd_terms, (2, 3, 3)),
-    "svd tall": (svd_terms, (4, 2)),
-    "svd wide": (svd_terms, (2, 3)),
-    "svd reduced": (with_options(svd_terms, full_matrices=False), (4, 2)),
-    "svd hermitian": (with_options(svd_terms, hermitian=True), (3, 3)),
-    "svdvals": (batchla.svdvals, WIDE),
-    "pinv": (batchla.pinv, TALL),
-    "pinv hermitian": (with_options(batchla.pinv, hermitian=True), A),
-    "pinv of low rank": (of_low_rank(with_options(batchla.pinv, rcond=1e-9)), (4, 2), (2, 3)),
-    "lstsq": (lstsq, (2, 1, 4, 3), (2, 4, 2)),
-    "lstsq wide": (with_options(lstsq, compute_s=False), WIDE, (2,)),
-    "lstsq of low rank": (
-        of_low_rank(with_options(lstsq, rcond=1e-9, compute_s=False)),
-        (4, 2),
-        (2, 3),
-        (4, 1),
-    ),
-}
-
-
-def operands(place, name, dtype):
-    def make(seed, shape):
-        if not isinstance(shape[0], str):
-            return gaussian(shape, dtype, seed)
-        return (
-            hermitian(dominant(shape[1:], dtype)) if shape[0] == "p" else dominant(shape[1:], dtype)
-        )
-
-    return leaves(place, *(make(*each) for each in enumerate(CASES[name][1:])))
+FORWARD = {"check_forward_ad": True, "check_batched_forward_grad": True}
 
 
 @pytest.mark.parametrize("name", CASES)
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 def test_first_and_second_derivatives(name, dtype):
     function, inputs = CASES[name][0], operands(HOST, name, dtype)
-    assert torch.autograd.gradcheck(function, inputs)
+    assert torch.autograd.gradcheck(function, inputs, check_batched_grad=True)
     torch.manual_seed(0)
+    assert torch.autograd.gradcheck(function, inputs, fast_mode=True, **FORWARD)
+    assert torch.autograd.gradgradcheck(
+        function, inputs, fast_mode=True, check_fwd_over_rev=True, check_batched_grad=True
+    )
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_derivatives_on_a_gpu(name, dtype):
+    """Its first derivatives are fused kernels, which the host has none of."""
+    function, inputs = CASES[name][0], operands(GPU, name, dtype)
+    torch.manual_seed(0)
+    assert torch.autograd.gradcheck(
+        function,
+        inputs,
+        fast_mode=True,
+        check_batched_grad=True,
+        check_undefined_grad=False,
+        **FORWARD,
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["solve", "cholesky_solve", "LU solve T", "QR apply_q True", "matmul", "lstsq"]
+)
+def test_the_gradient_of_each_operand_alone(name):
+    function, inputs = CASES[name][0], operands(HOST, name, "complex128")
+    for i, expected in enumerate(gradients(function, inputs)):
+        others = [x.detach() for x in inputs]
+        alone = gradients(lambda x, i=i, xs=others: function(*xs[:i], x, *xs[i + 1 :]), [inputs[i]])
+        torch.testing.assert_close(alone[0], expected)
+
+
+@pytest.mark.parametrize("pivot", [False, True])
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_qr_factors_of_columns_that_need_no_reflector(dtype, pivot):
+    a = np.array([np.eye(4, 3) * [3, 2, 1], np.triu(gaussian((4, 3)))], dtype)
+    function = through(batchla.qr_factor, "solve", pivot=pivot)
+    inputs = leaves(HOST, a, gaussian((4, 2), dtype))
+    assert torch.autograd.gradcheck(function, inputs, **FORWARD)
     assert torch.autograd.gradgradcheck(function, inputs, fast_mode=True)
 
 
-def gradients(function, inputs, **options):
-    results = function(*inputs)
-    results = [results] if torch.is_tensor(results) else results
-    return torch.autograd.grad(sum(squares(x + 1).sum() for x in results), inputs, **options)
-
-
-@pytest.mark.parametrize("name", ["cholesky", "cholesky upper", "eigh", "eigh upper"])
-@pytest.mark.parametrize(
-    ("dtype", "n"),
-    [("float32", 1), ("float32", 8), ("float64", 8), ("complex64", 3), ("complex128", 4)],
-)
-def test_fused_kernels_agree_with_the_formulas(place, name, dtype, n):
-    a = hermitian(gaussian((37, n, n), dtype)) + 10 * n * np.eye(n, dtype=dtype)
-    a[5] = np.eye(n)
-    inputs = leaves(place, a)
-    (fused,), (stepwise,) = (
-        gradients(CASES[name][0], inputs, create_graph=x) for x in (False, True)
-    )
-    error = (fused - stepwise).abs().amax((1, 2)) / stepwise.abs().amax((1, 2))
-    assert error.max() < 1000 * np.finfo(dtype).eps
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_the_determinant_of_stored_singular_factors(dtype):
+    lu = gaussian((3, 3, 3), dtype)
+    lu[0, 0, 0] = lu[1, 1, 1] = lu[1, 2, 2] = 0
+    function, inputs = CASES["LU det"][0], leaves(HOST, lu)
+    assert torch.autograd.gradcheck(function, inputs, **FORWARD)
+    assert torch.autograd.gradgradcheck(function, inputs)
 
 
 @pytest.mark.parametrize("name", ["inv", "cholesky", "qr", "eigh", "svd", "pinv"])
@@ -211,7 +137,7 @@ def test_repeated_values(place, dtype, rotated):
         u, s, vh = batchla.svd(x)
         return u @ vh, (s**3).sum()
 
-    assert torch.autograd.gradcheck(polar, a, fast_mode=place.gpu)
+    assert torch.autograd.gradcheck(polar, a, fast_mode=place.gpu, check_forward_ad=True)
     for values in batchla.eigvalsh, lambda x: batchla.eigh(x)[0]:
         assert torch.autograd.gradcheck(lambda x, f=values: (f(x) ** 3).sum(), symmetric)
 
@@ -220,7 +146,12 @@ def test_repeated_values(place, dtype, rotated):
 def test_the_determinant_of_a_singular_matrix(dtype):
     a = gaussian((4, 3, 3), dtype)
     a[0, 0], a[1], a[2] = 0, 1, np.eye(3, k=1)
-    assert torch.autograd.gradcheck(batchla.det, leaves(HOST, a))
+    (x,) = leaves(HOST, a)
+    assert torch.autograd.gradcheck(batchla.det, x, **FORWARD)
+    (gradient,) = gradients(batchla.det, [x], create_graph=True)
+    _, forward = torch.func.jvp(torch.func.grad(lambda y: batchla.det(y).real.sum()), (x,), (x,))
+    for second in forward, torch.autograd.grad(gradient.real.sum(), x)[0]:
+        assert second.isnan().all((1, 2)).tolist() == [True, True, True, False]
 
 
 def test_mixed_dtypes_and_libraries():
@@ -245,18 +176,20 @@ def test_checks_and_routes_work_as_without_gradients(place):
     assert batchla.explain("inv", a) == batchla.explain("inv", a.detach())
 
 
+def test_the_rank_of_a_tensor_that_needs_a_gradient():
+    rank = batchla.matrix_rank(*leaves(HOST, np.eye(3)))
+    assert (rank, rank.requires_grad) == (3, False)
+
+
 def test_no_gradient_is_dropped_silently():
     (a,) = leaves(HOST, np.eye(3))
-    stored = batchla.lu_factor(a.detach())
-    for call in batchla.lu_factor, batchla.cond, stored.solve, with_options(batchla.qr, mode="raw"):
-        with pytest.raises(RuntimeError, match="requires a gradient, which this call does not"):
-            call(a)
     with pytest.raises(TypeError, match="out and stream cannot"):
         batchla.inv(a, out=torch.empty(3, 3))
     with pytest.raises(TypeError, match="out requires a gradient"):
         batchla.inv(a.detach(), out=a)
-    with torch.autograd.forward_ad.dual_level(), pytest.raises(RuntimeError, match="tangent"):
-        batchla.inv(torch.autograd.forward_ad.make_dual(a.detach(), a.detach()))
+    forward_ad = torch.autograd.forward_ad
+    with forward_ad.dual_level(), pytest.raises(TypeError, match="out and stream"):
+        batchla.inv(forward_ad.make_dual(a.detach(), a.detach()), out=torch.empty_like(a))
 
 
 @pytest.mark.parametrize("name", ["solve", "inv", "qr"])

@@ -77,8 +77,8 @@ def test_a_tangent_is_never_dropped(how):
     def derivative(a):
         return torch.func.jvp(function, (a,), (a,))[1]
 
-    with pytest.raises(RuntimeError, match="has a tangent"):
-        (torch.compile(derivative, backend="aot_eager") if how == "compiled" else derivative)(A)
+    found = (torch.compile(derivative, backend="aot_eager") if how == "compiled" else derivative)(A)
+    torch.testing.assert_close(found, 2 * A.det())
 
 
 def test_a_view_of_storage_that_was_freed():

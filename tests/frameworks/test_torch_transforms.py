@@ -4,7 +4,8 @@ import importlib
 
 import pytest
 from support.matrices import dominant, gaussian, hermitian
-from support.places import HOST, run_python
+from support.operands import operands_for
+from support.places import run_python
 
 import batchla
 from batchla._frontend.signature import OPERATIONS
@@ -31,8 +32,8 @@ def everything(a, b):
         *(*batchla.eigh(a, **unchecked), batchla.eigvalsh(a, **unchecked)),
         *(*batchla.svd(a, **unchecked), batchla.svdvals(b, **unchecked)),
         *(batchla.pinv(b, **unchecked), *batchla.lstsq(a, b, **unchecked)),
-        batchla.matrix_rank(b.detach(), **unchecked),
-        batchla.lu_factor(a.detach()).solve(b.detach(), **unchecked),
+        batchla.matrix_rank(b, atol=1e-3, **unchecked),
+        batchla.lu_factor(a).solve(b, **unchecked),
     )
 
 
@@ -90,14 +91,10 @@ def test_vmap_over_one_operand_of_a_batch(place):
         torch.vmap(batchla.inv)(0 * a)
 
 
-@pytest.mark.parametrize(
-    "key", [key for key, each in OPERATIONS.items() if operator.is_differentiable(each)]
-)
+@pytest.mark.parametrize("key", OPERATIONS)
 def test_opcheck(key):
-    a, b = system(HOST)
-    given = {"b": b, "rcond": torch.full((4,), 1e-9), "rtol": torch.full((4,), 1e-9)}
-    vector = b[..., 0].detach().requires_grad_()
-    operands = [vector if x.core == "n" else given.get(x.name, a) for x in OPERATIONS[key].inputs]
+    operands = [torch.tensor(x) for x in operands_for(OPERATIONS[key], 3, "float64")]
+    operands = [x.requires_grad_(x.is_floating_point()) for x in operands]
     arguments = operands, operator.saved_key(OPERATIONS[key]), 0, None, 1e-9
     torch.library.opcheck(torch.ops.batchla.run.default, arguments)
 
@@ -105,5 +102,23 @@ def test_opcheck(key):
 def test_a_checked_call_breaks_the_graph_and_still_checks():
     invert = torch.compile(lambda a: batchla.inv(a) + 1, backend="eager")
     assert invert(torch.eye(2)).sum() == 6
+    with pytest.raises(batchla.LinAlgError):
+        invert(torch.ones(2, 2))
+
+
+def test_a_compiled_function_can_catch_its_own_failure():
+    @torch.compile(backend="aot_eager")
+    def invert(a):
+        try:
+            return batchla.inv(a)
+        except torch.linalg.LinAlgError:
+            return a
+
+    assert invert(torch.ones(2, 2)).sum() == 4
+
+
+def test_a_whole_graph_still_checks():
+    invert = torch.compile(lambda a: batchla.inv(a) - 1, fullgraph=True, backend="aot_eager")
+    assert invert(torch.eye(2)).sum() == -2
     with pytest.raises(batchla.LinAlgError):
         invert(torch.ones(2, 2))

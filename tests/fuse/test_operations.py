@@ -66,6 +66,13 @@ EXACT = {
         WIDE,
         lambda a, b: (bl.pinv(a, 1e-12, **INFO), bl.matrix_rank(a, 0.5, **INFO)),
     ),
+    "atol": (
+        TALL,
+        lambda a, b: (
+            bl.pinv(a, atol=0.5, **INFO),
+            bl.matrix_rank(a, rtol=0.3, atol=bl.cond(b, -2, check=False), **INFO),
+        ),
+    ),
     "cutoffs_in_arrays": (WIDE, lambda a, b: bl.pinv(a, rtol=bl.cond(b, -2, check=False), **INFO)),
     "cond": (
         SQUARE,

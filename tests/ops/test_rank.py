@@ -171,3 +171,41 @@ def test_many_tolerances_share_one_decomposition(name):
     a, tolerances = gaussian((100, 100)), np.geomspace(1e-3, 0.9, 300)
     expected = getattr(np.linalg, name)(np.broadcast_to(a, (300, 100, 100)), rtol=tolerances)
     assert_allclose(getattr(batchla, name)(a, rtol=tolerances), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("hermitian", [False, True])
+@pytest.mark.parametrize(
+    ("tolerances", "ranks"),
+    [
+        ({"atol": 0.5}, [2, 3]),
+        ({"atol": 1e-20}, [4, 4]),  # It turns the default relative one off.
+        ({"atol": 0.0}, [3, 3]),
+        ({"atol": 0.5, "rtol": 1e-3}, [2, 2]),
+        ({"atol": 5.0, "rtol": 1e-3}, [1, 2]),
+        ({"atol": np.array([0.5, 0])}, [2, 3]),
+        ({"atol": np.array([1e-20, 2e5])}, [4, 0]),
+        ({"atol": np.array([5, 0.0]), "rtol": 1e-6}, [1, 3]),
+        ({"atol": 0.5, "rtol": np.array([0, 0.5])}, [2, 1]),
+        ({"atol": np.array([0.5, 0]), "rtol": np.array([0.5, 1e-3])}, [1, 2]),
+    ],
+)
+def test_the_larger_of_two_tolerances_holds(place, dtype, hermitian, tolerances, ranks):
+    values = np.array([[100, 1, 0.01, 1e-17], [1e5, 1e3, 10, 1e-14]])
+    a = (values[..., None] * np.eye(4)).astype(dtype)
+    options = {key: x if np.isscalar(x) else place.put(x) for key, x in tolerances.items()}
+    assert place(batchla.matrix_rank, a, hermitian=hermitian, **options).tolist() == ranks
+    kept = np.where(np.arange(4) < np.array(ranks)[:, None], 1 / values, 0)
+    found = place(batchla.pinv, a, hermitian=hermitian, **options)
+    assert_allclose(found, kept[..., None] * np.eye(4), rtol=1e-6)
+
+
+def test_one_matrix_with_many_absolute_tolerances(place):
+    a, atol = np.diag([4.0, 2.0]), place.put(np.array([1.0, 3.0]))
+    assert_allclose(place(batchla.pinv, a, atol=atol), [np.diag([0.25, 0.5]), np.diag([0.25, 0])])
+
+
+def test_wrong_absolute_tolerances():
+    with pytest.raises(ValueError, match="give tol or atol, not both"):
+        batchla.matrix_rank(np.eye(2), 1.0, atol=1.0)
+    with pytest.raises(ValueError, match="atol must not be NaN"):
+        batchla.pinv(np.eye(2), atol=np.nan)

@@ -7,8 +7,7 @@ import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 from support import consumers
-from support.matrices import dominant, gaussian, hermitian
-from support.places import EMULATED
+from support.matrices import gaussian, hermitian
 from support.ratios import assert_eigh, assert_svd
 
 import batchla
@@ -119,19 +118,6 @@ def test_qr_factors_whose_norms_underflowed_are_replaced(repair):
     assert_array_equal(found[0], packed[0].T)
     assert_allclose(found[1], packed[1].T, rtol=1e-10)
     assert_allclose(found_tau, tau)
-
-
-@pytest.mark.parametrize("name", ["cholesky", "eigh"])
-def test_fused_gradients_agree_with_the_hosts(torch, name):
-    from batchla._frameworks.torch import fused
-
-    a = hermitian(dominant((37, 4, 4), "complex128"))
-    operation, operands = fused._CHOLESKY, (batchla.cholesky(a), gaussian(a.shape, a.dtype))
-    if name == "eigh":
-        w, v = batchla.eigh(a)
-        operation, operands = fused._EIGH, (v, operands[1], w, gaussian(w.shape))
-    found = fused._run(operation, *EMULATED.put(operands)).to_host()
-    assert_allclose(found, fused._run(operation, *operands), atol=1e-11)
 
 
 @pytest.mark.parametrize("kind", ["float64", "complex64"])

@@ -86,8 +86,6 @@ def test_each_family_compiles(dtype, arch, n, routine, flags):
     ("tier", "routine", "flags", "shape"),
     [
         (LANE, "svd", VECTORS, (4, 3, 3)),
-        (LANE, "cholesky_gradient", 0, (5, 5, 5)),
-        (LANE, "eigh_gradient", 0, (5, 5, 5)),
         (TEAM, "product", 0, (3, 1000, 3)),
         (TEAM, "lu_factor", PANEL, (200, 7, 0)),
         (TEAM, "qr_factor", PANEL, (200, 7, 0)),
@@ -125,7 +123,7 @@ def test_a_matrix_too_large_for_shared_memory_gets_no_kernel():
 def test_an_edit_changes_only_its_own_family(tmp_path, monkeypatch):
     shutil.copytree(compiler.INCLUDE, tmp_path, dirs_exist_ok=True)
     monkeypatch.setattr(compiler, "INCLUDE", tmp_path)
-    entries = "lu", "cholesky", "triangular", "qr", "eigh", "svd", "lstsq", "gradients", "passes"
+    entries = "lu", "cholesky", "triangular", "qr", "eigh", "svd", "lstsq", "passes"
     entries += "product", "fused"
     digest_of = compiler.digest_of.__wrapped__
     before = {entry: digest_of(entry) for entry in entries}

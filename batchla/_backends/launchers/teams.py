@@ -213,9 +213,6 @@ SVD_TEAMS = {
     ),
 }
 
-# The fused gradients have only lanes.
-GRADIENT_TEAMS = {dtype: ((16, 1, 1, 0, 0),) for dtype in LU_TEAMS}
-
 TEAMS: dict[str, Mapping[str, Sequence[tuple[int, ...]]]] = {
     "lu": LU_TEAMS,
     "triangle": TRIANGLE_TEAMS,

@@ -1,4 +1,4 @@
-"""PyTorch's tensors, and the operator behind autograd, `torch.vmap` and `torch.compile`."""
+"""PyTorch's tensors, the operator behind its transforms, and the switch for its own functions."""
 
 import sys
 from typing import Any
@@ -8,7 +8,7 @@ def tracer() -> Any:
     torch: Any = sys.modules.get("torch")
     # Another thread may be part of the way through importing it.
     if hasattr(torch, "compiler") and torch.compiler.is_dynamo_compiling():
-        from batchla._frameworks.torch import operator
+        from batchla._frameworks.torch import calls
 
-        return operator
+        return calls
     return None

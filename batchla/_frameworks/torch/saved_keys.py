@@ -4,8 +4,17 @@ An operation's own key names its routine and flags. Release 0.1.0 told the famil
 instead, and its operations keep that spelling.
 """
 
+import functools
+from typing import Any
+
+import torch
+
 from batchla._core.table import HERMITIAN, NEEDS_FINITE
+from batchla._derivatives.rules import Site, reverse
+from batchla._frameworks.torch.autograd import algebra_for
 from batchla._frontend.signature import Operation
+from batchla._ops.cholesky import CHOLESKY
+from batchla._ops.eigh import EIGH
 from batchla._ops.product import MATMUL
 
 _POSITIVE, _HOUSEHOLDER, _SINGULAR = 16, 256, 4096
@@ -32,11 +41,30 @@ _SPELLINGS = {
         name: (name, _SINGULAR | NEEDS_FINITE)
         for name in ("svd", "pinv", "lstsq", "cond", "frobenius_cond", "nuclear_cond", "sum_cond")
     },
-    **{name: (name, _SINGULAR) for name in ("cholesky_gradient", "eigh_gradient")},
 }
 
 # Keys that are no longer written, with the operations that serve them.
 RETIRED = {"product product 4096 a:mn b:nk x:mk": MATMUL}
+
+
+def _gradient(operation: Operation, *operands: Any) -> Any:
+    """The operands are the last result and its gradient, and then any other with its own."""
+    outputs, gradients, last = operands[-2::-2], operands[::-2], operands[0]
+    site = Site(operation, 0, 0, last.dtype)
+    # Below a dispatch mode, PyTorch would ignore a lazy conjugate.
+    with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.Conjugate, False):
+        return reverse(site, algebra_for(last), [last], outputs, gradients, [True])[
+            0
+        ].resolve_conj()
+
+
+# A traced backward pass may hold these keys, which are served by functions of their operands.
+RETIRED_GRADIENTS = {
+    f"{name}_gradient {name}_gradient 12288 a:nn gradient:nn {more}x:nn": functools.partial(
+        _gradient, operation
+    )
+    for name, operation, more in [("cholesky", CHOLESKY, ""), ("eigh", EIGH, "w:n of_w:n ")]
+}
 
 
 def saved_key(operation: Operation) -> str:

@@ -53,6 +53,7 @@ struct Call {
   int64 extent[kBatchDims], count;
   Operand operands[kSlots];
   double cutoff;      // For singular values that count as zero, unless kCutoff is given.
+  double atol;        // So do those up to this, unless kAtol is given.
   int* failure_flag;  // If given, set when a matrix fails in a way that `check=True` raises for.
   int device;         // Negative for the host.
   void* stream;

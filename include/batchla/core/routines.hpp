@@ -16,8 +16,7 @@ enum Family {
   kEighFamily,
   kSvdFamily,
   kLstsqFamily,
-  kProductFamily,
-  kGradientFamily
+  kProductFamily
 };
 
 // What a routine does with a factorization, for the code that serves every such family.
@@ -59,8 +58,6 @@ enum Routine {
   kLstsq,
   kTruncatedSolve,
   kProduct,
-  kCholeskyGradient,
-  kEighGradient,
   kRoutineCount
 };
 
@@ -87,7 +84,8 @@ enum Flag {
   kNeedsFinite = 1 << 19,  // `check=True` raises for a matrix that is not finite.
   kTauDiagonal = 1 << 20,  // In kSubstitute, the reciprocals of kTau stand for the diagonal.
   kTinyValues = 1 << 21,   // Singular values below the roundoff matter.
-  kTiled = 1 << 22         // Only in a kernel's `Spec`: its extents are those of one tile of many.
+  kTiled = 1 << 22,        // Only in a kernel's `Spec`: its extents are those of one tile of many.
+  kAtolAlone = 1 << 23     // Where the absolute tolerance is positive, there is no relative cutoff.
 };
 
 // The places of a call's operands. Operands that no routine has together may share one.
@@ -109,7 +107,7 @@ enum Slot {
 
   kInverse = kC,
   kCutoff = kD,
-  kValuesGradient = kD,
+  kAtol = kC,
   kLogarithm = kY,
   kL = kY,
   kR = kY,
@@ -178,8 +176,8 @@ struct RoutineRow {
 };
 
 // Each is also the name of the family's file in kernels/.
-inline constexpr const char* kFamilyNames[] = {"lu",  "cholesky", "triangular", "qr",       "eigh",
-                                               "svd", "lstsq",    "product",    "gradients"};
+inline constexpr const char* kFamilyNames[] = {"lu",   "cholesky", "triangular", "qr",
+                                               "eigh", "svd",      "lstsq",      "product"};
 
 namespace table {
 
@@ -189,7 +187,7 @@ constexpr NamedOperand values{"values", kValues, kRealDtype}, cutoff{"cutoff", k
 constexpr NamedOperand logarithm{"logarithm", kLogarithm, kRealDtype}, r{"r", kR};
 constexpr NamedOperand residuals{"residuals", kResiduals, kRealDtype},
     rank{"rank", kRank, kCount32};
-constexpr NamedOperand condition{"condition", kX, kRealDtype};
+constexpr NamedOperand condition{"condition", kX, kRealDtype}, atol{"atol", kAtol, kRealDtype};
 
 // clang-format off
 inline constexpr RoutineRow rows[] = {
@@ -256,9 +254,9 @@ inline constexpr RoutineRow rows[] = {
   {kOrthogonalize, "orthogonalize", "has no Jacobi iteration", kSvdFamily, kNoTask, kNeedsFinite,
    {a}, {values, x}},
   {kPinv, "pinv", "has no pseudoinverse", kSvdFamily, kNoTask, kNeedsFinite,
-   {a, cutoff}, {x}, "pinv"},
+   {a, cutoff, atol}, {x}, "pinv"},
   {kMatrixRank, "matrix_rank", "has no rank", kSvdFamily, kNoTask, kNeedsFinite,
-   {a, cutoff}, {{"rank", kRank, kCount64}}, "rank"},
+   {a, cutoff, atol}, {{"rank", kRank, kCount64}}, "rank"},
   // The condition number in the 2-norm, Frobenius's and the nuclear norm.
   {kCond, "cond", "has no condition number", kSvdFamily, kNoTask, kNeedsFinite,
    {a}, {condition}, "cond", kNotEmpty},
@@ -281,12 +279,6 @@ inline constexpr RoutineRow rows[] = {
   // X = A B. With kTranspose, a and x are columns that stand for rows.
   {kProduct, "product", "has no product", kProductFamily, kNoTask, 0,
    {{"a", kA, kSameDtype, true}, {"b", kB, kSameDtype, true}}, {x}, "product"},
-
-  // The gradient of a matrix's lower triangle, from a result in a and that result's gradient in b.
-  {kCholeskyGradient, "cholesky_gradient", "has no fused gradient", kGradientFamily, kNoTask,
-   kVectors, {a, b}, {x}, "without_failures"},
-  {kEighGradient, "eigh_gradient", "has no fused gradient", kGradientFamily, kNoTask, kVectors,
-   {a, b, values, {"values_gradient", kValuesGradient, kRealDtype}}, {x}, "without_failures"},
 };
 // clang-format on
 

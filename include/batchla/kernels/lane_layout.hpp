@@ -13,7 +13,7 @@ struct LaneLayout : Layout {
     const int item = itemsize(s.dtype);
     matrix = take(s.tile_bytes(s.rows, s.cols, item));
     if (s.flags & kComplete) result = take(s.tile_bytes(s.rows, s.width, item));
-    if ((s.routine == kSvd && s.width) || s.family == kGradientFamily) {
+    if (s.routine == kSvd && s.width) {
       second = take(s.tile_bytes(s.cols, s.cols, item));
     }
   }

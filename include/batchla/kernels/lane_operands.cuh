@@ -44,15 +44,13 @@ struct LaneOperands : Position<S> {
   }
 };
 
-// Calls `algorithm(operands)` between the copies in and out. The tile `second` is kB's, if
-// `ReadsB`, or else kVh's.
-template <class T, Spec S, bool ReadsB = false, class Algorithm>
+// Calls `algorithm(operands)` between the copies in and out. The tile `second` is kVh's.
+template <class T, Spec S, class Algorithm>
 BATCHLA_INLINE void run_lanes(const Call& call, Algorithm algorithm) {
   const Group<S> group = own_group<S, LaneLayout>();
   if (group.live(call) == 0) return;
   const LaneOperands<T, S> operands(group, call);
   operands.a.fetch(call, kA);
-  if constexpr (ReadsB) operands.second.fetch(call, kB);
   group.finish_copies();
   algorithm(operands);
   if constexpr (S.flags & kVectors) {

@@ -4,7 +4,6 @@
 
 #include "batchla/algorithms/cholesky/lane.hpp"
 #include "batchla/algorithms/eigh/lane.hpp"
-#include "batchla/algorithms/gradients/lane.hpp"
 #include "batchla/algorithms/lstsq/lane.hpp"
 #include "batchla/algorithms/lu/lane.hpp"
 #include "batchla/algorithms/qr/lane.hpp"
@@ -77,14 +76,6 @@ void run_lstsq(const Call& call) {
 }
 
 template <class T>
-void run_gradients(const Call& call) {
-  using Operands = LaneOperands<RealOf<T>>;
-  each_vector<T>(call, [&, n = Any{call.operands[kA].cols}](int64 i) {
-    lane::Gradients<Packed<T>, Operands, Any>({call, i}, n).run(call.routine, call.cutoff);
-  });
-}
-
-template <class T>
 void run_product(const Call& call) {
   constexpr int kLargestInLanes = 8, kMaxTermsInLanes = 64;
   using Small = lane::AtMost<kLargestInLanes>;
@@ -132,8 +123,6 @@ Kernel kernel_for(int routine) {
     case kSvd: return run_svd<T>;
     case kTruncatedSolve: return run_lstsq<T>;
     case kProduct: return run_product<T>;
-    case kCholeskyGradient:
-    case kEighGradient: return run_gradients<T>;
     default: return nullptr;
   }
 }

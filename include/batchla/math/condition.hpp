@@ -1,9 +1,18 @@
-// Condition numbers, from singular values or from the norms of a matrix and its inverse.
+// The threshold of a numerical rank, and condition numbers from singular values or from the norms
+// of a matrix and its inverse.
 #pragma once
 
 #include "batchla/math/scalar.hpp"
 
 namespace batchla {
+
+// Singular values up to this count as zero. Like `largest`, they are of the matrix times `scale`.
+template <class Real>
+BATCHLA_INLINE Real rank_threshold(int flags, Real cutoff, Real atol, Real largest, Real scale) {
+  const Real by_cutoff = cutoff * (flags & kAbsolute ? scale : largest);
+  if (!(atol > 0)) return by_cutoff;
+  return flags & kAtolAlone ? atol * scale : maximum(by_cutoff, atol * scale);
+}
 
 // As in NumPy, 0 / 0 and the like give infinity.
 template <class Real>

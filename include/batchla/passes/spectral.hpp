@@ -107,8 +107,9 @@ struct SpectralPasses {
 
   BATCHLA_INLINE Real threshold() const {
     const Real cutoff = p.call.has(kCutoff) ? p.reals(kCutoff)() : Real(p.call.cutoff);
-    if (p.call.flags & kAbsolute) return cutoff * binade(p.size()).scale;
-    return p.value_count() == 0 ? cutoff : cutoff * p.reals(kValues)();
+    const Real atol = p.call.has(kAtol) ? p.reals(kAtol)() : Real(p.call.atol);
+    const Real largest = p.value_count() == 0 ? 0 : p.reals(kValues)();
+    return rank_threshold(p.call.flags, cutoff, atol, largest, binade(p.size()).scale);
   }
 
   BATCHLA_INLINE int rank() const {

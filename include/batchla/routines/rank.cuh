@@ -1,6 +1,6 @@
 // The routines that are made from singular values, in one thread's registers. See matrix.cuh.
 //
-// Those with a cutoff take it last, as a number, unless it is an operand.
+// Those with tolerances take them last, as numbers, which serve where the operands are absent.
 #pragma once
 
 #include "batchla/algorithms/lstsq/lane.hpp"
@@ -42,13 +42,14 @@ struct ScaledSvd : Scaled<Flags, A> {
   Matrix<T, kSteps, A::kCols> vh;
   int info, rank = 0;
 
-  BATCHLA_INLINE explicit ScaledSvd(const A& matrix, Real cutoff = 0) : Scaled<Flags, A>(matrix) {
+  BATCHLA_INLINE explicit ScaledSvd(const A& matrix, Real cutoff = 0, Real atol = 0)
+      : Scaled<Flags, A>(matrix) {
     if constexpr (Flags & kVectors) {
       info = svd<Flags&(kHermitian | kVectors)>(this->a, u, s, vh);
     } else {
       info = svd<Flags & kHermitian>(this->a, Absent(), s, Absent());
     }
-    const Real least = cutoff * (Flags & kAbsolute ? this->size.scale : s(0));
+    const Real least = rank_threshold(Flags, cutoff, atol, s(0), this->size.scale);
     repeat<kSteps>([&](int k) { rank += s(k) > least; });
   }
 
@@ -62,23 +63,25 @@ struct ScaledSvd : Scaled<Flags, A> {
   }
 };
 
-BATCHLA_INLINE double cutoff_in(Absent, double number) { return number; }
+BATCHLA_INLINE double tolerance(Absent, double number) { return number; }
 
 template <class Real>
-BATCHLA_INLINE Real cutoff_in(const Matrix<Real, 1>& operand, double) {
+BATCHLA_INLINE Real tolerance(const Matrix<Real, 1>& operand, double) {
   return operand(0);
 }
 
-template <int Flags, class A, class Cutoff, class X>
-BATCHLA_INLINE int pinv(const A& a, const Cutoff& cutoff, X& x, double number = 0) {
-  const ScaledSvd<Flags | kVectors, A> svd(a, cutoff_in(cutoff, number));
+template <int Flags, class A, class Cutoff, class Atol, class X>
+BATCHLA_INLINE int pinv(const A& a, const Cutoff& cutoffs, const Atol& atols, X& x,
+                        double cutoff = 0, double atol = 0) {
+  const ScaledSvd<Flags | kVectors, A> svd(a, tolerance(cutoffs, cutoff), tolerance(atols, atol));
   product<0>(adjoint_of(svd.divided(svd.vh)), adjoint_of(svd.u), x);
   return svd.info;
 }
 
-template <int Flags, class A, class Cutoff, class Rank>
-BATCHLA_INLINE int matrix_rank(const A& a, const Cutoff& cutoff, Rank& rank, double number = 0) {
-  const ScaledSvd<Flags, A> svd(a, cutoff_in(cutoff, number));
+template <int Flags, class A, class Cutoff, class Atol, class Rank>
+BATCHLA_INLINE int matrix_rank(const A& a, const Cutoff& cutoffs, const Atol& atols, Rank& rank,
+                               double cutoff = 0, double atol = 0) {
+  const ScaledSvd<Flags, A> svd(a, tolerance(cutoffs, cutoff), tolerance(atols, atol));
   rank(0) = svd.info ? -1 : svd.rank;
   return svd.info;
 }

@@ -1,4 +1,4 @@
-"""Launches eigh, the SVD, least squares and the fused gradients in the lane and team tiers."""
+"""Launches eigh, the SVD and least squares in the lane and team tiers."""
 
 from batchla._backends.launchers.on_chip cimport (
     FEW_COLUMNS, THREAD_BYTES, OnChip, Team, spec_of, width_for,
@@ -9,7 +9,7 @@ from batchla._core.call cimport (
 )
 from batchla._runtime.launch cimport Spec, kLaneTier
 
-from batchla._backends.launchers.teams import EIGH_TEAMS, GRADIENT_TEAMS, SVD_TEAMS
+from batchla._backends.launchers.teams import EIGH_TEAMS, SVD_TEAMS
 
 
 cdef extern from "batchla/algorithms/eigh/layout.hpp" nogil:
@@ -76,5 +76,4 @@ LAUNCHERS = (
     Eigh(["eigh"], EIGH_TEAMS),
     Svd(["svd"], SVD_TEAMS),
     Jacobi(["orthogonalize", "truncated_solve"], SVD_TEAMS),
-    OnChip(["cholesky_gradient", "eigh_gradient"], GRADIENT_TEAMS),
 )

@@ -8,9 +8,11 @@ import torch
 from torch.autograd import forward_ad
 
 from batchla._core.table import DTYPE_NAMES
+from batchla._frameworks.torch import trees
+from batchla._frameworks.torch.errors import LinAlgError
 from batchla._frontend.library import Handover, Library
 
-OPERATOR = "batchla._frameworks.torch.operator"
+CALLS = "batchla._frameworks.torch.calls"
 cdef dict DTYPES = {code: getattr(torch, name) for code, name in DTYPE_NAMES.items()}
 cdef dict CODES = {dtype: code for code, dtype in DTYPES.items()}
 cdef dict devices = {-1: torch.device("cpu")}
@@ -34,9 +36,10 @@ cdef int require_dense(array, str label) except -1:
         )
 
 
-cpdef int refuse_tangent(array, str label) except -1:
-    if forward_ad._current_level >= 0 and forward_ad.unpack_dual(array).tangent is not None:
-        raise RuntimeError(f"{label} has a tangent, but batchla has no forward-mode gradients.")
+cpdef bint needs_derivative(array) except -1:
+    if array.requires_grad and is_grad_enabled():
+        return True
+    return forward_ad._current_level >= 0 and forward_ad.unpack_dual(array).tangent is not None
 
 
 cdef View view_by_attributes(array, str label, stream):
@@ -44,12 +47,12 @@ cdef View view_by_attributes(array, str label, stream):
         ptr, device = array.data_ptr(), array.get_device()
     except RuntimeError:  # It only stands for another tensor, or is not dense.
         require_dense(array, label)
-        raise Handover(OPERATOR) from None
+        raise Handover(CALLS) from None
     if ptr < LARGEST_OFFSET or (device >= 0 and not array.is_cuda):
         require_dense(array, label)
         if ptr == array.storage_offset() * array.itemsize and array.numel():
             if type(array).__torch_dispatch__ is not Tensor.__torch_dispatch__:
-                raise Handover(OPERATOR)
+                raise Handover(CALLS)
             raise TypeError(f"{label} is a tensor that has no memory of its own.")
     if stream is None:
         # torch.cuda.current_stream() would take a third of a whole call's time.
@@ -69,26 +72,39 @@ cdef View view_of(array, dtype, str label, stream):
     return view
 
 
+cdef View view_of_values(array, str label, stream):
+    """With no regard for derivatives."""
+    cdef View view = view_of(array, CODES.get(array.dtype), label, stream)
+    view.negated = array.is_neg()
+    view.conjugated = view.dtype in (kComplex64, kComplex128) and array.is_conj()
+    return view
+
+
+cdef tuple allocated(tuple shape, tuple strides, dtype, device):
+    """Return a new tensor and its view."""
+    if device not in devices:
+        devices[device] = torch.device("cuda", device)
+    array = empty_strided(shape, strides, dtype=DTYPES[dtype], device=devices[device])
+    return array, view_of(array, dtype, "A result", None)
+
+
 class PyTorch(Library):
     caches_gpu_memory = True
+    error = LinAlgError
 
     def observer(self):
         """A tracer, a transform or a dispatch mode must see each operation on a tensor."""
         if is_tracing() or is_transforming() or is_key_included(PRE_DISPATCH):
-            return OPERATOR
+            return CALLS
         if count_modes() and not torch._C._dispatch_tls_is_dispatch_key_excluded(PYTHON):
-            return OPERATOR
+            return CALLS
         return None
 
     def view(self, array, str label, stream):
-        refuse_tangent(array, label)
-        if array.requires_grad and is_grad_enabled():
+        if needs_derivative(array):
             require_dense(array, label)
-            raise Handover(OPERATOR)
-        cdef View view = view_of(array, CODES.get(array.dtype), label, stream)
-        view.negated = array.is_neg()
-        view.conjugated = view.dtype in (kComplex64, kComplex128) and array.is_conj()
-        return view
+            raise Handover(CALLS)
+        return view_of_values(array, label, stream)
 
     def view_to_write(self, array, str label, stream):
         try:
@@ -109,11 +125,8 @@ class PyTorch(Library):
             # The allocator ties a block to the stream that is current.
             with self.on_stream(device, stream):
                 return self.empty(shape, dtype, device, None)
-        if device not in devices:
-            devices[device] = torch.device("cuda", device)
-        strides = contiguous_strides(shape)
-        array = empty_strided(shape, strides, dtype=DTYPES[dtype], device=devices[device])
-        return array, view_of(array, dtype, "A result", None)
+        return allocated(shape, contiguous_strides(shape), dtype, device)
 
 
 library = PyTorch()
+trees.register()

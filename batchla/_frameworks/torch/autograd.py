@@ -1,0 +1,124 @@
+"""Gives the derivative rules to PyTorch's autograd, in both modes and under any transforms."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import array_api_compat.torch as xp
+import torch
+from torch._C._functorch import is_legacy_batchedtensor, unwrap_if_dead
+from torch.autograd import forward_ad
+
+from batchla._derivatives import rules
+from batchla._derivatives.algebra import Algebra
+from batchla._derivatives.fused import one_kernel
+from batchla._derivatives.rules import Site
+
+Tensors = Sequence[Any]  # None stands for zero.
+_is_transforming = torch._C._are_functorch_transforms_active
+
+
+def algebra_for(x: Any) -> Algebra:
+    return Algebra(xp, x.device, torch.detach)
+
+
+def _parts(site: Site, saved: Tensors) -> tuple[Tensors, Tensors]:
+    """Return the inputs and the outputs."""
+    return saved[: len(site.operation.inputs)], saved[len(site.operation.inputs) : -1]
+
+
+def _tangents(site: Site, saved: Tensors, tangents: Tensors) -> list[Any]:
+    (inputs, outputs), info = _parts(site, saved), saved[-1]
+    found = one_kernel(site, (*saved[:-1], *tangents)) if info.is_cuda else None
+    found = found or rules.forward(site, algebra_for(info), inputs, outputs, tangents)
+    return [
+        (torch.zeros_like(x) if tangent is None else tangent.expand_as(x))
+        if x.is_floating_point() or x.is_complex()
+        else None
+        for x, tangent in zip(outputs, found, strict=True)
+    ]
+
+
+def _gradients(site: Site, saved: Tensors, needed: tuple[bool, ...], grads: Tensors) -> list[Any]:
+    (inputs, outputs), info = _parts(site, saved), saved[-1]
+    is_differentiated = (
+        torch.is_grad_enabled() or forward_ad._current_level >= 0 or _is_transforming()
+    )
+    found = None
+    if info.is_cuda and not is_differentiated:
+        found = one_kernel(site, (*saved[:-1], *grads), needed)
+    if found is None:
+        succeeded = info == 0 if is_differentiated else None
+        arrays = inputs, outputs, grads
+        found = rules.reverse(site, algebra_for(info), *arrays, needed, info.shape, succeeded)
+    for i, (x, grad) in enumerate(zip(inputs, found, strict=True)):
+        if grad is not None:
+            own = grad.real if grad.dtype != x.dtype and not x.is_complex() else grad
+            found[i] = own if own.shape == x.shape else own.sum_to_size(x.shape)
+        elif needed[i] and site.operation.inputs[i].is_promoted:
+            found[i] = torch.zeros_like(x)
+    return found
+
+
+def _vectorized(function: Callable[[Tensors], list[Any]], tensors: Tensors) -> list[Any]:
+    """`jacobian(vectorize=True)` has an older kind of batched tensor, which `vmap` replaces."""
+    given, levels = {i: x for i, x in enumerate(tensors) if x is not None}, 0
+    while any(map(is_legacy_batchedtensor, given.values())):
+        levels += 1
+        given = {i: torch._remove_batch_dim(x, levels, 1, 0) for i, x in given.items()}
+    if not levels:
+        return function(tensors)
+    sizes = torch.broadcast_shapes(*(x.shape[:levels] for x in given.values()))
+    results: list[Any] = []
+
+    def mapped(each: dict[int, Any]) -> dict[int, Any]:
+        results[:] = function([each.get(i) for i in range(len(tensors))])
+        return {i: x for i, x in enumerate(results) if x is not None}
+
+    nested = functools.reduce(lambda inner, _: torch.vmap(inner), range(levels), mapped)
+    found = nested({i: x.expand(*sizes, *x.shape[levels:]) for i, x in given.items()})
+    for level in range(1, levels + 1):
+        found = {i: torch._add_batch_dim(x, levels - level, level) for i, x in found.items()}
+    return [found.get(i) for i in range(len(results))]
+
+
+def _unless_zero(tensors: Tensors) -> list[Any]:
+    """PyTorch's own formulas sometimes give a zero that has no memory."""
+    return [None if x is None or x._is_zerotensor() else x for x in tensors]
+
+
+class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(ctx: Any, site: Site, compute: Callable[..., Tensors], *operands: Any) -> Any:
+        ctx.site, outputs = site, compute(operands)
+        ctx.save_for_backward(*operands, *outputs)
+        ctx.save_for_forward(*operands, *outputs)
+        ctx.set_materialize_grads(False)
+        return tuple(outputs)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> tuple[Any, ...]:
+        given, needed = _unless_zero(grads[:-1]), ctx.needs_input_grad[2:]
+        if all(x is None for x in given):
+            return (None,) * (2 + len(needed))
+        saved = [*map(unwrap_if_dead, ctx.saved_tensors)]
+        return (
+            None,
+            None,
+            *_vectorized(functools.partial(_gradients, ctx.site, saved, needed), given),
+        )
+
+    @staticmethod
+    def jvp(ctx: Any, _site: None, _compute: None, *tangents: Any) -> tuple[Any, ...]:
+        # PyTorch turns forward mode off here, so an outer transform would see no second derivative.
+        with forward_ad._set_fwd_grad_enabled(True):
+            saved = [torch._unpack_dual(x, 0).primal for x in ctx.saved_tensors]
+            found = _vectorized(
+                functools.partial(_tangents, ctx.site, saved), _unless_zero(tangents)
+            )
+        return *found, None
+
+
+# Takes a `Site`, a function of the operands that returns the outputs and info, and the operands.
+# Unlike `Function.apply`, it records only the innermost transform, as PyTorch's own operators do.
+recorded = super(torch.autograd.Function, _Differentiable).apply

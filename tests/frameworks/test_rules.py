@@ -1,0 +1,91 @@
+"""The derivative rules with no framework: on NumPy's arrays, and as fused kernels."""
+
+import numpy as np
+import pytest
+from support.matrices import gaussian
+from support.operands import operands_for
+from support.places import EMULATED
+
+import batchla
+from batchla._derivatives import rules
+from batchla._derivatives.algebra import Algebra
+from batchla._derivatives.fused import one_kernel
+from batchla._frontend.entry import run
+from batchla._frontend.signature import OPERATIONS
+
+NUMPY = Algebra(np, "cpu", lambda x: x)
+KEYS = [key for key, operation in OPERATIONS.items() if rules.rule_of(operation)]
+# One for each file of rules, since each is a kernel to compile.
+EMULATED_NAMES = "det", "cholesky", "QRResult.apply_q", "eigh", "lstsq"
+
+
+def directions(arrays, are_varied, seed):
+    return [
+        gaussian(x.shape, x.dtype, seed + i) if is_varied else None
+        for i, (x, is_varied) in enumerate(zip(arrays, are_varied, strict=True))
+    ]
+
+
+def call_of(key, dtype, n=3):
+    """Return a site, its inputs and outputs, and random tangents and gradients."""
+    operation = OPERATIONS[key]
+    inputs = operands_for(operation, n, dtype, 37)
+    result = run(operation, (*inputs,), 0, False, False, None, None, None, lambda *_: 1e-5)
+    outputs = [*operation.arrays_of(result)]
+    tangents = directions(inputs, [x.is_promoted for x in operation.inputs], 10)
+    gradients = directions(outputs, [x.dtype.kind != "i" for x in outputs], 20)
+    return rules.Site(operation, 0, 1e-5, np.dtype(dtype)), inputs, outputs, tangents, gradients
+
+
+def inner(first, second):
+    pairs = zip(first, second, strict=True)
+    return sum((x.conj() * y).real.sum() for x, y in pairs if x is not None and y is not None)
+
+
+@pytest.mark.parametrize("key", KEYS)
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_reverse_mode_is_the_adjoint_of_forward_mode(key, dtype):
+    site, inputs, outputs, tangents, gradients = call_of(key, dtype)
+    pushed = rules.forward(site, NUMPY, inputs, outputs, tangents)
+    pulled = rules.reverse(site, NUMPY, inputs, outputs, gradients, [True] * len(inputs))
+    assert inner(pushed, gradients) == pytest.approx(inner(tangents, pulled), rel=1e-9)
+    assert inner(pushed, gradients) != 0
+
+
+def test_only_what_is_asked_for_is_computed():
+    site, inputs, _, _, gradients = call_of("solve lu_solve 0 a:nn b:nk x:nk", "float64")
+    # The solution is needed only for the matrix's gradient.
+    of_a, of_b = rules.reverse(site, NUMPY, inputs, [None], gradients, [False, True])
+    assert of_a is None
+    np.testing.assert_allclose(inputs[0].mT @ of_b, gradients[0])
+
+
+def on_gpu(*arrays):
+    return tuple(None if x is None else batchla.to_device(x) for x in arrays)
+
+
+def fused_cases():
+    emulated = {OPERATIONS[key].name: key for key in KEYS}
+    for name in EMULATED_NAMES:
+        yield pytest.param(emulated[name], "float64", 2, marks=EMULATED.param().marks)
+    for key in KEYS:
+        for dtype, n in ("float32", 3), ("complex128", 2):
+            yield pytest.param(key, dtype, n, marks=pytest.mark.gpu)
+
+
+@pytest.mark.parametrize(("key", "dtype", "n"), [*fused_cases()])
+def test_a_rule_is_one_kernel(key, dtype, n):
+    site, inputs, outputs, tangents, gradients = call_of(key, dtype, n)
+    for x in gradients:
+        if x is not None:
+            x[5] = 0
+    needed = tuple(x is not None for x in tangents)
+    expected = rules.forward(site, NUMPY, inputs, outputs, tangents)
+    expected += rules.reverse(site, NUMPY, inputs, outputs, gradients, needed)
+    found = one_kernel(site, on_gpu(*inputs, *outputs, *tangents))
+    found += one_kernel(site, on_gpu(*inputs, *outputs, *gradients), needed)
+    assert [x is None for x in found] == [x is None for x in expected]
+    for x, plain in zip(found, expected, strict=True):
+        if x is not None:
+            sizes = abs(plain).max(tuple(range(1, plain.ndim)), keepdims=True) + abs(plain).mean()
+            assert (abs(x.to_host() - plain) <= 3000 * np.finfo(dtype).eps * sizes).all()

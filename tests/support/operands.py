@@ -1,0 +1,27 @@
+"""Operands that suit any declared operation, whether or not a public function shows them."""
+
+import numpy as np
+
+import batchla
+from batchla._core.table import FACTORED, HERMITIAN
+
+from .matrices import dominant, gaussian, hermitian
+
+
+def operands_for(operation, n, dtype, count=4):
+    """Its matrices are n x n, and it has two right-hand sides."""
+    a = dominant((count, n, n), dtype) + gaussian((count, n, n), dtype, 3) / 2
+    a = hermitian(a) if operation.flags & HERMITIAN else a
+    given = {
+        "a": a,
+        "b": gaussian((count, n, 2), dtype, 1),
+        "pivots": np.tile(np.arange(n, dtype="int32")[::-1], (count, 1)),
+        "prior": np.zeros(count, "int32"),
+        **dict.fromkeys(["cutoff", "atol"], np.full(count, 1e-9)),
+    }
+    if operation.flags & FACTORED and operation.name.startswith("QR"):
+        stored = batchla.qr_factor(a)
+        given.update(a=stored.factors, tau=stored.tau)
+    arrays = [given[x.operand] for x in operation.inputs]
+    pairs = zip(arrays, operation.inputs, strict=True)
+    return [x[..., 0].copy() if x.ndim > len(argument.letters) + 1 else x for x, argument in pairs]
