@@ -1,6 +1,7 @@
 """Whole steps of users' programs: fused, unfused, and on a peer."""
 
 import functools
+import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -78,10 +79,13 @@ def prepare_step(way: str, device: str, step: str, count: int) -> Callable[[], o
 
 
 class Steps:
-    params = (("fused", "batchla"), ("gpu", "cpu"), tuple(STEPS))
+    params = (("fused", "batchla", "switch"), ("gpu", "cpu"), tuple(STEPS))
     param_names = ("way", "device", "step")
 
     def setup(self, way: str, device: str, step: str) -> None:
+        if way == "switch":  # Each case has a process of its own.
+            importlib.import_module("batchla.torch").enable()
+            way = "torch"
         self.call = prepare_step(way, device, step, 2**20 if device == "gpu" else 2**15)
 
     def time_step(self, *_: object) -> None:

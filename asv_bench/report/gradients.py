@@ -14,12 +14,18 @@ import batchla
 from .markdown import factor, shown, table
 from .timing import median_seconds
 
-linalg, Function = torch.linalg, Callable[..., Any]
+linalg = torch.linalg
+Function = Callable[..., Any]
 SMALL, SIZES = (8, 64), (3, 8, 32)
 
 
 def _unchecked(name: str, **options: Any) -> Function:
     return functools.partial(getattr(batchla, name), check=False, **options)
+
+
+@functools.lru_cache(2)
+def _pivots(count: int, n: int, first: int) -> Any:
+    return torch.arange(first, first + n, dtype=torch.int32, device="cuda").repeat(count, 1)
 
 
 # batchla's function and PyTorch's, and the columns of any second operand: one, or n.
@@ -56,22 +62,17 @@ PAIRS: dict[str, tuple[Function, Function, str]] = {
 LIKE = {"eigvalsh": "eigh", **dict.fromkeys(["svdvals", "pinv", "cond", "lstsq"], "svd")}
 
 
-@functools.lru_cache(2)
-def _pivots(count: int, n: int, first: int) -> Any:
-    return torch.arange(first, first + n, dtype=torch.int32, device="cuda").repeat(count, 1)
-
-
 def _step(name: str, side: int, n: int, count: int) -> Callable[[], None]:
     """It has a gradient for every output and every input, and has run once."""
-    function, columns = PAIRS[name][side], PAIRS[name][2]
+    function, columns = PAIRS[name][:2][side], PAIRS[name][2]
     a, b = (torch.randn(count, n, k, device="cuda") for k in (n, n if columns == "n" else 1))
     a = (a + a.mT) / (8 * n**0.5) + torch.eye(n, device="cuda")
     inputs = [x.requires_grad_() for x in ((a, b) if columns else (a,))]
-    result = function(*inputs)  # type: ignore[operator]
+    result = function(*inputs)
     grads = [torch.randn_like(x) for x in (result if isinstance(result, tuple) else [result])]
 
     def step() -> None:
-        torch.autograd.grad(function(*inputs), inputs, grads)  # type: ignore[operator]
+        torch.autograd.grad(function(*inputs), inputs, grads)
         torch.cuda.synchronize()
 
     step()
@@ -102,5 +103,5 @@ def measured_table() -> str:
         for name in PAIRS:
             for n in SIZES:
                 pool.submit(_compile_kernels, name, n)
-    columns = "operation", "64 of 8 × 8, µs", *(f"n = {n}" for n in SIZES)
+    columns = "operation", "64 of 8 x 8, µs", *(f"n = {n}" for n in SIZES)
     return table(columns, map(_row, PAIRS))

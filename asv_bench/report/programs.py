@@ -50,13 +50,14 @@ def training(count: int, points: int) -> Callable[[], float]:
 
 def _row(name: str, prepare: Callable[[], Callable[[], Any]], unit: float) -> list[str]:
     """The two take turns, since the host's speed varies."""
-    calls, times = [], [math.inf, math.inf]
-    for _ in range(3):
+    calls: list[Callable[[], Any]] = []
+    times = [math.inf, math.inf]
+    for _ in range(8):
         for i, switch in enumerate([batchla.torch.disable, batchla.torch.enable]):
             switch()
             calls += [prepare()] if len(calls) < 2 else []
             calls[i]()
-            times[i] = min(times[i], median_seconds(calls[i], least=0.2) * unit)
+            times[i] = min(times[i], median_seconds(calls[i], least=0.1) * unit)
     batchla.torch.disable()
     return [name, *map(shown, times), factor(times[0] / times[1])]
 

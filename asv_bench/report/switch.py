@@ -23,9 +23,9 @@ from batchla._frameworks.torch.switch import gains
 from .markdown import factor, table
 
 SIZES = 2, 4, 8, 16, 24, 32, 48, 64, 128, 256, 512, 1024, 2048
-COUNTS = 1, 4, 32, 256, 2048, 2**15
+COUNTS = 1, 4, 32, 256, 2048, 2**14
 DTYPES = "float32", "float64", "complex64"
-MOST_ELEMENTS = 2**24
+MOST_ELEMENTS = 2**26
 SLOW = 0.01  # In seconds. A call that takes PyTorch longer is not tried on more matrices.
 linalg = torch.linalg
 
@@ -91,7 +91,7 @@ class Timing(NamedTuple):
 
 def _microseconds(name: str, operands: Operands) -> float:
     times: list[float] = []
-    while len(times) < 2 or (sum(times[1:]) < 0.002 or len(times) < 4 and times[-1] < SLOW):
+    while len(times) < 2 or (sum(times[1:]) < 0.002 or (len(times) < 4 and times[-1] < SLOW)):
         start = time.perf_counter()
         CALLS[name](operands)
         if operands.square.is_cuda:
@@ -113,6 +113,7 @@ def _compare(names: Sequence[str], x: Operands, *case: Any) -> list[Timing]:
 
 def _force() -> None:
     gains.ON_GPU = gains.ON_HOST = dict.fromkeys(gains.ON_GPU, ((SIZES[-1], 1),))
+    gains.THREADED = set()
 
 
 def _counts(n: int) -> list[int]:

@@ -25,12 +25,19 @@ class Algebra(NamedTuple):
     def cast(self, x: Any, dtype: Any) -> Any:
         return x if x.dtype == dtype else self.xp.astype(x, dtype)
 
+    def is_nonzero(self, x: Any, axes: tuple[int, ...]) -> Any:
+        if not axes:
+            return x != 0
+        if self.is_complex(x.dtype):
+            return self.xp.any(x, axis=axes)
+        return self.xp.linalg.vector_norm(self.constant(x), axis=axes, ord=1) != 0  # It is faster.
+
     def eye(self, rows: int, cols: int, dtype: Any) -> Any:
         return self.xp.eye(rows, cols, dtype=dtype, device=self.device)
 
-    def diagonal_matrix(self, x: Any, others: int = 0) -> Any:
+    def diagonal_matrix(self, x: Any) -> Any:
         n = x.shape[-1]
-        return self.xp.where(self.eye(n, n, self.xp.bool), x[..., None, :], others)
+        return self.xp.where(self.eye(n, n, self.xp.bool), x[..., None, :], 0)
 
     def triangle(self, x: Any, upper: bool, strict: bool = False) -> Any:
         return self.xp.triu(x, k=int(strict)) if upper else self.xp.tril(x, k=-int(strict))
@@ -56,10 +63,3 @@ class Algebra(NamedTuple):
 
         parts = [*zeros(start), x, *zeros(extent - start - x.shape[axis])]
         return self.xp.concat(parts, axis=axis) if parts[1:] else x
-
-    def products_of_the_others(self, x: Any) -> Any:
-        """For each element of a vector. Zeros do no harm."""
-        n = x.shape[-1]
-        return self.xp.prod(
-            self.xp.where(self.eye(n, n, self.xp.bool), 1, x[..., None, :]), axis=-1
-        )

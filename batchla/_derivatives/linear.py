@@ -94,6 +94,20 @@ class Tangent:
     def triangle(self, upper: bool, strict: bool = False) -> Tangent:
         return self.map(lambda x: self.algebra.triangle(x, upper, strict))
 
+    def triangles(self) -> tuple[Tangent, Tangent]:
+        """Split a square into its strict lower triangle and the rest."""
+        algebra = self.algebra
+
+        def back(below: Any, above: Any) -> Any:
+            like = above if below is None else below
+            index = algebra.xp.arange(like.shape[-1], device=algebra.device)
+            parts = (0 if x is None else x for x in (below, above))
+            return algebra.xp.where(index[:, None] > index, *parts)
+
+        return self.fork(
+            lambda x: (algebra.triangle(x, False, True), algebra.triangle(x, True)), back
+        )
+
     def half(self, upper: bool) -> Tangent:
         return self.map(lambda x: self.algebra.half(x, upper))
 

@@ -31,14 +31,22 @@ def _cofactors_of_singular(p: Point, is_singular: Any) -> Any:
     # This is zero, with a derivative of NaN: the SVD would give a wrong second derivative.
     no_derivative = xp.sqrt(xp.where(is_singular, 0 * value, 1))
     phase = lu.det(times(u, vh)).conj()[..., None, None] + no_derivative
-    return times(u * (phase * p.algebra.products_of_the_others(s)[..., None, :]), vh)
+    # Each value gives way to the product of the others. If one is zero, so is the last.
+    last, leading = s[..., -1:], s[..., :-1]
+    shares = xp.concat([last / xp.where(leading == 0, 1, leading), xp.ones_like(last)], axis=-1)
+    others = shares * xp.prod(leading, axis=-1, keepdims=True) if s.shape[-1] > 1 else shares
+    return times(u * (phase * others[..., None, :]), vh)
 
 
 def det(p: Point, da: Tangent) -> list[Tangent]:
     """The sum of dA's elements times their cofactors, which are det(A) A^-T unless det(A) is 0."""
-    value = p.outputs[0][..., None, None]
-    is_singular, of_regular = value == 0, adjoint(value * lu.inv(p.a, check=False))
-    weights = p.xp.where(is_singular, _cofactors_of_singular(p, is_singular), of_regular)
+    value, inverse = p.outputs[0][..., None, None], lu.inv(p.a, check=False)
+    is_singular = value == 0
+    if p.is_trial:
+        weights = adjoint(p.xp.where(is_singular, p.xp.nan, value) * inverse)
+    else:
+        of_singular = _cofactors_of_singular(p, is_singular)
+        weights = p.xp.where(is_singular, of_singular, adjoint(value * inverse))
     return [da.inner(weights, ROWS, COLUMNS)]
 
 
@@ -60,7 +68,7 @@ def change_of_factors(l: Any, u: Any, da: Tangent) -> tuple[Tangent, Tangent]:
     top, left = l[..., :r, :], u[..., :r]
     reduced = divided(top, da.part(ROWS, 0, r, m), False, unit=True)
     inner = divided_from_right(reduced.part(COLUMNS, 0, r, n), left, True)
-    below, above = inner.triangle(False, strict=True), inner.triangle(True)
+    below, above = inner.triangles()
     dl, du = times(top, below), times(above, left)
     if m > r:
         rest = divided_from_right(da.part(ROWS, r, m, m), left, True) - times(l[..., r:, :], above)
@@ -75,6 +83,8 @@ def packed(dl: Tangent, du: Tangent, m: int, n: int) -> Tangent:
 
 
 def unpacked(factors: Tangent, m: int, n: int) -> tuple[Tangent, Tangent]:
+    if m == n:
+        return factors.triangles()
     dl, du = factors.part(COLUMNS, 0, min(m, n), n), factors.part(ROWS, 0, min(m, n), m)
     return dl.triangle(False, strict=True), du.triangle(True)
 
@@ -94,7 +104,8 @@ def _stored(p: Point) -> LUResult:
 
 def _change_of_matrix(p: Point, dlu: Tangent) -> Tangent:
     (permutation, l, u), (dl, du) = _stored(p).unpack(check=False), unpacked(dlu, *p.a.shape[-2:])
-    return times(permutation, times(dl, u) + times(l, du))
+    change: Tangent = times(permutation, times(dl, u) + times(l, du))
+    return change
 
 
 def stored_solve(p: Point, dlu: Tangent, db: Tangent) -> list[Tangent]:
@@ -129,9 +140,10 @@ def stored_det(p: Point, dlu: Tangent) -> list[Tangent]:
     xp, n, value = p.xp, p.a.shape[-1], p.outputs[0][..., None]
     diagonal, is_singular = xp.linalg.diagonal(p.a), value == 0
     sign = LUResult(p.algebra.eye(n, n, p.a.dtype), p.inputs["pivots"], p.prior).slogdet().sign
-    of_singular = sign[..., None] * p.algebra.products_of_the_others(
-        xp.where(is_singular, diagonal, 1)
+    others = xp.where(
+        p.algebra.eye(n, n, xp.bool) | ~is_singular[..., None], 1, diagonal[..., None, :]
     )
+    of_singular = sign[..., None] * xp.prod(others, axis=-1)
     weights = xp.where(is_singular, of_singular, value / xp.where(is_singular, 1, diagonal))
     return [dlu.diagonal().inner(weights.conj(), -1)]
 

@@ -18,6 +18,7 @@ class Point(NamedTuple):
     # The rest is only for reverse mode. `keep` has the batch's shape. It is false where the results
     # are not used, at least for each such matrix that failed, whose NaNs must reach no gradient.
     keep: Any = None
+    is_trial: bool = False  # Whether a rule may give NaN for the matrices that take more work.
     # Along these axes of the batch, counted from its end, the matrix is the same, or b is.
     shared: tuple[int, ...] = ()
     shared_b: tuple[int, ...] = ()
@@ -53,6 +54,8 @@ class Point(NamedTuple):
 
     def guarded(self, t: Tangent, rank: int = 2, of_b: bool = False) -> Tangent:
         """An input's tangent with `rank` core dimensions, whose gradient is zero where unused."""
+        if self.keep is None:
+            return t
         return t.map(lambda x: x, lambda x: self._masked(x, rank, () if of_b else self.shared))
 
     def spread(self, t: Tangent) -> Tangent:
@@ -70,6 +73,16 @@ class Point(NamedTuple):
             lambda y: times(y, x),
             lambda y: self._summed_outer(self._masked(y), self._masked(x), shared),
         )
+
+    def applied_both_ways(self, t: Tangent, x: Any, y: Any) -> tuple[Tangent, Tangent]:
+        """Return T X and T^H Y, as `applied` would. Their gradients take one product, not two."""
+
+        def back(first: Any, second: Any) -> Any:
+            pairs = [pair for pair in ((first, x), (y, second)) if all(z is not None for z in pair)]
+            left, right = (self.xp.concat(z, axis=-1) for z in zip(*pairs, strict=True))
+            return self._summed_outer(self._masked(left), self._masked(right), self.shared)
+
+        return t.fork(lambda z: (times(z, x), times(adjoint(z), y)), back)
 
     def _summed_outer(self, x: Any, y: Any, shared: tuple[int, ...]) -> Any:
         """The entries to sum become more columns of x and y, so that no matrix is made for each."""

@@ -41,7 +41,8 @@ def form_q(p: Point, da: Tangent) -> list[Tangent]:
 
 
 def form_r(p: Point, da: Tangent) -> list[Tangent]:
-    return [_change_of_factors(*qr(p.a), da)[1]]
+    q, r = qr(p.a)
+    return [_change_of_factors(q, r, da)[1]]
 
 
 def _reflectors(p: Point, factors: Any, tau: Any) -> tuple[Any, Any, Any]:
@@ -103,12 +104,14 @@ def _change_of_q(p: Point, dfactors: Tangent, dtau: Tangent, y: Any, of_adjoint:
     system, w = tau * s, times(adjoint(v), y)
     z = solve_triangular(system, tau * w, lower=of_adjoint, unit_diagonal=True, check=False)
     rhs = p.applied(dtau, w - times(s, z)) + (p.applied(adjoint(dv), y) - p.applied(ds, z)) * tau
-    change = -(p.applied(dv, z) + times(v, divided(system, rhs, not of_adjoint, unit=True)))
+    change: Tangent = -(
+        p.applied(dv, z) + times(v, divided(system, rhs, not of_adjoint, unit=True))
+    )
     return change * signs if of_adjoint else change
 
 
 def stored_q(p: Point, dfactors: Tangent, dtau: Tangent) -> list[Tangent]:
-    columns = p.algebra.eye(*p.outputs[0].shape[-2:], p.a.dtype)
+    columns = p.algebra.eye(p.a.shape[-2], p.outputs[0].shape[-1], p.a.dtype)
     return [_change_of_q(p._replace(keep=None), dfactors, dtau, columns, False)]
 
 

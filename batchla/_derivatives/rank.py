@@ -16,7 +16,8 @@ def _change_of_tall(a: Any, x: Any, da: Tangent) -> Tangent:
     inner = times(x, da)
     outside = adjoint(da) - times(times(adjoint(da), a), x)
     inside = adjoint(inner) - (times(times(x, a), adjoint(inner)) + inner)
-    return times(times(x, adjoint(x)), outside) + times(inside, x)
+    change: Tangent = times(times(x, adjoint(x)), outside) + times(inside, x)
+    return change
 
 
 def pinv(p: Point, da: Tangent) -> list[Tangent]:

@@ -66,6 +66,10 @@ def rule_of(operation: Operation) -> Rule | None:
     return (_OF_FACTORS if operation.flags & FACTORED else _OF_MATRICES)[operation.routine]
 
 
+def can_fail(operation: Operation) -> bool:
+    return operation.routine != "product"
+
+
 class Site(NamedTuple):
     """All of a call but its arrays. In those, a right-hand side is always a matrix."""
 
@@ -116,12 +120,12 @@ def forward(
     return evaluate(results, {t: algebra.cast(x, site.dtype) for t, x in pairs if t})
 
 
-def _are_used(site: Site, xp: Any, gradients: Sequence[Any]) -> Any:
+def _are_used(site: Site, algebra: Algebra, gradients: Sequence[Any]) -> Any:
     found = []
     for argument, x in zip(site.operation.outputs, gradients, strict=True):
         axes = tuple(range(-len(argument.letters), 0))
         if x is not None:
-            found.append(xp.any(x, axis=axes) if axes else x != 0)
+            found.append(algebra.is_nonzero(x, axes))
     return functools.reduce(operator.or_, found)
 
 
@@ -143,19 +147,23 @@ def reverse(
     needed: Sequence[bool],
     batch: Sequence[int] = (),
     succeeded: Any = None,
+    is_trial: bool = False,
 ) -> list[Any]:
     """From the outputs' gradients, return those of the `needed` inputs. None stands for zero.
 
     They have the promoted dtype, and may still need a sum over dimensions that were broadcast.
     Given the `batch`'s shape, it takes those sums that save memory. `succeeded` is true where info
     is 0. It is needed if the result will be differentiated, as a gradient of zero has a derivative.
+    A trial leaves out the care for failed and singular matrices, and is right if it is all finite.
     """
     keep = None
-    if site.operation.routine != "product":  # It never fails.
-        keep = _are_used(site, algebra.xp, gradients)
+    if can_fail(site.operation) and not is_trial:
+        keep = _are_used(site, algebra, gradients)
         keep = keep if succeeded is None else keep | succeeded
     shared = [_shared_axes(site, inputs, batch, of_b) if batch else () for of_b in (False, True)]
-    p = _point(site, algebra, inputs, outputs, [x is not None for x in gradients], keep, *shared)
+    p = _point(
+        site, algebra, inputs, outputs, [x is not None for x in gradients], keep, is_trial, *shared
+    )
     variables, results = _linearized(site, p, needed)
     pairs = zip(results, gradients, strict=True)
     return transpose([(t, x) for t, x in pairs if x is not None], variables)

@@ -90,7 +90,7 @@ def _change_of_tall(p: Point, u: Any, s: Any, v: Any, da: Tangent) -> list[Tange
         return together + apart, together - apart
 
     def back(left: Any, right: Any) -> Any:
-        noise = sum(gaps.noise(x) for x in (left, right) if x is not None)
+        noise: Any = sum(gaps.noise(x) for x in (left, right) if x is not None)
         left, right, noise = (
             0 if left is None else left,
             0 if right is None else right,

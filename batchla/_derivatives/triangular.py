@@ -57,7 +57,8 @@ def stored_solve(p: Point, da: Tangent, db: Tangent) -> list[Tangent]:
     """L L^H dX = dB - dL L^H X - L dL^H X"""
     if da:
         (l, dl), x = _lower_factor(p, da), p.outputs[0]
-        db = db - (p.applied(dl, times(adjoint(l), x)) + times(l, p.applied(adjoint(dl), x)))
+        outer, inner = p.applied_both_ways(dl, times(adjoint(l), x), x)
+        db = db - (outer + times(l, inner))
     return [db.map(lambda x: cholesky_solve(p.a, x, upper=p.upper, check=False))]
 
 

@@ -14,6 +14,7 @@ class Argument:
     operand: str
     core: str
     letters: str
+    label: str
     is_promoted: bool
     def __init__(self, name: str, operand: str, core: str) -> None: ...
 

@@ -249,7 +249,13 @@ class Namespace:
     def _vecdot(self, x1: Any, x2: Any, *, axis: int = -1) -> Any:
         return self.sum(self.conj(x1) * x2, axis)
 
-    def _vector_norm(self, x: Any, *, axis: Axes = None, keepdims: bool = False) -> Any:
+    def _vector_norm(
+        self, x: Any, *, axis: Axes = None, keepdims: bool = False, ord: float = 2
+    ) -> Any:
+        if ord == 1:
+            return self.sum(self.abs(x), axis, keepdims=keepdims)
+        if ord != 2:
+            raise refusal(f"take a vector_norm with ord={ord}", "Use 1 or 2, or write out the sum.")
         return self.sqrt(self.sum(self.real(self.conj(x) * x), axis, keepdims=keepdims))
 
     def _matrix_norm(self, x: Any, *, keepdims: bool = False) -> Any:

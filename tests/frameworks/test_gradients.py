@@ -154,6 +154,12 @@ def test_the_determinant_of_a_singular_matrix(dtype):
         assert second.isnan().all((1, 2)).tolist() == [True, True, True, False]
 
 
+def test_a_determinant_that_underflows_where_its_cofactors_do_not(place):
+    (a,) = leaves(place, np.diag(np.float32([1e-20, 1e-20, 1e-10])))
+    batchla.det(a).backward()
+    np.testing.assert_allclose(a.grad.diag()[:2].cpu(), 1e-30, rtol=1e-5)
+
+
 def test_mixed_dtypes_and_libraries():
     a = torch.tensor(dominant((3, 3), "float32"), requires_grad=True)
     b = gaussian(3, "complex128")

@@ -173,6 +173,8 @@ def test_larger_matrices_than_pytorchs_samples_have(switch, place, dtype, n):
             torch.linalg.solve(a, b[..., 0]),
             torch.linalg.solve(a, b.mT, left=False),
             torch.cholesky_inverse(torch.linalg.cholesky(a, upper=True), upper=True),
+            torch.cholesky_solve(a, a),
+            torch.cholesky_solve(a, a, upper=True),
             torch.linalg.householder_product(factors, tau[..., :-3]),
             torch.ormqr(factors, tau, b.mT, left=False),
             *torch.linalg.qr(a[..., :7]),

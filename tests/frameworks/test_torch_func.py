@@ -127,6 +127,32 @@ def test_stored_factors_pass_through_transforms(factor):
     torch.testing.assert_close(found, torch.linalg.solve(a, b))
 
 
+@pytest.mark.parametrize("factor", STORED)
+def test_stored_factors_in_a_compiled_function(factor):
+    def function(a):
+        factors = factor(a).select(slice(1, None))
+        return factors.solve(a[0]).sum() * factors.shape[0]
+
+    a = torch.tensor(hermitian(dominant((4, 3, 3))))
+    compiled = torch.compile(func.grad(function), fullgraph=True, backend="aot_eager")
+    torch.compiler.reset()
+    torch.testing.assert_close(compiled(a), func.grad(function)(a))
+
+
+def test_a_fused_function_under_transforms(place):
+    def plain(a):
+        return batchla.det(batchla.inv(a @ a.mT) + a)
+
+    a = matrix(place)
+    torch.testing.assert_close(func.hessian(batchla.fuse(plain))(a), func.hessian(plain)(a))
+
+
+def test_a_tolerance_gets_no_gradient():
+    a, atol = torch.eye(2, requires_grad=True), torch.tensor(0.1, requires_grad=True)
+    batchla.pinv(a, atol=atol).sum().backward()
+    assert (a.grad.sum(), atol.grad) == (-4, None)
+
+
 @pytest.mark.parametrize("strict", [False, True])
 def test_an_exported_program_loads_in_a_new_process(tmp_path, strict):
     class Program(torch.nn.Module):

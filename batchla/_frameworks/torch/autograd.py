@@ -1,5 +1,6 @@
 """Gives the derivative rules to PyTorch's autograd, in both modes and under any transforms."""
 
+import cmath
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from batchla._derivatives import rules
 from batchla._derivatives.algebra import Algebra
 from batchla._derivatives.fused import one_kernel
 from batchla._derivatives.rules import Site
+from batchla._frameworks.torch.library import library
 
 Tensors = Sequence[Any]  # None stands for zero.
 _is_transforming = torch._C._are_functorch_transforms_active
@@ -23,14 +25,15 @@ def algebra_for(x: Any) -> Algebra:
 
 
 def _parts(site: Site, saved: Tensors) -> tuple[Tensors, Tensors]:
-    """Return the inputs and the outputs."""
-    return saved[: len(site.operation.inputs)], saved[len(site.operation.inputs) : -1]
+    """Return the inputs and the outputs. Info comes last, unless the operation cannot fail."""
+    first = len(site.operation.inputs)
+    return saved[:first], saved[first : first + len(site.operation.outputs)]
 
 
 def _tangents(site: Site, saved: Tensors, tangents: Tensors) -> list[Any]:
-    (inputs, outputs), info = _parts(site, saved), saved[-1]
-    found = one_kernel(site, (*saved[:-1], *tangents)) if info.is_cuda else None
-    found = found or rules.forward(site, algebra_for(info), inputs, outputs, tangents)
+    inputs, outputs = _parts(site, saved)
+    found = one_kernel(site, (*inputs, *outputs, *tangents)) if saved[0].is_cuda else None
+    found = found or rules.forward(site, algebra_for(saved[0]), inputs, outputs, tangents)
     return [
         (torch.zeros_like(x) if tangent is None else tangent.expand_as(x))
         if x.is_floating_point() or x.is_complex()
@@ -39,25 +42,31 @@ def _tangents(site: Site, saved: Tensors, tangents: Tensors) -> list[Any]:
     ]
 
 
-def _gradients(site: Site, saved: Tensors, needed: tuple[bool, ...], grads: Tensors) -> list[Any]:
-    (inputs, outputs), info = _parts(site, saved), saved[-1]
-    is_differentiated = (
-        torch.is_grad_enabled() or forward_ad._current_level >= 0 or _is_transforming()
-    )
-    found = None
-    if info.is_cuda and not is_differentiated:
-        found = one_kernel(site, (*saved[:-1], *grads), needed)
-    if found is None:
-        succeeded = info == 0 if is_differentiated else None
-        arrays = inputs, outputs, grads
-        found = rules.reverse(site, algebra_for(info), *arrays, needed, info.shape, succeeded)
-    for i, (x, grad) in enumerate(zip(inputs, found, strict=True)):
-        if grad is not None:
-            own = grad.real if grad.dtype != x.dtype and not x.is_complex() else grad
-            found[i] = own if own.shape == x.shape else own.sum_to_size(x.shape)
-        elif needed[i] and site.operation.inputs[i].is_promoted:
-            found[i] = torch.zeros_like(x)
-    return found
+def _is_differentiated() -> bool:
+    return bool(torch.is_grad_enabled() or forward_ad._current_level >= 0 or _is_transforming())
+
+
+def _in_steps(site: Site, saved: Tensors, needed: tuple[bool, ...], grads: Tensors) -> list[Any]:
+    (inputs, outputs), last = _parts(site, saved), saved[-1]
+    batch = outputs[0].shape[: outputs[0].ndim - len(site.operation.outputs[0].letters)]
+    arguments = site, algebra_for(last), inputs, outputs, grads, needed, batch
+    if not rules.can_fail(site.operation):
+        return rules.reverse(*arguments)
+    if _is_differentiated():
+        return rules.reverse(*arguments, succeeded=last == 0)
+    # On the host it costs no wait to learn whether a trial has met a hard matrix.
+    if last.is_cpu and type(last) is torch.Tensor and not library.observer():
+        found = rules.reverse(*arguments, is_trial=True)
+        if all(x is None or cmath.isfinite(x.sum().item()) for x in found):
+            return found
+    return rules.reverse(*arguments)
+
+
+def _of_input(x: Any, grad: Any) -> Any:
+    if grad is None:
+        return torch.zeros_like(x)
+    own = grad if grad.dtype is x.dtype or x.is_complex() else grad.real
+    return own if own.shape == x.shape else own.sum_to_size(x.shape)
 
 
 def _vectorized(function: Callable[[Tensors], list[Any]], tensors: Tensors) -> list[Any]:
@@ -98,15 +107,21 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> tuple[Any, ...]:
-        given, needed = _unless_zero(grads[:-1]), ctx.needs_input_grad[2:]
-        if all(x is None for x in given):
+        site, saved, needed = ctx.site, ctx.saved_tensors, ctx.needs_input_grad[2:]
+        inputs, outputs = _parts(site, saved)
+        given, found = _unless_zero(grads[: len(outputs)]), None
+        if not any(map(torch.is_tensor, given)):
             return (None,) * (2 + len(needed))
-        saved = [*map(unwrap_if_dead, ctx.saved_tensors)]
-        return (
-            None,
-            None,
-            *_vectorized(functools.partial(_gradients, ctx.site, saved, needed), given),
-        )
+        if saved[0].is_cuda and not _is_differentiated():
+            found = one_kernel(site, (*inputs, *outputs, *given), needed)
+        if found is None:
+            unwrapped = [*map(unwrap_if_dead, saved)]
+            found = _vectorized(functools.partial(_in_steps, site, unwrapped, needed), given)
+        for i, argument in enumerate(site.operation.inputs):
+            found[i] = (
+                _of_input(inputs[i], found[i]) if needed[i] and argument.is_promoted else None
+            )
+        return None, None, *found
 
     @staticmethod
     def jvp(ctx: Any, _site: None, _compute: None, *tangents: Any) -> tuple[Any, ...]:
@@ -116,9 +131,9 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
             found = _vectorized(
                 functools.partial(_tangents, ctx.site, saved), _unless_zero(tangents)
             )
-        return *found, None
+        return *found, *[None] * (len(saved) - len(tangents) - len(found))
 
 
-# Takes a `Site`, a function of the operands that returns the outputs and info, and the operands.
+# Takes a `Site`, a function that gives the operands' outputs and any info, and the operands.
 # Unlike `Function.apply`, it records only the innermost transform, as PyTorch's own operators do.
 recorded = super(torch.autograd.Function, _Differentiable).apply

@@ -13,7 +13,6 @@ from batchla._frameworks.torch.operator import (
     KEYS,
     Form,
     promoted_dtype,
-    without_dispatcher,
 )
 from batchla._frontend import invocation
 from batchla._frontend.libraries import stream_handle
@@ -37,16 +36,6 @@ def _as_tensor(array: Any, form: Form) -> Any:
     return torch.from_numpy(array.astype(array.dtype.newbyteorder("="), order="C"))
 
 
-def _needs_dispatcher(tensors: list[Any]) -> bool:
-    """It takes longer than many a whole call, so plain tensors go round it."""
-    if torch.compiler.is_compiling() or library.observer():
-        return True
-    for x in tensors:
-        if type(x) not in (torch.Tensor, torch.nn.Parameter) or not torch._C._has_storage(x):
-            return True
-    return False
-
-
 def _apply(tensors: list[Any], key: str, *options: Any) -> tuple[list[Any], Any]:
     """Return the outputs and info. The operator takes a vector as a matrix of one column."""
     form = FORMS[key]
@@ -54,8 +43,7 @@ def _apply(tensors: list[Any], key: str, *options: Any) -> tuple[list[Any], Any]
     matrices = (
         [x[:, None] if i in vectors else x for i, x in enumerate(tensors)] if vectors else tensors
     )
-    call = torch.ops.batchla.run if _needs_dispatcher(tensors) else without_dispatcher
-    *outputs, info = call(matrices, key, *options)
+    *outputs, info = torch.ops.batchla.run(matrices, key, *options)
     if vectors:
         pairs = zip(outputs, form.outputs, strict=True)
         outputs = [x[..., 0] if core[1:] == "k" else x for x, core in pairs]

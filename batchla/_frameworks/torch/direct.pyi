@@ -25,4 +25,5 @@ def for_switch(
     checks: bool = False,
     cutoff: float = 0,
     out: Any = None,
+    on_host: str | None = None,
 ) -> list[Any]: ...

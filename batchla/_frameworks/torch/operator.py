@@ -105,21 +105,7 @@ def _map(_: Any, dims: Any, operands: list[Any], key: str, *rest: Any) -> Any:
     return outputs, [0] * len(outputs)
 
 
-def _with_derivatives(
-    compute: Any, operands: Sequence[Any], key: str, flags: int, _: Any, cutoff: float, *__: Any
-) -> Any:
-    if key in RETIRED_GRADIENTS or rule_of(_OPERATIONS[key]) is None:
-        return compute(operands)
-    site = Site(_OPERATIONS[key], flags & ~CHECKED, cutoff, promoted_dtype(operands, FORMS[key]))
-    return recorded(site, compute, *operands)
-
-
-def without_dispatcher(operands: Sequence[Any], *options: Any) -> Any:
-    """Do what the operator does for plain tensors, in less time."""
-    return _with_derivatives(lambda given: _compute(given, *options), operands, *options)
-
-
-def _autograd(operands: list[Any], *options: Any) -> list[Any]:
+def _autograd(operands: list[Any], key: str, flags: int, *rest: Any) -> list[Any]:
     modes = torch.is_grad_enabled(), torch._C._is_fwd_grad_enabled()
 
     def below(given: Sequence[Any]) -> Any:
@@ -129,10 +115,13 @@ def _autograd(operands: list[Any], *options: Any) -> list[Any]:
             _set_fwd_grad_enabled(modes[1]),
             torch._C._AutoDispatchBelowAutograd(),
         ):
-            return torch.ops.batchla.run([*given], *options)
+            return torch.ops.batchla.run([*given], key, flags, *rest)
 
+    if key in RETIRED_GRADIENTS or rule_of(_OPERATIONS[key]) is None:
+        return [*below(operands)]
+    site = Site(_OPERATIONS[key], flags & ~CHECKED, rest[1], promoted_dtype(operands, FORMS[key]))
     with enable_single_level_autograd_function():
-        return [*_with_derivatives(below, operands, *options)]
+        return [*recorded(site, below, *operands)]
 
 
 _LIBRARY = torch.library.Library("batchla", "DEF")

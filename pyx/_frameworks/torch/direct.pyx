@@ -25,7 +25,10 @@ cpdef tuple column_major_strides(tuple shape):
 
 
 cdef class Direct(Invocation):
-    cdef int by_columns  # Has a bit for each output.
+    cdef int bind(self, Operation operation, tuple operands) except -1:
+        self.operation = operation
+        self.open(None)
+        return self.take_inputs(operands)
 
     cdef View take_input(self, array, str label, bint preferred):
         cdef View view = self.add(array, view_of_values(array, label, None))
@@ -54,6 +57,12 @@ cdef class Direct(Invocation):
             self.allocate_next()
         return self.run_on_host() if self.device < 0 else self.run_on_gpu(waits)
 
+    cdef list results(self, bint informs, bint checking):
+        """Return the outputs, and then any info unless that is one of them."""
+        if self.run(None, informs, checking) and checking:
+            raise self.error(self.arrays[-1])
+        return self.arrays[self.operation.signature.inputs:]
+
     cdef bint has_bad_input(self) except -1:
         """Whether any info on the host is negative."""
         cdef const int* info = <int*>(<View>self.views[-1]).ptr
@@ -64,46 +73,36 @@ cdef class Direct(Invocation):
         return False
 
 
-cdef Direct bound(Operation operation, tuple operands):
-    cdef Direct call = Direct.__new__(Direct)
-    call.operation = operation
-    call.open(None)
-    call.take_inputs(operands)
-    return call
-
-
 def for_operator(
     Operation operation, operands, int flags, backend, cutoff, double atol, bint checking
 ):
-    """Return the outputs, and then info unless that is one of them."""
-    cdef Direct call = bound(operation, tuple(operands))
+    cdef Direct call = Direct.__new__(Direct)
+    call.bind(operation, tuple(operands))
     call.set_options(flags, backend, None, atol, checking)
     call.options.cutoff = cutoff
-    if call.run(None, True, checking) and checking:
-        raise call.error(call.arrays[-1])
-    return call.arrays[len(operands):]
+    return call.results(True, checking)
 
 
 def for_switch(
     Operation operation, tuple operands, int flags=0, *, int by_columns=-1, bint informs=False,
-    bint checks=False, double cutoff=0, out=None,
+    bint checks=False, double cutoff=0, out=None, on_host=None,
 ):
     """Return the outputs, and with `informs` then info. Matrices lie `by_columns` by default.
 
     Whatever PyTorch would do otherwise is left to it. That is so for a wrong argument, and for a
     failure that is known: always on the host, and on a GPU if the call `checks`, and so waits.
+    `on_host` may name a back end.
     """
-    cdef Direct call
+    cdef Direct call = Direct.__new__(Direct)
     try:
-        call = bound(operation, operands)
-        on_host = call.device < 0
+        call.bind(operation, operands)
         call.by_columns = by_columns
-        call.set_options(flags, None if on_host else "native", None, 0, checks)
+        call.set_options(flags, on_host if call.device < 0 else "native", None, 0, checks)
         call.options.cutoff = cutoff
-        call.options.max_threads = get_num_threads() if on_host else 0
-        failed = call.run(out, informs or on_host, checks)
+        call.options.max_threads = get_num_threads() if call.device < 0 else 0
+        failed = call.run(out, informs or call.device < 0, checks)
     except (TypeError, ValueError, MemoryError) as error:
         raise Declined from error
-    if failed and (checks or operation.raises) or on_host and call.has_bad_input():
+    if failed and (checks or operation.raises) or call.device < 0 and call.has_bad_input():
         raise Declined
     return call.arrays[len(operands):len(operands) + len(operation.outputs) + informs]

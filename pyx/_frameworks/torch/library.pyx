@@ -12,7 +12,7 @@ from batchla._frameworks.torch import trees
 from batchla._frameworks.torch.errors import LinAlgError
 from batchla._frontend.library import Handover, Library
 
-CALLS = "batchla._frameworks.torch.calls"
+CALLS, RECORDING = "batchla._frameworks.torch.calls", "batchla._frameworks.torch.recording"
 cdef dict DTYPES = {code: getattr(torch, name) for code, name in DTYPE_NAMES.items()}
 cdef dict CODES = {dtype: code for code, dtype in DTYPES.items()}
 cdef dict devices = {-1: torch.device("cpu")}
@@ -103,7 +103,7 @@ class PyTorch(Library):
     def view(self, array, str label, stream):
         if needs_derivative(array):
             require_dense(array, label)
-            raise Handover(CALLS)
+            raise Handover(RECORDING)
         return view_of_values(array, label, stream)
 
     def view_to_write(self, array, str label, stream):

@@ -1,45 +1,37 @@
 """The calls that batchla speeds up. `asv_bench/report/switch.py` measures them."""
 
-import functools
-import math
-from typing import Any
-
-import torch
-
-from batchla._dispatch.registry import why_unavailable
-from batchla._frameworks.torch.direct import Declined
-
-# By operation: pairs of a size, and the least count of matrices that gains up to that size.
+# By operation: pairs of a size, and the least count of matrices that gains up to that size. A
+# call's size is the largest extent of its matrices and right-hand sides.
 Limits = dict[str, tuple[tuple[int, int], ...]]
 
-_ALL = "lu_factor lu_solve solve inv det slogdet cholesky cholesky_solve cholesky_inverse solve_triangular triangular_solve qr geqrf ormqr householder_product lstsq eigh svd bmm baddbmm".split()
-ON_GPU: Limits = dict.fromkeys(_ALL, ((64, 1),)) | dict.fromkeys(["bmm", "baddbmm"], ((28, 1024),))
-ON_HOST: Limits = dict(ON_GPU)
-
-_DTYPES = {torch.float32, torch.float64, torch.complex64, torch.complex128}
-
-
-@functools.cache
-def _has_gpu_kernels() -> bool:
-    return why_unavailable("native") is None
-
-
-def require_gain(name: str, size: float, count: int, a: Any) -> None:
-    """`size` stands for the work on one of `count` matrices, as the order of a square does."""
-    for largest, least in (ON_GPU if a.is_cuda else ON_HOST)[name]:
-        if size <= largest:
-            if count >= least and a.dtype in _DTYPES and (a.is_cpu or _has_gpu_kernels()):
-                return
-            break
-    raise Declined
-
-
-def require_gain_for(name: str, *operands: Any) -> None:
-    """They must be stacks of matrices of one dtype, with at least one element each."""
-    size = count = 0
-    for x in operands:
-        shape = x.shape
-        if len(shape) < 2 or 0 in shape or x.dtype is not operands[0].dtype:
-            raise Declined
-        size, count = max(size, shape[-2], shape[-1]), max(count, math.prod(shape[:-2]))
-    require_gain(name, size, count, operands[0])
+ON_GPU: Limits = {
+    "lu_factor": ((8, 2**16), (16, 2**13), (32, 1024), (256, 1), (2048, 4)),
+    **dict.fromkeys(["solve", "inv", "det", "slogdet", "qr", "geqrf"], ((256, 1), (2048, 4))),
+    **dict.fromkeys(["lu_solve", "householder_product"], ((128, 1), (2048, 4))),
+    **dict.fromkeys(["cholesky", "cholesky_solve", "cholesky_inverse"], ((48, 1), (2048, 4))),
+    "solve_triangular": ((48, 1), (2048, 4)),
+    "triangular_solve": ((32, 2048), (2048, 4)),
+    "ormqr": ((32, 4), (128, 1), (2048, 16)),
+    "lstsq": ((8, 2**15), (128, 1), (2048, 4)),
+    "eigh": ((96, 1), (256, 4)),
+    "svd": ((2048, 1),),
+    **dict.fromkeys(["bmm", "baddbmm"], ((28, 4096),)),
+}
+ON_HOST: Limits = {
+    "lu_factor": ((4, 1024), (32, 256)),
+    "lu_solve": ((8, 1024),),
+    "solve": ((4, 512), (32, 128)),
+    "inv": ((256, 1),),
+    **dict.fromkeys(["det", "slogdet"], ((8, 2048), (32, 256))),
+    "cholesky": ((8, 256), (24, 32)),
+    "cholesky_solve": ((16, 256),),
+    "cholesky_inverse": ((24, 64),),
+    **dict.fromkeys(["solve_triangular", "triangular_solve"], ((4, 512), (8, 2048))),
+    **dict.fromkeys(["qr", "geqrf", "lstsq"], ((4, 128), (32, 32))),
+    **dict.fromkeys(["ormqr", "householder_product"], ((32, 256),)),
+    "eigh": ((24, 32),),
+    "svd": ((16, 32),),
+    **dict.fromkeys(["bmm", "baddbmm"], ((8, 4096), (64, 256))),
+}
+# PyTorch shares out the batch of these on the host, so their counts are for each of its threads.
+THREADED = {"lu_factor", "solve", "det", "slogdet", "bmm", "baddbmm"}

@@ -8,7 +8,6 @@ import torch
 from batchla._core.table import CONJUGATE, TRANSPOSE
 from batchla._frameworks.torch.direct import for_switch
 from batchla._frameworks.torch.switch.conventions import as_pytorchs, by_columns, is_vector, require
-from batchla._frameworks.torch.switch.gains import require_gain_for
 from batchla._ops.lu import FUSED, LU_FACTOR, WITH_FACTORS
 
 # The operations whose own kernels factor the transpose of a real contiguous matrix.
@@ -27,7 +26,6 @@ def learn_conventions() -> None:
 
 
 def lu_factor(a: Any, *, pivot: bool = True, check_errors: bool = False) -> Any:
-    require_gain_for("lu_factor", a)
     require(pivot)
     lu, pivots, info = for_switch(LU_FACTOR, (a,), checks=check_errors)
     return lu, pivots.add_(1), as_pytorchs(info)
@@ -41,7 +39,6 @@ def _solved(lu: Any, pivots: Any, b: Any, left: bool, adjoint: bool, out: Any = 
 
 
 def lu_solve(lu: Any, pivots: Any, b: Any, *, left: bool = True, adjoint: bool = False) -> Any:
-    require_gain_for("lu_solve", lu, b)
     require(pivots.dtype is torch.int32 and pivots.shape == lu.shape[:-1])
     return _solved(lu, pivots - 1, b, left, adjoint)
 
@@ -49,7 +46,6 @@ def lu_solve(lu: Any, pivots: Any, b: Any, *, left: bool = True, adjoint: bool =
 def solve(a: Any, b: Any, *, left: bool = True, check_errors: bool = False) -> Any:
     vector = is_vector(a, b)
     columns = b.unsqueeze(-1) if vector else b
-    require_gain_for("solve", a, columns)
     require((left or not vector) and "solve" not in _transposing)
     lu, pivots, info = for_switch(LU_FACTOR, (a,), checks=check_errors)
     # PyTorch lays out a stack of vectors as if it were one of matrices.
@@ -59,13 +55,14 @@ def solve(a: Any, b: Any, *, left: bool = True, check_errors: bool = False) -> A
 
 
 def inv(a: Any, *, check_errors: bool = False) -> Any:
-    require_gain_for("inv", a)
-    x, info = for_switch(FUSED["inv"], (a,), informs=True, checks=check_errors)
+    # PyTorch's own kernel calls three others, so passing a small call on would double its time.
+    # A few matrices would leave most lanes of the CPU's vectors idle.
+    backend = "lapack" if a.shape[-1] > 12 and a.numel() < 8 * a.shape[-1] ** 2 else None
+    x, info = for_switch(FUSED["inv"], (a,), informs=True, checks=check_errors, on_host=backend)
     return x, as_pytorchs(info)
 
 
 def _determinant(name: str, a: Any) -> Any:
-    require_gain_for(name, a)
     is_turned = name in _transposing and a.is_contiguous() and not a.is_complex()
     lu, pivots, _ = for_switch(LU_FACTOR, (a.mT if is_turned else a,))
     return *for_switch(WITH_FACTORS[name], (lu, pivots)), lu, pivots.add_(1)

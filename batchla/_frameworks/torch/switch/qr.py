@@ -7,7 +7,6 @@ import torch
 from batchla._core.table import CONJUGATE, TRANSPOSE, UPPER
 from batchla._frameworks.torch.direct import for_switch
 from batchla._frameworks.torch.switch.conventions import by_columns, is_vector, no_prior, require
-from batchla._frameworks.torch.switch.gains import require_gain_for
 from batchla._ops.product import MATMUL
 from batchla._ops.qr import QR_FACTOR, QR_MODES
 from batchla._ops.qr_result import APPLY_Q, FORM_Q
@@ -16,14 +15,12 @@ from batchla._ops.triangular import TRIANGULAR_SOLVE
 
 
 def qr(a: Any, mode: str = "reduced") -> Any:
-    require_gain_for("qr", a)
     require(mode in ("reduced", "complete", "r"))
     found = for_switch(QR_MODES[mode], (a,))
     return (a.new_empty(0), *found) if mode == "r" else tuple(found)
 
 
 def geqrf(a: Any) -> Any:
-    require_gain_for("geqrf", a)
     return tuple(for_switch(QR_FACTOR, (a,))[:2])
 
 
@@ -36,7 +33,6 @@ def _count_reflectors(factors: Any, tau: Any) -> int:
 
 def ormqr(factors: Any, tau: Any, b: Any, left: bool = True, transpose: bool = False) -> Any:
     """From the right, B Q is the adjoint of Q^H B^H."""
-    require_gain_for("ormqr", factors, b)
     require(b.shape[:-2] == factors.shape[:-2])
     require(_count_reflectors(factors, tau) == min(factors.shape[-2:]))
     stored = factors, tau, no_prior(tau)
@@ -47,7 +43,6 @@ def ormqr(factors: Any, tau: Any, b: Any, left: bool = True, transpose: bool = F
 
 
 def householder_product(factors: Any, tau: Any) -> Any:
-    require_gain_for("householder_product", factors)
     (m, n), count = factors.shape[-2:], _count_reflectors(factors, tau)
     require(m >= n)
     if count < n:  # The other columns must not be read.
@@ -75,7 +70,6 @@ def lstsq(a: Any, b: Any, rcond: float | None = None, *, driver: str | None = No
     """Each of LAPACK's drivers has some of the results, and the others are empty."""
     vector = is_vector(a, b)
     b = b.unsqueeze(-1) if vector else b
-    require_gain_for("lstsq", a, b)
     driver = ("gels" if a.is_cuda else "gelsy") if driver is None else driver
     require(driver == "gels" or (a.is_cpu and driver in ("gelsy", "gelsd", "gelss")))
     require(a.ndim == b.ndim and (driver == "gels" or a.shape[:-2] == b.shape[:-2]))

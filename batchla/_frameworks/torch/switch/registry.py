@@ -1,45 +1,40 @@
 """Registers the kernels with PyTorch's dispatcher, and counts their calls."""
 
+import itertools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import torch
 
-from batchla._frameworks.torch.direct import Declined
-from batchla._frameworks.torch.switch import lu, product, qr, spectral, triangular
+from batchla._frameworks.torch.switch import gains, lu, product, qr, spectral, triangular
 from batchla._frameworks.torch.switch.conventions import require
+from batchla._frameworks.torch.switch.replacement import Counts, Replacement
 
 Kernel = Callable[..., Any]
 
-# By operation: its kernel, and the operators that this replaces. An overload's name follows a dot.
-KERNELS: dict[str, tuple[Kernel, str]] = {
-    "lu_factor": (lu.lu_factor, "linalg_lu_factor_ex linalg_lu_factor_ex.out"),
-    "lu_solve": (lu.lu_solve, "linalg_lu_solve linalg_lu_solve.out"),
-    "solve": (lu.solve, "_linalg_solve_ex _linalg_solve_ex.result"),
-    "inv": (lu.inv, "linalg_inv_ex linalg_inv_ex.inverse"),
-    "det": (lu.det, "_linalg_det _linalg_det.result"),
-    "slogdet": (lu.slogdet, "_linalg_slogdet _linalg_slogdet.sign"),
-    "cholesky": (triangular.cholesky, "linalg_cholesky_ex linalg_cholesky_ex.L"),
-    "cholesky_solve": (triangular.cholesky_solve, "_cholesky_solve_helper"),
-    "cholesky_inverse": (triangular.cholesky_inverse, "cholesky_inverse cholesky_inverse.out"),
-    "solve_triangular": (
-        triangular.solve_triangular,
-        "linalg_solve_triangular linalg_solve_triangular.out",
-    ),
-    "triangular_solve": (triangular.triangular_solve, "triangular_solve triangular_solve.X"),
-    "qr": (qr.qr, "linalg_qr linalg_qr.out"),
-    "geqrf": (qr.geqrf, "geqrf geqrf.a"),
-    "ormqr": (qr.ormqr, "ormqr ormqr.out"),
-    "householder_product": (
-        qr.householder_product,
-        "linalg_householder_product linalg_householder_product.out",
-    ),
-    "lstsq": (qr.lstsq, "linalg_lstsq.out"),
-    "eigh": (spectral.eigh, "_linalg_eigh _linalg_eigh.eigenvalues"),
-    "svd": (spectral.svd, "_linalg_svd _linalg_svd.U"),
-    "bmm": (product.bmm, "bmm bmm.out"),
-    "baddbmm": (product.baddbmm, "baddbmm baddbmm.out baddbmm_"),
+# By operation: its kernel, the roles of its arguments for `Replacement`, and its ATen operators.
+KERNELS: dict[str, tuple[Kernel, str, str]] = {
+    "lu_factor": (lu.lu_factor, "m", "linalg_lu_factor_ex"),
+    "lu_solve": (lu.lu_solve, "m-m", "linalg_lu_solve"),
+    "solve": (lu.solve, "mv", "_linalg_solve_ex"),
+    "inv": (lu.inv, "m", "linalg_inv_ex"),
+    "det": (lu.det, "m", "_linalg_det"),
+    "slogdet": (lu.slogdet, "m", "_linalg_slogdet"),
+    "cholesky": (triangular.cholesky, "m", "linalg_cholesky_ex"),
+    "cholesky_solve": (triangular.cholesky_solve, "mm", "_cholesky_solve_helper"),
+    "cholesky_inverse": (triangular.cholesky_inverse, "m", "cholesky_inverse"),
+    "solve_triangular": (triangular.solve_triangular, "mm", "linalg_solve_triangular"),
+    "triangular_solve": (triangular.triangular_solve, "mm", "triangular_solve"),
+    "qr": (qr.qr, "m", "linalg_qr"),
+    "geqrf": (qr.geqrf, "m", "geqrf"),
+    "ormqr": (qr.ormqr, "m-m", "ormqr"),
+    "householder_product": (qr.householder_product, "m", "linalg_householder_product"),
+    "lstsq": (qr.lstsq, "mv", "linalg_lstsq"),
+    "eigh": (spectral.eigh, "m", "_linalg_eigh"),
+    "svd": (spectral.svd, "m", "_linalg_svd"),
+    "bmm": (product.bmm, "pp", "bmm"),
+    "baddbmm": (product.baddbmm, "-pp", "baddbmm baddbmm_"),
 }
 
 
@@ -48,11 +43,12 @@ class Routed(NamedTuple):
     passed_on: int
 
 
-_counts = {name: [0, 0] for name in KERNELS}
+_counts: dict[str, Counts] = {}
 
 
 def counts() -> dict[str, Routed]:
-    return {name: Routed(*each) for name, each in _counts.items() if any(each)}
+    found = {name: Routed(each.taken, each.passed_on) for name, each in _counts.items()}
+    return {name: each for name, each in found.items() if any(each)}
 
 
 def _is_blank(out: Any) -> bool:
@@ -72,9 +68,8 @@ def _delivered(results: Any, outs: list[Any]) -> Any:
     return tuple(outs) if outs[1:] else outs[0]
 
 
-def _in_form_of(operator: str, kernel: Kernel) -> Kernel:
+def _in_form_of(schema: Any, kernel: Kernel) -> Kernel:
     """Adapt a kernel to an operator that writes to its arguments."""
-    schema = torch._C._get_schema(*f"aten::{operator}".partition(".")[::2])
     names = [x.name for x in schema.arguments if x.is_out]
 
     def with_outs(*args: Any, **options: Any) -> Any:
@@ -87,31 +82,36 @@ def _in_form_of(operator: str, kernel: Kernel) -> Kernel:
     return with_outs if schema.is_mutable else kernel
 
 
-def _replacement(kernel: Kernel, original: Kernel, count: list[int]) -> Kernel:
-    def replacement(keys: Any, *args: Any, **options: Any) -> Any:
-        try:
-            results = kernel(*args, **options)
-        except Declined:
-            count[1] += 1
-        else:
-            count[0] += 1
-            return results
-        return original(keys, *args, **options)
-
-    return replacement
+def _overloads(operators: str, key: str) -> Iterator[Any]:
+    """Yield those that have a kernel of their own for a device, and give the operands' dtype."""
+    for packet in (getattr(torch.ops.aten, name) for name in operators.split()):
+        for name in packet.overloads():
+            overload = getattr(packet, name)
+            if (
+                torch._C._dispatch_has_kernel_for_dispatch_key(overload.name(), key)
+                and "dtype" not in name
+            ):
+                yield overload
 
 
 def replace_kernels() -> Any:
     """Return the library that holds the replacements. Destroying it brings PyTorch's own back."""
     lu.learn_conventions()
     library = torch.library.Library("aten", "IMPL")
+    _counts.update({name: Counts() for name in KERNELS})
+    tables = {"CPU": gains.ON_HOST} | ({"CUDA": gains.ON_GPU} if torch.version.cuda else {})
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        for name, (kernel, operators) in KERNELS.items():
-            _counts[name][:] = 0, 0
-            for operator in operators.split():
-                for key in ["CPU", "CUDA"] if torch.version.cuda else ["CPU"]:
-                    original = torch.library.get_kernel(f"aten::{operator}", key).call_boxed
-                    own = _replacement(_in_form_of(operator, kernel), original, _counts[name])
-                    library.impl(operator, own, key, with_keyset=True, allow_override=True)
+        for (name, (kernel, roles, operators)), key in itertools.product(KERNELS.items(), tables):
+            choice = (
+                roles,
+                tables[key][name],
+                key == "CUDA",
+                key == "CPU" and name in gains.THREADED,
+            )
+            for overload in _overloads(operators, key):
+                own = _in_form_of(overload._schema, kernel)
+                original = torch.library.get_kernel(overload, key).call_boxed
+                replacement = Replacement(own, original, _counts[name], *choice)
+                library.impl(overload, replacement, key, with_keyset=True, allow_override=True)
     return library

@@ -5,13 +5,11 @@ from typing import Any
 from batchla._core.table import UPPER
 from batchla._frameworks.torch.direct import for_switch
 from batchla._frameworks.torch.switch.conventions import require
-from batchla._frameworks.torch.switch.gains import require_gain_for
 from batchla._ops.eigh import EIGH, EIGVALSH
 from batchla._ops.svd import SVDS, SVDVALS
 
 
 def eigh(a: Any, triangle: str = "L", compute_v: bool = True) -> Any:
-    require_gain_for("eigh", a)
     require(triangle.upper() in ("L", "U"))
     flags = UPPER if triangle.upper() == "U" else 0
     found = for_switch(EIGH if compute_v else EIGVALSH, (a,), flags, checks=True)
@@ -21,7 +19,6 @@ def eigh(a: Any, triangle: str = "L", compute_v: bool = True) -> Any:
 def svd(
     a: Any, full_matrices: bool = False, compute_uv: bool = True, *, driver: str | None = None
 ) -> Any:
-    require_gain_for("svd", a)
     require(driver is None)
     if not compute_uv:
         return a.new_empty(0), *for_switch(SVDVALS, (a,), checks=True), a.new_empty(0)
