@@ -120,7 +120,7 @@ def switch(monkeypatch):
 
     for table in "ON_GPU", "ON_HOST":
         monkeypatch.setattr(gains, table, dict.fromkeys(gains.ON_GPU, ((2048, 1),)))
-    monkeypatch.setattr(gains, "THREADED", set())
+    monkeypatch.setattr(gains, "ON_ONE_THREAD", {})
     yield batchla.torch
     batchla.torch.disable()
 

@@ -185,7 +185,7 @@ def run_fused(dtype):
 def run_gradients(dtype):
     import torch
 
-    for function in batchla.cholesky, batchla.eigh, batchla.inv:
+    for function in batchla.cholesky, batchla.eigh, batchla.inv, batchla.svd, batchla.det:
         a = torch.tensor(positive_families(4, dtype)[0], device="cuda", requires_grad=True)
         function(a, check=False)[-1].abs().sum().backward()
 

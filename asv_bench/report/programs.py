@@ -1,7 +1,7 @@
 """Times unedited PyTorch programs on a GPU, with batchla's switch off and on."""
 
-import functools
 import math
+import statistics
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,11 +14,11 @@ import batchla.torch
 from .markdown import factor, shown, table
 from .timing import median_seconds
 
-ITEMS, TRAINING_STEPS = 2**20, 30
+ITEMS, STEPS_IN_A_RUN, TURNS = 2**20, 10, 9
 
 
 def training(count: int, points: int) -> Callable[[], float]:
-    """Return a step of Adam on independent exact Gaussian processes, which gives their loss."""
+    """Return a run of Adam on independent exact Gaussian processes, which gives their loss."""
     torch.manual_seed(0)
     batch = torch.Size([count])
     x = torch.rand(count, points, 2, device="cuda")
@@ -38,46 +38,45 @@ def training(count: int, points: int) -> Callable[[], float]:
     likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
     optimizer = torch.optim.Adam(model.parameters(), lr=0.05)
 
-    def step() -> float:
-        optimizer.zero_grad()
-        loss = -likelihood(model(x), y).sum()
-        loss.backward()
-        optimizer.step()
+    def run() -> float:
+        for _ in range(STEPS_IN_A_RUN):
+            optimizer.zero_grad()
+            loss = -likelihood(model(x), y).sum()
+            loss.backward()
+            optimizer.step()
         return float(loss.item()) / count
 
-    return step
+    return run
 
 
-def _row(name: str, prepare: Callable[[], Callable[[], Any]], unit: float) -> list[str]:
+def _row(name: str, call: Callable[[], Any], unit: float) -> list[str]:
     """The two take turns, since the host's speed varies."""
-    calls: list[Callable[[], Any]] = []
-    times = [math.inf, math.inf]
-    for _ in range(8):
-        for i, switch in enumerate([batchla.torch.disable, batchla.torch.enable]):
-            switch()
-            calls += [prepare()] if len(calls) < 2 else []
-            calls[i]()
-            times[i] = min(times[i], median_seconds(calls[i], least=0.1) * unit)
-    batchla.torch.disable()
-    return [name, *map(shown, times), factor(times[0] / times[1])]
+
+    def timed() -> float:
+        call()
+        return median_seconds(call) * unit
+
+    turns = [(timed(), batchla.torch.enabled()(timed)()) for _ in range(TURNS)]
+    off, on = map(statistics.median, zip(*turns, strict=True))
+    return [name, shown(off), shown(on), factor(off / on)]
 
 
 def _final_loss(count: int, points: int) -> float:
-    step = training(count, points)
-    return [step() for _ in range(TRAINING_STEPS)][-1]
+    run = training(count, points)
+    return [run() for _ in range(3)][-1]
 
 
 def _rows() -> Iterator[list[str]]:
     for step in STEPS:
-        prepare = functools.partial(prepare_step, "torch", "gpu", step, ITEMS)
-        yield _row(f"`{step}`, ns", prepare, 1e9 / ITEMS)
+        with batchla.torch.enabled():  # This checks the results.
+            call = prepare_step("torch", "gpu", step, ITEMS)
+        yield _row(f"`{step}`, ns", call, 1e9 / ITEMS)
     for size in (16_384, 64), (4096, 32):
         off, on = _final_loss(*size), batchla.torch.enabled()(_final_loss)(*size)
         if not math.isclose(off, on, abs_tol=1e-5):
             raise ArithmeticError(f"The switch changed a loss from {off} to {on}.")
-        yield _row(
-            "{:,} GPs of {} points, ms".format(*size), functools.partial(training, *size), 1e3
-        )
+        name = "{:,} GPs of {} points, ms".format(*size)
+        yield _row(name, training(*size), 1e3 / STEPS_IN_A_RUN)
 
 
 def measured_table() -> str:

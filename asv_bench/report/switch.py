@@ -113,7 +113,7 @@ def _compare(names: Sequence[str], x: Operands, *case: Any) -> list[Timing]:
 
 def _force() -> None:
     gains.ON_GPU = gains.ON_HOST = dict.fromkeys(gains.ON_GPU, ((SIZES[-1], 1),))
-    gains.THREADED = set()
+    gains.ON_ONE_THREAD = {}
 
 
 def _counts(n: int) -> list[int]:
@@ -160,10 +160,10 @@ def summary(timings: Sequence[Timing]) -> str:
     def row(name: str) -> list[object]:
         own = [x for x in timings if x.call.split()[0] == name]
         leads = [x.off / x.on for x in own if x.is_taken]
-        mean, worst = statistics.geometric_mean(leads or [1]), max(x.excess for x in own)
+        mean, worst = statistics.geometric_mean(leads or [1]), max(0, *(x.excess for x in own))
         return [f"`{name}`", f"{len(leads)} of {len(own)}", factor(mean), f"{worst:.0f} µs"]
 
-    return table(["operation", "taken", "lead where taken", "most added"], map(row, gains.ON_GPU))
+    return table(["operation", "taken", "lead where taken", "worst excess"], map(row, gains.ON_GPU))
 
 
 def measured_table() -> str:

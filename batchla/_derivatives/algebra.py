@@ -44,9 +44,8 @@ class Algebra(NamedTuple):
 
     def half(self, x: Any, upper: bool) -> Any:
         """A square's triangle, with half of the diagonal. A NaN in the other triangle stays."""
-        index = self.xp.arange(x.shape[-1], dtype=self.xp.float32, device=self.device)
-        below = index[:, None] - index
-        return x * self.xp.clip(0.5 - below if upper else 0.5 + below, 0, 1)
+        halves = self.xp.full(x.shape[-2:], 0.5, dtype=self.xp.float32, device=self.device)
+        return x * (self.triangle(halves, upper) + self.triangle(halves, upper, strict=True))
 
     def hermitian(self, x: Any, upper: bool) -> Any:
         """The matrix that one triangle stands for."""

@@ -44,7 +44,7 @@ def cholesky_factor(p: Point, da: Tangent) -> list[Tangent]:
     """dL = L half(L^-1 dA L^-H)"""
     l = adjoint(p.outputs[0]) if p.upper else p.outputs[0]
     inner = divided(l, adjoint(divided(l, da.hermitian(p.upper), False)), False)
-    dl = times(l, inner.half(False))
+    dl = times(l, inner.half(False)).triangle(False)  # The zeros' gradients may be NaN.
     return [adjoint(dl) if p.upper else dl]
 
 

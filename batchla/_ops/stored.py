@@ -20,7 +20,7 @@ class Stored:
 
     @property
     def _matrices(self) -> Array:
-        return getattr(self, dataclasses.fields(self)[0].name)
+        return getattr(self, next(iter(self.__dataclass_fields__)))
 
     def __repr__(self) -> str:
         x = self._matrices
@@ -53,8 +53,8 @@ class Stored:
         # Factors that a user put together may only broadcast with each other.
         arrays = {
             name: (x if hasattr(x, "ndim") else np.asarray(x), CORE_DIMS.get(name, 2))
-            for name, x in vars(self).items()
-            if x is not None and name != "upper"
+            for name in self.__dataclass_fields__
+            if (x := getattr(self, name)) is not None and name != "upper"
         }
         batch = np.broadcast_shapes(*(x.shape[: x.ndim - dims] for x, dims in arrays.values()))
         chosen = {}

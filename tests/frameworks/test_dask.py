@@ -31,6 +31,8 @@ CALLS = [
     ("svdvals", (TALL.mT,), {}),
     ("lstsq", (TALL, np.ones(6)), {"compute_s": False}),
     ("pinv", (TALL,), {"rcond": np.linspace(0, 0.9, 10)}),
+    ("pinv", (TALL,), {"atol": 1.5}),
+    ("matrix_rank", (TALL,), {"atol": np.linspace(0, 3, 10), "rtol": 0.3}),
     ("matrix_rank", (TALL,), {}),
     ("cond", (A,), {"p": 1}),
 ]

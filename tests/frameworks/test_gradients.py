@@ -1,5 +1,8 @@
 """Gradients in PyTorch, against finite differences."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from support.derivatives import CASES, gradients, leaves, lstsq, operands, through, with_options
@@ -158,6 +161,23 @@ def test_a_determinant_that_underflows_where_its_cofactors_do_not(place):
     (a,) = leaves(place, np.diag(np.float32([1e-20, 1e-20, 1e-10])))
     batchla.det(a).backward()
     np.testing.assert_allclose(a.grad.diag()[:2].cpu(), 1e-30, rtol=1e-5)
+
+
+@pytest.mark.parametrize("upper", [False, True])
+def test_the_zeros_of_a_cholesky_factor_pass_on_no_nan(place, upper):
+    (a,) = leaves(place, np.eye(3) + 1)
+    batchla.cholesky(a, upper=upper).log().trace().backward()
+    torch.testing.assert_close(a.grad + a.grad.mT, a.detach().inverse())
+
+
+@pytest.mark.parametrize("function", [batchla.inv, torch.vmap(batchla.inv)])
+def test_a_result_is_freed_as_soon_as_it_is_dropped(function):
+    gc.disable()
+    try:
+        storage = weakref.ref(function(*leaves(HOST, np.eye(2)[None])).untyped_storage())
+        assert storage() is None
+    finally:
+        gc.enable()
 
 
 def test_mixed_dtypes_and_libraries():

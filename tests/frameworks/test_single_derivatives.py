@@ -23,6 +23,11 @@ def polar(linalg, a):
     return u @ vh
 
 
+def det_near_one(linalg, a):
+    logarithm = a.detach().to(torch.complex128).slogdet()[1][:, None, None]
+    return linalg.det(a * (-logarithm / a.shape[-1]).exp().to(a.dtype))
+
+
 def cond(p, a, _):
     """PyTorch's own has no gradient in the norms that need an inverse."""
     return theirs.matrix_norm(a, p) * theirs.matrix_norm(theirs.inv(a), p)
@@ -40,11 +45,7 @@ def by_name(name, *options):
 PAIRS = {
     **{x: by_name(x) for x in ("inv", "cholesky", "eigvalsh", "svdvals", "pinv", "cond")},
     **{f"cond {p}": (by_name("cond", p)[0], functools.partial(cond, p)) for p in ("fro", "nuc", 1)},
-    "det": of_both(
-        lambda linalg, a: linalg.det(
-            a * a.detach().double().det().abs().pow(-1 / a.shape[-1])[:, None, None].to(a.dtype)
-        )
-    ),
+    "det": of_both(det_near_one),
     "slogdet": of_both(lambda linalg, a: linalg.slogdet(a)[1]),
     "qr": of_both(lambda linalg, a: torch.cat(tuple(linalg.qr(a)))),
     "eigh": of_both(whitened),

@@ -37,6 +37,19 @@ def test_the_switch_is_off_until_it_is_turned_on():
     assert printed == f"{{}}\n{counts} False\n"
 
 
+def test_what_pytorch_would_thread_is_taken_only_on_one_thread():
+    printed = run_python("""
+        import torch, batchla.torch
+        a = torch.eye(3).repeat(10_000, 1, 1)
+        with batchla.torch.enabled():
+            for threads in 1, 2, 1:
+                torch.set_num_threads(threads)
+                a.det()
+        print(batchla.torch.routed())
+    """)
+    assert printed == "{'det': Routed(taken=2, passed_on=1)}\n"
+
+
 def test_a_block_leaves_the_switch_as_it_was(switch):
     def is_on():
         before = switch.routed()

@@ -129,6 +129,8 @@ def test_stored_factors_pass_through_transforms(factor):
 
 @pytest.mark.parametrize("factor", STORED)
 def test_stored_factors_in_a_compiled_function(factor):
+    pytest.importorskip("torch", "2.11", reason="An older compiler cannot trace select.")
+
     def function(a):
         factors = factor(a).select(slice(1, None))
         return factors.solve(a[0]).sum() * factors.shape[0]

@@ -32,7 +32,8 @@ cdef bint has_columns(Argument argument):
 def run(request):
     cdef Operation operation
     operation, operands, flags, check, return_info, out, stream, backend, cutoff, atol = request
-    if out is not None or stream is not None or backend is not None or not rule_of(operation):
+    is_explained = backend is not None and not isinstance(backend, str)
+    if out is not None or stream is not None or is_explained or not rule_of(operation):
         return calls.run(request)
     # As for the operator, a vector becomes a matrix of one column.
     cdef list matrices = []
@@ -48,7 +49,7 @@ def run(request):
     call.bind(operation, tuple(matrices))
     call.checking = check and operation.raises and not return_info
     call.informs = return_info or can_fail(operation)
-    call.set_options(flags, None, cutoff, atol, call.checking)
+    call.set_options(flags, backend, cutoff, atol, call.checking)
     site = Site(operation, flags, call.options.cutoff, DTYPES[call.binding.dtype])
     cdef list results = list(recorded(site, call, *matrices))
     if has_vector:

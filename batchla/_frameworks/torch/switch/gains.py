@@ -18,20 +18,26 @@ ON_GPU: Limits = {
     **dict.fromkeys(["bmm", "baddbmm"], ((28, 4096),)),
 }
 ON_HOST: Limits = {
-    "lu_factor": ((4, 1024), (32, 256)),
+    # PyTorch shares out the batch of these among threads that it keeps ready.
+    **dict.fromkeys(["lu_factor", "det", "slogdet", "bmm", "baddbmm"], ()),
     "lu_solve": ((8, 1024),),
-    "solve": ((4, 512), (32, 128)),
-    "inv": ((256, 1),),
-    **dict.fromkeys(["det", "slogdet"], ((8, 2048), (32, 256))),
+    "solve": ((16, 1024),),
+    "inv": ((16, 1), (32, 256)),
     "cholesky": ((8, 256), (24, 32)),
     "cholesky_solve": ((16, 256),),
     "cholesky_inverse": ((24, 64),),
-    **dict.fromkeys(["solve_triangular", "triangular_solve"], ((4, 512), (8, 2048))),
+    "solve_triangular": ((4, 512), (8, 2048)),
+    "triangular_solve": ((4, 512),),
     **dict.fromkeys(["qr", "geqrf", "lstsq"], ((4, 128), (32, 32))),
     **dict.fromkeys(["ormqr", "householder_product"], ((32, 256),)),
     "eigh": ((24, 32),),
     "svd": ((16, 32),),
+}
+# These hold instead while PyTorch has one thread.
+ON_ONE_THREAD: Limits = {
+    "lu_factor": ((4, 1024), (32, 256)),
+    "solve": ((4, 512), (32, 128)),
+    "inv": ((256, 1),),
+    **dict.fromkeys(["det", "slogdet"], ((8, 2048), (32, 256))),
     **dict.fromkeys(["bmm", "baddbmm"], ((8, 4096), (64, 256))),
 }
-# PyTorch shares out the batch of these on the host, so their counts are for each of its threads.
-THREADED = {"lu_factor", "solve", "det", "slogdet", "bmm", "baddbmm"}

@@ -74,7 +74,6 @@ def _in_form_of(schema: Any, kernel: Kernel) -> Kernel:
 
     def with_outs(*args: Any, **options: Any) -> Any:
         outs = [options.pop(name) for name in names] or [args[0]]
-        require(names or args[0].numel())
         if kernel is product.bmm and outs[0].numel():
             options["out"] = outs[0]
         return _delivered(kernel(*args, **options), outs)
@@ -87,10 +86,8 @@ def _overloads(operators: str, key: str) -> Iterator[Any]:
     for packet in (getattr(torch.ops.aten, name) for name in operators.split()):
         for name in packet.overloads():
             overload = getattr(packet, name)
-            if (
-                torch._C._dispatch_has_kernel_for_dispatch_key(overload.name(), key)
-                and "dtype" not in name
-            ):
+            has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key(overload.name(), key)
+            if has_kernel and "dtype" not in name:
                 yield overload
 
 
@@ -103,12 +100,8 @@ def replace_kernels() -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for (name, (kernel, roles, operators)), key in itertools.product(KERNELS.items(), tables):
-            choice = (
-                roles,
-                tables[key][name],
-                key == "CUDA",
-                key == "CPU" and name in gains.THREADED,
-            )
+            on_one_thread = gains.ON_ONE_THREAD.get(name, ()) if key == "CPU" else ()
+            choice = roles, tables[key][name], on_one_thread, key == "CUDA"
             for overload in _overloads(operators, key):
                 own = _in_form_of(overload._schema, kernel)
                 original = torch.library.get_kernel(overload, key).call_boxed

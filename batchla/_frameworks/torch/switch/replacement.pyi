@@ -13,6 +13,6 @@ class Replacement:
         counts: Counts,
         roles: str,
         limits: Sequence[tuple[int, int]],
+        on_one_thread: Sequence[tuple[int, int]],
         on_gpu: bool,
-        for_each_thread: bool,
     ) -> None: ...

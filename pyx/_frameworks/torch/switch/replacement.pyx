@@ -26,6 +26,9 @@ cdef set DTYPES = {torch.float32, torch.float64, torch.complex64, torch.complex1
 cdef object get_num_threads = torch.get_num_threads
 
 
+ctypedef vector[pair[int64, int64]] Limits
+
+
 cdef class Counts:
     cdef readonly int64 taken, passed_on
 
@@ -60,19 +63,19 @@ cdef class Replacement:
     """`roles` has a letter for each of the first arguments, by which the work is judged.
 
     "m" is a stack of matrices, and "v" is one that may be of vectors instead. "p" is a factor of a
-    product, and "-" is passed over. `limits` are as in gains.py, and with `for_each_thread` their
-    counts are for each of PyTorch's threads.
+    product, and "-" is passed over. `limits` are as in gains.py, and so are any that hold instead
+    `on_one_thread`.
     """
 
     cdef object kernel, original
     cdef Counts counts
     cdef str roles
-    cdef vector[pair[int64, int64]] limits
-    cdef bint for_each_thread, awaits_gpu
+    cdef Limits limits, on_one_thread
+    cdef bint awaits_gpu
 
-    def __init__(self, kernel, original, counts, roles, limits, on_gpu, for_each_thread):
+    def __init__(self, kernel, original, counts, roles, limits, on_one_thread, on_gpu):
         self.kernel, self.original, self.counts, self.roles = kernel, original, counts, roles
-        self.limits, self.awaits_gpu, self.for_each_thread = limits, on_gpu, for_each_thread
+        self.limits, self.on_one_thread, self.awaits_gpu = limits, on_one_thread, on_gpu
 
     cdef Work work_of(self, tuple args):
         cdef list shapes = []
@@ -89,19 +92,21 @@ cdef class Replacement:
         return work_of_product(shapes[0], shapes[1]) if role == "p" else work_of_matrices(shapes)
 
     cdef bint gains(self, Work work) except -1:
-        for limit in self.limits:
+        cdef Limits* limits = &self.limits
+        if not self.on_one_thread.empty() and get_num_threads() == 1:
+            limits = &self.on_one_thread
+        for limit in limits[0]:
             if work.size <= limit.first:
-                if work.count < limit.second:
-                    return False
-                return not self.for_each_thread or work.count >= limit.second * get_num_threads()
+                return work.count >= limit.second
         return False
 
     cdef bint is_available(self) except -1:
         """To ask any sooner would start CUDA in a program that may yet fork."""
-        if self.awaits_gpu and why_unavailable("native"):
+        cdef bint is_missing = self.awaits_gpu and why_unavailable("native") is not None
+        if is_missing:
             self.limits.clear()
         self.awaits_gpu = False
-        return not self.limits.empty()
+        return not is_missing
 
     def __call__(self, *args, **options):
         """The first argument is the dispatcher's set of keys."""
