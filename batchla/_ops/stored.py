@@ -3,7 +3,6 @@
 import dataclasses
 from typing import Any, ClassVar, Self
 
-import array_api_compat
 import numpy as np
 
 from batchla._device_array import DeviceArray
@@ -60,6 +59,8 @@ class Stored:
         chosen = {}
         for name, (x, dims) in arrays.items():
             if tuple(x.shape) != (shape := (*batch, *x.shape[x.ndim - dims :])):
-                x = array_api_compat.array_namespace(x).broadcast_to(x, shape)
+                from array_api_compat import array_namespace
+
+                x = array_namespace(x).broadcast_to(x, shape)
             chosen[name] = x[(*parts, *[slice(None)] * dims)]
         return dataclasses.replace(self, **chosen)

@@ -100,6 +100,7 @@ cdef int plan_lstsq_by_svd(Recipe* recipe, const Call* given) except -1 nogil:
     cdef Call call = given[0]
     cdef Operand u, vh, b = call.operands[kB]
     cdef Operand c = by_rows(recipe, &call, steps_of(&call), b.cols)
+    call.operands[kAtol] = passes.absent()  # kTruncatedSolve has R's inverse in this slot.
     add_svd(recipe, &call, kVectors, &u, &vh)
     add_product(recipe, &call, adjoint(u), b, c)
     x = add(recipe, &call, passes.kSumResiduals)

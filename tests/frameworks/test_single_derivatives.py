@@ -105,6 +105,7 @@ def test_the_error_beside_pytorchs(place, name, dtype, n, condition):
     ours = derivatives(PAIRS[name][0], *(x.to("cuda" if place.gpu else "cpu") for x in given))
     peers, exact = (derivatives(PAIRS[name][1], *each) for each in (given, wide))
     for x, peer, expected in zip(ours, peers, exact, strict=True):
-        error, bound = ((y - expected).norm(dim=1) / expected.norm(dim=1) for y in (x, peer))
+        # The matrices share their spectrum, and so the scale of their errors.
+        error, bound = ((y - expected).norm(dim=1) for y in (x, peer))
         assert error.median() < 10 * bound.median()
         assert error.norm() < 10 * bound.norm()

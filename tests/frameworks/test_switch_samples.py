@@ -25,6 +25,7 @@ OPERATIONS = {
     "linalg.lu": "lu_factor",
     "logdet": "slogdet",
 }
+PIVOTED = "linalg.lu", "linalg.lu_factor", "linalg.lu_factor_ex"
 each_function = pytest.mark.parametrize("name", OPERATIONS)
 
 
@@ -59,7 +60,13 @@ def outcome(function):
 
 
 def comparable(name, results):
-    """Vectors may differ in their phases, and in how they complete a basis."""
+    """Vectors may differ in their phases, and in how they complete a basis.
+
+    Complex pivots may differ too: cuBLAS's are not LAPACK's, which batchla's are.
+    """
+    if name in PIVOTED and results[0].is_complex():
+        p, l, u = results if name == "linalg.lu" else torch.lu_unpack(*results[:2])
+        return [p @ l @ u if p.numel() else l @ u, *results[2:] * (name != "linalg.lu")]
     if name == "linalg.eigh":
         w, v = results
         return [w, v * w[..., None, :] @ v.mH, v.mH @ v]
@@ -112,7 +119,11 @@ def test_values_and_strides(switch, place, name, dtype):
 def test_derivatives(switch, place, name, dtype):
     def derivatives(sample):
         inputs = [x for x in (sample.input, *sample.args) if getattr(x, "requires_grad", False)]
-        results = parts(sample.output_process_fn_grad(call(name, sample)))
+        results = call(name, sample)
+        if name in PIVOTED and sample.input.is_complex():
+            results = comparable(name, parts(results))
+        else:
+            results = parts(sample.output_process_fn_grad(results))
         loss = sum((x + 1).abs().square().sum() for x in results if x.requires_grad)
         return torch.autograd.grad(loss, inputs, retain_graph=True)
 
