@@ -124,6 +124,46 @@ def test_masking_on_info(place, name):
     assert not of_a[1].any()
 
 
+@pytest.mark.parametrize("create_graph", [False, True])
+@pytest.mark.parametrize(
+    ("factor", "method"),
+    [
+        *((batchla.lu_factor, x) for x in ("solve", "inv", "det", "slogdet", "unpack")),
+        *((batchla.cholesky_factor, x) for x in ("solve", "inv", "logdet")),
+        *((batchla.qr_factor, x) for x in ("solve", "apply_q", "q", "r")),
+    ],
+)
+def test_masking_through_stored_factors(factor, method, create_graph):
+    matrices = hermitian(dominant((3, 1, 3, 3)))
+    matrices[1] = np.nan
+
+    def masked(a, b):
+        operands = [b] * (method in ("solve", "apply_q"))
+        result, info = getattr(factor(a), method)(*operands, return_info=True)
+        return (result if torch.is_tensor(result) else result[1])[info == 0], b
+
+    (of_a, of_b), expected = (
+        gradients(masked, leaves(HOST, a, gaussian((2, 3, 2))), create_graph=create_graph)
+        for a in (matrices, matrices[::2])
+    )
+    torch.testing.assert_close((of_a[::2], of_b), expected)
+    assert not of_a[1].any()
+
+
+@pytest.mark.parametrize(
+    "shapes", [((2, 0, 0), (2, 0, 2)), ((3, 3), (2, 3, 0)), ((3, 3), (0, 3, 1))]
+)
+@pytest.mark.parametrize(
+    "name", ["solve", "solve pos", "cholesky_factor", "lu_solve", "QR solve True", "matmul"]
+)
+def test_empty_systems_in_both_modes(name, shapes):
+    inputs = leaves(HOST, np.ones(shapes[0]) + np.eye(shapes[0][-1]), np.ones(shapes[1]))
+    found = gradients(CASES[name][0], inputs)
+    assert [(x.shape, bool(x.any())) for x in found] == [(shape, False) for shape in shapes]
+    result, tangent = torch.func.jvp(CASES[name][0], tuple(inputs), tuple(inputs))
+    assert tangent.shape == result.shape
+
+
 def test_a_failed_matrix_that_is_used_gets_nan():
     (a,) = leaves(HOST, np.ones((2, 2)))
     batchla.inv(a, check=False).sum().backward()
