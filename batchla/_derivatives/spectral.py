@@ -91,11 +91,8 @@ def _change_of_tall(p: Point, u: Any, s: Any, v: Any, da: Tangent) -> list[Tange
 
     def back(left: Any, right: Any) -> Any:
         noise: Any = sum(gaps.noise(x) for x in (left, right) if x is not None)
-        left, right, noise = (
-            0 if left is None else left,
-            0 if right is None else right,
-            noise + noise.mT,
-        )
+        noise = noise + noise.mT
+        left, right = (0 if x is None else x for x in (left, right))
         together, apart = left + right, left - right
         found = gaps.over_gaps(together - adjoint(together), noise)
         return (found + gaps.over_sums(apart - adjoint(apart), noise)) / 2

@@ -116,13 +116,9 @@ def _run_with_tolerances(
         name, is_set(name, "hermitian", hermitian), keyword if in_array else None, has_atols
     ]
     operands = a, *[value] * in_array, *[atol] * has_atols
-    flags = (
-        ABSOLUTE
-        if keyword == "tol"
-        else ATOL_ALONE
-        if value is None and (has_atols or least)
-        else 0
-    )
+    flags = ABSOLUTE if keyword == "tol" else 0
+    if value is None and (has_atols or least):
+        flags |= ATOL_ALONE
     cutoff = None if in_array else default if number is None else lambda *_: number
     return run(operation, operands, flags, *keywords, cutoff, least or 0.0)
 
@@ -295,8 +291,6 @@ def matrix_rank(
             f"matrix_rank: give tol or {'atol' if rtol is None else 'rtol'}, not both."
         )
     keyword, value = ("rtol", rtol) if tol is None else ("tol", tol)
-    tolerance, keywords = (
-        (keyword, value, _standard_cutoff),
-        (check, return_info, out, stream, backend),
-    )
+    tolerance = keyword, value, _standard_cutoff
+    keywords = check, return_info, out, stream, backend
     return _run_with_tolerances("matrix_rank", A, hermitian, tolerance, atol, *keywords)

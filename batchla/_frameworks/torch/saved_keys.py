@@ -53,9 +53,8 @@ def _gradient(operation: Operation, *operands: Any) -> Any:
     site = Site(operation, 0, 0, last.dtype)
     # Below a dispatch mode, PyTorch would ignore a lazy conjugate.
     with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.Conjugate, False):
-        return reverse(site, algebra_for(last), [last], outputs, gradients, [True])[
-            0
-        ].resolve_conj()
+        (gradient,) = reverse(site, algebra_for(last), [last], outputs, gradients, [True])
+        return gradient.resolve_conj()
 
 
 # A traced backward pass may hold these keys, which are served by functions of their operands.

@@ -13,7 +13,7 @@ from batchla._frameworks.torch.errors import LinAlgError
 from batchla._frontend.library import Handover, Library
 
 CALLS, RECORDING = "batchla._frameworks.torch.calls", "batchla._frameworks.torch.recording"
-cdef dict DTYPES = {code: getattr(torch, name) for code, name in DTYPE_NAMES.items()}
+DTYPES = {code: getattr(torch, name) for code, name in DTYPE_NAMES.items()}
 cdef dict CODES = {dtype: code for code, dtype in DTYPES.items()}
 cdef dict devices = {-1: torch.device("cpu")}
 # Memory that has been freed still adds its view's offset to a null pointer.

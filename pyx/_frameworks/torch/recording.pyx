@@ -4,18 +4,17 @@ Plain tensors go round the operator, which takes several times as long as a smal
 """
 
 from batchla._frameworks.torch.direct cimport Direct
+from batchla._frameworks.torch.library cimport DTYPES
 from batchla._frontend.signature cimport Argument, Operation
 
 import torch
 
-from batchla._core.table import DTYPE_NAMES
 from batchla._derivatives.rules import Site, can_fail, rule_of
 from batchla._frameworks.torch import calls
 from batchla._frameworks.torch.autograd import recorded
 
 cdef object Tensor = torch.Tensor, Parameter = torch.nn.Parameter
 cdef object has_storage = torch._C._has_storage
-cdef dict DTYPES = {code: getattr(torch, name) for code, name in DTYPE_NAMES.items()}
 
 
 cdef class Recorded(Direct):
