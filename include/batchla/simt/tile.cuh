@@ -24,7 +24,11 @@ class Tile {
 
   // An element of this thread's own matrix.
   BATCHLA_INLINE T& operator()(int i, int j = 0) const {
-    return values_[group_.team() * int(kStride) + offset_of(i, j)];
+    if constexpr (sizeof(T) < 16) return values_[group_.team() * int(kStride) + offset_of(i, j)];
+    // One product in bytes. Where two tiles multiply the team by a stride and then by 16, the ptxas
+    // of CUDA 12.9 to 13.2 uses that 16 for a later tile of 4-byte elements too.
+    char* const own = reinterpret_cast<char*>(values_) + group_.team() * int(kStride * sizeof(T));
+    return reinterpret_cast<T*>(own)[offset_of(i, j)];
   }
 
   // This thread's own matrix, if the tile holds all of it.
