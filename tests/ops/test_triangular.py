@@ -10,7 +10,7 @@ from support.matrices import (
     right_hand_sides,
     triangular_families,
 )
-from support.places import among, each_size, each_tier
+from support.places import EMULATED, NATIVE, among, each_size, each_tier
 from support.ratios import assert_info, assert_nan_where_failed, assert_solves, transposed
 
 import batchla
@@ -60,6 +60,19 @@ def test_either_side_of_few_right_hand_sides_on_the_host(dtype, n, sides):
     assert_solves(a[:3], x[:3], b[:3])
     batchla.solve_triangular(np.asfortranarray(a), b, lower=True, out=b, check=False)
     assert_array_equal(b, x)
+
+
+@pytest.mark.parametrize("backend", [NATIVE.param(), EMULATED.param()])
+@pytest.mark.parametrize(("n", "sides", "lower"), [(37, 37, False), (64, 70, True)])
+def test_a_wider_team_for_many_sides_gives_the_same_bits(backend, n, sides, lower):
+    a, b = dominant((3, n, n), "float32"), gaussian((3, n, sides), "float32")
+    a[1, 9, 9] = 0
+    x, info = backend(batchla.solve_triangular, a, b, lower=lower, return_info=True)
+    assert_array_equal(info, [0, 10, 0])
+    assert_nan_where_failed(x, info)
+    assert_solves((np.tril if lower else np.triu)(a[::2]), x[::2], b[::2])
+    last = backend(batchla.solve_triangular, a, b[..., -1:], lower=lower, check=False)
+    assert_array_equal(x[..., -1:], last)
 
 
 @every_tier
