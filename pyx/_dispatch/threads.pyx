@@ -3,7 +3,7 @@
 The threads last only as long as one call, so a fork leaves none missing.
 """
 
-from libcpp.atomic cimport atomic
+from libc.limits cimport INT_MAX
 from libcpp.vector cimport vector
 
 from batchla._core.call cimport (
@@ -34,7 +34,7 @@ cdef enum:
     SMALLEST_FOR_BLAS = 256  # From here, BLAS's threads serve a few matrices better.
 
 cdef object chosen_count = None
-cdef bint is_chosen = False
+cdef int chosen_limit = 0  # The same, for use without the GIL.
 
 
 def set_num_threads(n):
@@ -47,47 +47,45 @@ def set_num_threads(n):
     n : int or None
         None means one for each core that the calling thread may run on.
     """
-    global chosen_count, is_chosen
+    global chosen_count, chosen_limit
     if n is not None and operator.index(n) <= 0:
         raise ValueError(f"n must be positive or None, not {n}.")
     previous, chosen_count = chosen_count, None if n is None else operator.index(n)
-    is_chosen = n is not None
+    chosen_limit = min(chosen_count or 0, INT_MAX)
     return previous
 
 
-cdef class Slices:
-    cdef Batch batch
-    cdef Backend backend
-    cdef int dim, threads
-    cdef int64 length
-    cdef atomic[int64] next_start
-    cdef object error, limit_blas
+cdef int work(Slicing* slices, bint heeds_signals) except -1 nogil:
+    """Run slices until none is left."""
+    cdef int64 extent = slices.batch.call.extent[slices.dim], start
+    cdef Caller caller = Caller(slices.threads, heeds_signals, 0)
+    cdef Call part
+    while True:
+        start = slices.next_start.fetch_add(slices.length)
+        if start >= extent:
+            return 0
+        part = slices.batch.call
+        narrow(&part, slices.dim, start, min(slices.length, extent - start))
+        run_batch(slices.batch, &part, <Backend>slices.backend, &caller)
 
-    cdef int work(self, bint heeds_signals) except -1 nogil:
-        cdef int64 extent = self.batch.call.extent[self.dim], start
-        cdef Caller caller = Caller(self.threads, heeds_signals, 0)
-        cdef Call part
-        while True:
-            start = self.next_start.fetch_add(self.length)
-            if start >= extent:
-                return 0
-            part = self.batch.call
-            narrow(&part, self.dim, start, min(self.length, extent - start))
-            run_batch(&self.batch, &part, self.backend, &caller)
+
+cdef class Slices:
+    cdef Slicing slicing
+    cdef object error, limit_blas
 
     cdef void take_part(self, bint heeds_signals) noexcept:
         try:
             with self.limit_blas(), nogil:
-                self.work(heeds_signals)
+                work(&self.slicing, heeds_signals)
         except BaseException as error:
-            self.next_start.store(self.batch.call.extent[self.dim])
+            self.slicing.next_start.store(self.slicing.batch.call.extent[self.slicing.dim])
             self.error = error
 
     cdef int run(self) except -1:
         cdef vector[pthread_t] helpers
         cdef pthread_t helper
-        helpers.reserve(self.threads)
-        for _ in range(self.threads - 1):
+        helpers.reserve(self.slicing.threads)
+        for _ in range(self.slicing.threads - 1):
             if pthread_create(&helper, NULL, assist, <void*>self) == 0:
                 helpers.push_back(helper)
         self.take_part(True)
@@ -132,32 +130,41 @@ cdef int run_in_slices(const Batch* batch, Backend backend, int max_threads) exc
     """This takes the GIL, unless the batch is too small to cut and BLAS needs no limit."""
     cdef double wanted = nanoseconds(batch) / <int>SLICE_NANOSECONDS
     cdef Caller caller = Caller(1, False, 0)
-    if wanted >= 2 or is_chosen and backend.needs_staging() and batch.call.count:
+    if wanted >= 2 or chosen_limit and backend.needs_staging() and batch.call.count:
         return share_out(batch, backend, wanted, max_threads)
     return run_batch(batch, &batch.call, backend, &caller)
+
+
+cdef int cut(
+    Slicing* slices, const Batch* batch, Backend backend, double wanted, int allowed
+) except -1 nogil:
+    """Make about the `wanted` number of slices, and choose how many threads take them."""
+    cdef const Call* call = &batch.call
+    cdef bint calls_blas = backend.needs_staging()
+    cdef int64 unit = 1 if calls_blas or size_of(call) > FIXED_ROUTE_SIZE else <int>MAX_LANES
+    cdef int dim = dim_to_slice(call) if wanted >= 2 else -1
+    slices.batch, slices.backend, slices.dim = batch, <void*>backend, max(dim, 0)
+    slices.length, slices.threads = call.extent[0], 1
+    slices.next_start.store(0)
+    if dim >= 0:
+        slices.length = unit * max(1, <int64>(call.extent[dim] / wanted / unit))
+    cdef int64 count = ceil_div(call.extent[slices.dim], slices.length)
+    allowed = min(allowed, chosen_limit or allowed)
+    if count >= allowed or size_of(call) < SMALLEST_FOR_BLAS or not calls_blas:
+        slices.threads = min(allowed, count, max_concurrent(call, backend))
+    return 0
 
 
 cdef int share_out(
     const Batch* batch, Backend backend, double wanted, int max_threads
 ) except -1 with gil:
-    cdef const Call* call = &batch.call
-    cdef bint calls_blas = backend.needs_staging()
-    cdef int64 unit = 1 if calls_blas or size_of(call) > FIXED_ROUTE_SIZE else <int>MAX_LANES
-    cdef int dim = dim_to_slice(call) if wanted >= 2 else -1
     cdef Slices slices = Slices.__new__(Slices)
-    slices.batch, slices.backend, slices.dim = batch[0], backend, max(dim, 0)
-    slices.length = call.extent[0]
-    if dim >= 0:
-        slices.length = unit * max(1, <int64>(call.extent[dim] / wanted / unit))
-    count = ceil_div(call.extent[slices.dim], slices.length)
     allowed = min(chosen_count or len(os.sched_getaffinity(0)), max_threads)
-    slices.threads = 1
-    if count >= allowed or size_of(call) < SMALLEST_FOR_BLAS or not calls_blas:
-        slices.threads = min(allowed, count, max_concurrent(call, backend))
+    cut(&slices.slicing, batch, backend, wanted, allowed)
     slices.limit_blas = contextlib.nullcontext
-    if calls_blas:
+    if backend.needs_staging():
         limited = importlib.import_module("batchla._dispatch.blas").limited
-        slices.limit_blas = functools.partial(limited, 1 if slices.threads > 1 else allowed)
+        slices.limit_blas = functools.partial(limited, 1 if slices.slicing.threads > 1 else allowed)
     return slices.run()
 
 
