@@ -5,20 +5,32 @@ results' types, which a program that was saved by `torch.export` needs.
 """
 
 import contextlib
-import threading
 from collections.abc import Iterator
-from typing import Any
 
 import torch
 
+from batchla._frameworks.switches import Routed as _Routed
+from batchla._frameworks.switches import Switch as _Switch
 from batchla._frameworks.torch import operator as _operator  # noqa: F401
 from batchla._frameworks.torch.switch import registry as _registry
 
 __all__ = ["disable", "enable", "enabled", "routed"]
 
 _OLDEST = "2.11"
-_lock = threading.RLock()
-_library: Any = None
+
+
+def _replace_kernels() -> contextlib.ExitStack:
+    if torch.__version__ < _OLDEST:
+        raise RuntimeError(
+            f"batchla.torch.enable needs PyTorch {_OLDEST} or later, not {torch.__version__}. "
+            "batchla's own functions work with this one."
+        )
+    undoing = contextlib.ExitStack()
+    undoing.callback(_registry.replace_kernels()._destroy)
+    return undoing
+
+
+_switch = _Switch(_replace_kernels)
 
 
 def enable() -> None:
@@ -31,37 +43,22 @@ def enable() -> None:
     RuntimeError
         If PyTorch is older than 2.11.
     """
-    global _library
-    if torch.__version__ < _OLDEST:
-        raise RuntimeError(
-            f"batchla.torch.enable needs PyTorch {_OLDEST} or later, not {torch.__version__}. "
-            "batchla's own functions work with this one."
-        )
-    with _lock:
-        _library = _library or _registry.replace_kernels()
+    _switch.turn(True)
 
 
 def disable() -> None:
     """Turn the switch off, and bring PyTorch's own kernels back."""
-    global _library
-    with _lock:
-        if _library is not None:
-            _library._destroy()
-        _library = None
+    _switch.turn(False)
 
 
 @contextlib.contextmanager
 def enabled() -> Iterator[None]:
     """Turn the switch on for a `with` block or a decorated function, and then as it was before."""
-    was_on = _library is not None
-    enable()
-    try:
+    with _switch.turned_on():
         yield
-    finally:
-        enable() if was_on else disable()
 
 
-def routed() -> dict[str, _registry.Routed]:
+def routed() -> dict[str, _Routed]:
     """Count the calls since the switch was last turned on.
 
     Returns

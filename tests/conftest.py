@@ -2,6 +2,7 @@ import os
 
 # Read when JAX, OpenBLAS and PyTorch start. Several test processes share the GPU and the cores.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ["JAX_NUM_CPU_DEVICES"] = "8"
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Routes come from the shipped table, even where `batchla tune` has run.
@@ -35,6 +36,8 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     """A process has one driver, so the emulator serves only where there is no GPU."""
     if why_no_gpu():
+        # Such machines have few cores, and LLVM's optimiser takes a third of the JAX tests' time.
+        os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
         counted = config.getoption("count_lines")
         emulator.install(counted or config.cache.mkdir("emulator"), coverage=bool(counted))
 
@@ -111,6 +114,15 @@ def torch():
     return pytest.importorskip("torch")
 
 
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def jax(request):
+    """JAX in double precision, with the host or the GPU as its default device."""
+    jax = pytest.importorskip("jax", "0.10")
+    device = jax.devices(request.param)[0]
+    with jax.enable_x64(), jax.default_device(device), jax.default_matmul_precision("highest"):
+        yield jax
+
+
 @pytest.fixture
 def switch(monkeypatch):
     """`batchla.torch`, made to take even the calls that are too small to gain."""
@@ -123,6 +135,19 @@ def switch(monkeypatch):
     monkeypatch.setattr(gains, "ON_ONE_THREAD", {})
     yield batchla.torch
     batchla.torch.disable()
+
+
+@pytest.fixture
+def jax_switch(monkeypatch):
+    """`batchla.jax`, made to take even the calls that are too small to gain."""
+    pytest.importorskip("jax", "0.10")
+    import batchla.jax
+    from batchla._frameworks.jax.switch import gains
+
+    for table in "ON_GPU", "ON_HOST":
+        monkeypatch.setattr(gains, table, dict.fromkeys(gains.ON_GPU, ((2048, 1),)))
+    yield batchla.jax
+    batchla.jax.disable()
 
 
 @pytest.fixture

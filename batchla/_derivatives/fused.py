@@ -50,20 +50,28 @@ def _compiled(
     return None if compiled.obstacle or not compiled.outputs else compiled
 
 
+def compiled_rule(
+    site: Site, arrays: tuple[Any, ...], needed: tuple[bool, ...] | None
+) -> tuple[FusedCall, Compiled | None]:
+    """`arrays` are the inputs, the outputs, and then the tangents, or with `needed` gradients."""
+    labels, ranks = _described(site.operation, needed is None)
+    call = FusedCall(site.operation.name, labels, arrays, {}, None, ranks)
+    if call.is_observed and call.stager is None:
+        return call, None
+    if not (place := _place_for(site, needed, call.key)):
+        place.append(_compiled(site, needed, call, arrays))
+    return call, place[0]
+
+
 def one_kernel(
     site: Site, arrays: tuple[Any, ...], needed: tuple[bool, ...] | None = None
 ) -> list[Any] | None:
     """Return what `rules.forward` does, or with `needed` `rules.reverse`, or None if it cannot.
 
-    `arrays` are the inputs, the outputs, and then the tangents or gradients, all on a GPU.
+    The arrays are all on a GPU.
     """
-    labels, ranks = _described(site.operation, needed is None)
-    call = FusedCall(site.operation.name, labels, arrays, {}, None, ranks)
-    if call.is_observed:
-        return None
-    if not (place := _place_for(site, needed, call.key)):
-        place.append(_compiled(site, needed, call, arrays))
-    if (compiled := place[0]) is None:
+    call, compiled = compiled_rule(site, arrays, needed)
+    if compiled is None:
         return None
     call.prepare(compiled.plan, None, False)
     return None if call.obstacle else filled(compiled.template, call.launch(False, False))

@@ -30,13 +30,22 @@ def pinv(p: Point, da: Tangent) -> list[Tangent]:
 
 
 def lstsq(p: Point, da: Tangent, db: Tangent) -> list[Tangent]:
-    """As for X = pinv(A) B. The residual is orthogonal to any change that X makes in A X."""
+    """As for X = pinv(A) B. The residual is orthogonal to any change that X makes in A X.
+
+    Independent rows leave no residual, and independent columns no null space for X to turn into.
+    Those terms are then only rounding errors, which pinv(A) would magnify.
+    """
     a, x = p.a, p.outputs[0]
-    inverse, rest = rank.pinv(a, p.cutoff, check=False), p.inputs["b"] - times(a, x)
+
+    def if_dependent(axis: int, y: Any) -> Any:
+        return p.xp.where(p.outputs[2][..., None, None] < a.shape[axis], y, 0)
+
+    inverse = rank.pinv(a, p.cutoff, check=False)
+    rest = if_dependent(ROWS, p.inputs["b"] - times(a, x))
     change = db - p.applied(da, x)
     dx, ds = times(inverse, change), p.zero
     if da and p.wanted[0]:
-        turn = p.applied(adjoint(da), times(adjoint(inverse), x))
+        turn = p.applied(adjoint(da), if_dependent(COLUMNS, times(adjoint(inverse), x)))
         outside = times(adjoint(inverse), p.applied(adjoint(da), rest))
         dx = times(inverse, change + outside - times(a, turn)) + turn
     if da and any(p.wanted[3:]) and 0 not in a.shape[-2:]:

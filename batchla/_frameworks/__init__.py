@@ -8,8 +8,8 @@ BY_PACKAGE.update(
     torch=f"{__name__}.torch.library",
     dask=f"{__name__}.dask.library",
     cupy=f"{__name__}.cupy",
-    jax=f"{__name__}.jax",
-    jaxlib=f"{__name__}.jax",
+    jax=f"{__name__}.jax.library",
+    jaxlib=f"{__name__}.jax.library",
 )
 BY_PROTOCOL.update(
     dict.fromkeys(["__dlpack__", "__cuda_array_interface__"], f"{__name__}.protocols")

@@ -67,6 +67,11 @@ class LinAlgError(np.linalg.LinAlgError):
         self.indices = indices
 
 
+def raises(operation: Operation, info: Any) -> Any:
+    """Whether each status, in an array of any library, makes a checked call raise."""
+    return info != 0 if operation.flags & NEEDS_FINITE else (info != 0) & (info != NOT_FINITE)
+
+
 def failure(
     error: type[LinAlgError],
     operation: Operation,

@@ -1,5 +1,6 @@
 from batchla._core.array cimport Array
 from batchla._core.call cimport Allocator
+from batchla._dispatch.pool cimport Pool
 from batchla._frontend.binder cimport Binding
 
 
@@ -13,6 +14,7 @@ cdef struct Options:
     int backend  # An index into the registry, or BY_DEFAULT.
     bint may_wait  # Whether a route may be one that waits for the GPU.
     int max_threads  # On the host, beside the user's limit. Any but 0 may take the GIL.
+    const Pool* pool  # On the host, the threads to use in the place of batchla's own.
 
 
 cdef Options default_options() noexcept nogil

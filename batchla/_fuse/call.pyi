@@ -2,22 +2,26 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from batchla._frontend.library import Stager
 from batchla._fuse.program import Value
 
 class Plan:
     def __init__(
         self,
-        inputs: Sequence[Value],
+        inputs: Sequence[int],
         outputs: Sequence[Value],
         write_kernel: Callable[[Sequence[tuple[int, bool]]], Any],
     ) -> None: ...
 
 class FusedCall:
+    name: str
     leaves: list[Any]
     numbers: list[Any]
     given: list[Any]
+    scalars: dict[int, bool]
     key: tuple[Hashable, ...]
     leader: Any
+    stager: Stager | None
     obstacle: str | None
     is_observed: bool
     is_on_gpu: bool

@@ -1,5 +1,6 @@
 """A function, traced for one set of dtypes and core shapes, and the ways to run it."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -26,13 +27,14 @@ class Compiled:
         kwargs: Any,
         max_held_bytes: int = MAX_HELD_BYTES,
     ) -> None:
-        self.dialect = Dialect(call.leader, call.is_on_gpu)
+        self.dialect = Dialect(call.leader, call.is_on_gpu, call.stager is not None)
         trace, cores = Trace(self.dialect), iter(call.cores())
         self.results: list[Value] = []
 
         def stand_in(leaf: Any, is_array: bool) -> Traced:
-            value = trace.array_argument(*next(cores)) if is_array else trace.number_argument(leaf)
-            return Traced(trace, value)
+            if is_array:
+                return Traced(trace, trace.array_argument(*next(cores), call.scalars))
+            return Traced(trace, trace.number_argument(leaf))
 
         def slot(leaf: Any, is_array: bool) -> Any:
             if is_array:
@@ -41,7 +43,8 @@ class Compiled:
 
         args, kwargs = replaced((args, kwargs), stand_in)
         given = leaves((args, kwargs))
-        self.template = replaced(function(*args, **kwargs), slot)
+        with call.stager.eagerly() if call.stager else contextlib.nullcontext():
+            self.template = replaced(function(*args, **kwargs), slot)
         if [*map(id, leaves((args, kwargs)))] != [*map(id, given)]:
             raise refusal("change its arguments", "Return the new values instead.")
         self.guards = Guards([function, *call.key, *trace.captured])
@@ -57,10 +60,11 @@ class Compiled:
         self.obstacle = why_not_one_kernel(
             self.program, self.steps, self.inputs, self.outputs, max_held_bytes
         )
-        self.plan = Plan(self.inputs, self.outputs, self._kernel)
+        self.places = [*map(self.program.arrays.index, self.inputs)]
+        self.plan = Plan(self.places, self.outputs, self.kernel)
         self.plain_run = functools.cache(self._plain_run)
 
-    def _kernel(self, travels: Sequence[tuple[int, bool]]) -> Kernel:
+    def kernel(self, travels: Sequence[tuple[int, bool]]) -> Kernel:
         arrays = self.program.numbers, self.inputs, self.outputs, (self.info, self.verdict)
         return kernel_for(self.steps, *arrays, [Travel(*each) for each in travels])
 

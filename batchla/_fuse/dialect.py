@@ -33,18 +33,19 @@ class Dialect:
     Other arrays follow NumPy's. On a GPU they have no arithmetic, as a `DeviceArray` has none.
     """
 
-    def __init__(self, like: Any, is_on_gpu: bool) -> None:
+    def __init__(self, like: Any, is_on_gpu: bool, is_staged: bool) -> None:
         is_standard = array_api_compat.is_array_api_obj(like)
         self.has_arithmetic = is_standard or not is_on_gpu
         like = like if is_standard else np.empty(0)
         self.xp: Any = array_api_compat.array_namespace(like)
-        self.device = array_api_compat.device(like)
+        self.device = None if is_staged else array_api_compat.device(like)
         self.is_pytorch = array_api_compat.is_torch_namespace(self.xp)
         defaults = self.xp.__array_namespace_info__().default_dtypes()
         self.default_real = dtype_name(defaults["real floating"])
         self.default_integer = dtype_name(defaults["integral"])
         # JAX has no 64-bit dtypes until they are enabled.
         self.substitutes = _NARROWER if self.default_integer == "int32" else {}
+        self.is_single = is_staged and bool(self.substitutes)  # Not even batchla's operations have.
         # PyTorch takes NumPy's scalars for Python's numbers.
         widened = self.xp.result_type(self.xp.float32, np.float64(1))
         self.scalars_keep_dtypes = dtype_name(widened) == "float64"
@@ -63,6 +64,12 @@ class Dialect:
         dtypes = [x.dtype for x in keepers] or ["bool"]
         numbers = [_NUMBERS[kind_of(x.dtype)] for x in values if x not in keepers]
         return dtype_name(self.xp.result_type(*map(self.dtype, dtypes), *numbers))
+
+    def operand_dtype(self, x: Value) -> str:
+        """Return the dtype in which an operation gets a matrix."""
+        if not self.is_single:
+            return x.dtype
+        return "complex64" if kind_of(x.dtype) == COMPLEX else "float32"
 
     def common(self, dtypes: Iterable[str]) -> str:
         return self.promoted([Value((), dtype) for dtype in dtypes])

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from batchla._core.table import NEEDS_FINITE
-from batchla._frontend.errors import BAD_PIVOTS, NOT_FINITE, LinAlgError
+from batchla._frontend.errors import BAD_PIVOTS, NOT_FINITE, LinAlgError, raises
 from batchla._frontend.libraries import library_of
 from batchla._fuse.program import Application, Value
 from batchla._fuse.trace import Trace
@@ -41,13 +40,9 @@ def verdict(trace: Trace, info: Value) -> Value:
     xp, merged = Traced.namespace_for(trace), Traced(trace, info)
     for number, step in reversed([*enumerate(trace.fallible)]):
         for own in reversed(_infos(trace, step) if step.is_checked else []):
-            raises = (
-                own != 0
-                if step.operation.flags & NEEDS_FINITE
-                else (own != 0) & (own != NOT_FINITE)
-            )
             code = xp.clip(own, BAD_PIVOTS, _CODES + BAD_PIVOTS - 1)
-            merged = xp.where(raises, code + (RAISES + number * _CODES - BAD_PIVOTS), merged)
+            code = code + (RAISES + number * _CODES - BAD_PIVOTS)
+            merged = xp.where(raises(step.operation, own), code, merged)
     return merged.value
 
 

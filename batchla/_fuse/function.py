@@ -75,7 +75,9 @@ class Fused:
         compiled = self._compiled_for(call, args, kwargs)
         checking = check and compiled.can_raise and not informs
         call.prepare(compiled.plan, out, checking)
-        if obstacle := call.obstacle or compiled.obstacle:
+        if call.stager:
+            outputs = call.stager.run(compiled, call, checking, informs)
+        elif obstacle := call.obstacle or compiled.obstacle:
             outputs = self._run_plainly(compiled, call, obstacle, checking, informs)
         else:
             outputs = call.launch(checking, informs)
@@ -127,7 +129,7 @@ class Fused:
                 return outputs
             (found,) = compiled.plain_run((compiled.verdict,))(*arguments)
             found = _for_each_item(compiled, call.leaves, found)
-            verdicts = library_of(found).view(found, self._name, None).to_host()
+            verdicts = library_of(found).to_host(found, self._name)
             info = compiled.dialect.put(failures.info_from(verdicts))
         raise failures.failure(self._name, compiled.fallible, verdicts, info)
 
@@ -135,6 +137,8 @@ class Fused:
         """Return why a call's steps would run one by one, or None if they would not."""
         own = {key: x for key, x in kwargs.items() if key not in _KEYWORDS}
         call = FusedCall(self._name, self._labels, args, own, kwargs.get("stream"))
+        if call.stager:
+            raise TypeError("explain needs arrays on one device, outside any transformation.")
         compiled = self._compiled_for(call, args, own)
         call.prepare(compiled.plan, kwargs.get("out"), False)
         return call.obstacle or compiled.obstacle

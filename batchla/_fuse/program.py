@@ -13,6 +13,7 @@ class Form(enum.Enum):
     """What a value is in the plain function, which decides how its dtype is promoted."""
 
     ARRAY = enum.auto()
+    WEAK_ARRAY = enum.auto()  # A Python number that a framework traces.
     PYTHON_NUMBER = enum.auto()
     NUMPY_SCALAR = enum.auto()
 
@@ -26,7 +27,7 @@ class Value:
 
     @property
     def is_number(self) -> bool:
-        return self.form is not Form.ARRAY
+        return self.form in (Form.PYTHON_NUMBER, Form.NUMPY_SCALAR)
 
     @property
     def size(self) -> int:

@@ -68,9 +68,14 @@ class Trace:
         self.fallible: list[Application] = []  # The steps whose info the function's info merges.
         self.captured: list[Any] = []  # The arrays that became constants.
 
-    def array_argument(self, shape: tuple[int, ...], dtype: int) -> Value:
-        arrays = self.program.arrays
-        arrays.append(Value(shape, DTYPE_NAMES[dtype], frozenset([len(arrays)])))
+    def array_argument(self, shape: tuple[int, ...], dtype: int, scalars: dict[int, bool]) -> Value:
+        """Those among the call's `scalars` have no batch dimensions."""
+        arrays, name = self.program.arrays, DTYPE_NAMES[dtype]
+        name = self.dialect.substitutes.get(name, name) if self.dialect.is_single else name
+        if (place := len(arrays)) in scalars:
+            arrays.append(Value((), name, form=Form.WEAK_ARRAY if scalars[place] else Form.ARRAY))
+        else:
+            arrays.append(Value(shape, name, frozenset([place])))
         return arrays[-1]
 
     def number_argument(self, number: Any) -> Value:
@@ -111,8 +116,9 @@ class Trace:
         """Numbers alone follow Python's and NumPy's rules, whatever the arrays' library is."""
         function, forms = FUNCTIONS[name], {x.form for x in operands}
         needs_fractions = function.works_in == "inexact"
-        if Form.ARRAY in forms:
-            form, dtype = Form.ARRAY, self.dialect.promoted(operands, is_operator)
+        if not all(x.is_number for x in operands):
+            form = Form.ARRAY if forms & {Form.ARRAY, Form.NUMPY_SCALAR} else Form.WEAK_ARRAY
+            dtype = self.dialect.promoted(operands, is_operator)
             dtype = self.inexact(dtype) if needs_fractions else dtype
         else:
             is_pythons = is_operator and forms == {Form.PYTHON_NUMBER}
@@ -151,7 +157,10 @@ class Trace:
         operation, name = request.operation, request.operation.name
         if request.out is not None or request.stream is not None:
             raise refusal(f"pass out or stream to {name}", "Pass them to the fused function.")
-        operands = [self.cast(x, x.dtype) for x in request.operands]
+        operands = [
+            self.cast(x, self.dialect.operand_dtype(x) if argument.is_promoted else x.dtype)
+            for x, argument in zip(request.operands, operation.inputs, strict=True)
+        ]
         dims = [len(argument.letters) for argument in operation.inputs]
         require_aligned(operands, dims)
         try:

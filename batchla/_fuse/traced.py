@@ -83,10 +83,10 @@ def value_of(trace: Trace, x: Any) -> Value:
     try:
         if getattr(x, "requires_grad", False):
             raise Handover
-        data = library_of(x).view(x, "A constant in a fused function", None).to_host()
+        data = library_of(x).to_host(x, "A constant in a fused function")
     except Handover:
         raise refusal(
-            "take a lazy array, or one that needs a gradient, as a constant",
+            "take a lazy array, or one that is traced or needs a gradient, as a constant",
             "Pass it as an argument.",
         ) from None
     trace.captured.append(x)

@@ -22,8 +22,10 @@ class Stored:
         return getattr(self, next(iter(self.__dataclass_fields__)))
 
     def __repr__(self) -> str:
-        x = self._matrices
-        return f"{type(self).__name__}(shape={tuple(x.shape)}, dtype={x.dtype}, device={x.device})"
+        x, name = self._matrices, type(self).__name__
+        if not hasattr(x, "device"):  # JAX fills the fields with tracers, axes and shardings.
+            return f"{name}{tuple(vars(self).values())}"
+        return f"{name}(shape={tuple(x.shape)}, dtype={x.dtype}, device={x.device})"
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -16,6 +16,7 @@ cdef extern from "batchla/simt/spec.hpp" namespace "batchla::gpu" nogil:
 
 cdef enum:
     LONGEST_GRID = 65535  # Past its first dimension.
+    LOAD_ONLY = -1  # In the place of a call's stream, this makes a launch only load its kernel.
 
 
 cdef struct Dim:

@@ -6,6 +6,7 @@ from batchla._core.backend cimport Backend
 from batchla._core.call cimport kA, kProduct, kTranspose, kX, transposed
 from batchla._dispatch.batch cimport Batch, fold, place, run_batch, start_batch
 from batchla._dispatch.chunks cimport Caller
+from batchla._dispatch.pool cimport run_on_pool
 from batchla._dispatch.precision cimport working_dtype
 from batchla._dispatch.registry cimport BY_DEFAULT
 from batchla._dispatch.routes cimport explain, route
@@ -50,6 +51,8 @@ cdef int execute(
     cdef Batch batch
     describe(&batch, binding, arrays, count, options)
     backend = route(&batch.call, options.backend, options.may_wait)
+    if options.device < 0 and options.pool:
+        return run_on_pool(&batch, <Backend>backend, options.pool)
     if options.device < 0 and options.max_threads:
         return run_in_slices(&batch, <Backend>backend, options.max_threads)
     cdef Caller caller = Caller(1, False, 0)

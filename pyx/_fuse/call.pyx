@@ -15,19 +15,15 @@ from batchla._runtime.driver cimport enter, leave
 from batchla._runtime.launch cimport Dim, launch_function, load_source
 
 import contextlib
+import importlib
 
 from batchla._core.table import ARRAY_SLOTS, DTYPE_NAMES, DTYPES
+from batchla._frontend.libraries import library_of
 from batchla._frontend.library import Handover
 from batchla._ops.stored import CORE_DIMS, Stored
 from batchla._runtime.memory import copy_and_wait
 
 cdef vector[int] slots = ARRAY_SLOTS
-
-
-cdef struct Launch:
-    void* function
-    int threads, shared_bytes
-    const double* numbers
 
 
 cdef class LoadedKernel:
@@ -46,7 +42,7 @@ cdef class Plan:
     cdef dict kernels
 
     def __init__(self, inputs, outputs, write_kernel):
-        self.inputs = [min(x.sources) for x in inputs]
+        self.inputs = inputs
         self.outputs = [(sorted(x.sources), x.shape, DTYPES[x.dtype]) for x in outputs]
         self.write_kernel, self.kernels = write_kernel, {}
 
@@ -76,32 +72,37 @@ cdef bint is_one_matrix(View view, int core_dims) noexcept:
     return True
 
 
-cdef Array as_matrices(View view, int* core_dims, int64* extent, int64* stride) noexcept:
+cdef void place_as_matrices(Batch* batch, int slot, Array array, int core_dims) noexcept nogil:
     """Merge all core dimensions but the last, of an array that is contiguous if they are many."""
-    cdef Array array = view.array()
-    cdef int own = view.ndim - core_dims[0], axis
-    if core_dims[0] <= 2:
-        return array
-    for axis in range(own):
-        extent[axis], stride[axis] = view.extent[axis], view.stride[axis]
-    extent[own], extent[own + 1] = 1, view.extent[view.ndim - 1]
-    for axis in range(own, view.ndim - 1):
-        extent[own] *= view.extent[axis]
-    stride[own], stride[own + 1] = extent[own + 1] * itemsize(view.dtype), itemsize(view.dtype)
-    array.extent, array.stride, array.ndim, core_dims[0] = extent, stride, own + 2, 2
-    return array
+    cdef int64 extent[MAX_DIMS]
+    cdef int64 stride[MAX_DIMS]
+    cdef int own = array.ndim - core_dims, axis
+    if core_dims > 2:
+        for axis in range(own):
+            extent[axis], stride[axis] = array.extent[axis], array.stride[axis]
+        extent[own], extent[own + 1] = 1, array.extent[array.ndim - 1]
+        for axis in range(own, array.ndim - 1):
+            extent[own] *= array.extent[axis]
+        stride[own + 1] = itemsize(array.dtype)
+        stride[own] = extent[own + 1] * stride[own + 1]
+        array.extent, array.stride, array.ndim = extent, stride, own + 2
+    place(batch, slot, &array, min(core_dims, 2))
 
 
 cdef class FusedCall(Arrays):
     """`key` tells apart the calls that need different traces. `leader` is the array whose library
     the results belong to. `obstacle` is why this call cannot be a kernel, whatever its program.
+
+    A framework with a `stager` makes arrays of floats. `scalars` has their places among the
+    `leaves`, and for each whether it is promoted as a Python number is.
     """
 
     cdef readonly list leaves, numbers, given
+    cdef readonly dict scalars
     cdef readonly tuple key
-    cdef readonly object leader, obstacle
+    cdef readonly object leader, obstacle, stager
     cdef readonly bint is_observed, failed
-    cdef str name
+    cdef readonly str name
     cdef list parts, labels, leaf_views
     cdef vector[int] core_dims  # For each of `views`, or while a framework observes, of `leaves`.
     cdef Plan plan
@@ -114,7 +115,7 @@ cdef class FusedCall(Arrays):
         cdef int i
         self.open(stream)
         self.name, self.leaves, self.numbers, self.given = name, [], [], []
-        self.parts, self.labels, self.leaf_views = [], [], []
+        self.parts, self.labels, self.leaf_views, self.scalars = [], [], [], {}
         for i in range(len(args)):
             label = labels[i] if i < len(labels) else f"{name}: argument {i + 1}"
             self.take(args[i], label, ranks[i] if ranks else 2)
@@ -128,6 +129,8 @@ cdef class FusedCall(Arrays):
             self.choose_stream(name)
         self.parts.append(getattr(self.leader, "device", None) if self.is_observed else self.device)
         self.parts.append(type(self.leader))
+        if self.stager is not None:
+            self.parts += self.stager.settings(), *self.scalars.items()
         self.key = tuple(self.parts)
 
     cdef int take(self, x, str label, int core_dims) except -1:
@@ -162,6 +165,10 @@ cdef class FusedCall(Arrays):
                 return 0
             if not self.is_observed:
                 self.leader, self.is_observed = array, True
+            if (staging := library_of(array).staging) is not None:
+                self.stager = importlib.import_module(staging).stager
+                if core_dims == 2 and array.ndim == 0:
+                    core_dims, self.scalars[len(self.leaves)] = 0, self.stager.is_weak(array)
             core = [int(extent) for extent in array.shape[max(array.ndim - core_dims, 0):]]
             view = View(None, 0, core, None, dtype_code(array.dtype, label))
         if view.ndim < core_dims:
@@ -256,8 +263,8 @@ cdef class FusedCall(Arrays):
         if self.is_observed:
             if out is not None or self.asked_stream is not None:
                 raise TypeError(
-                    f"{self.name}: out and stream cannot be used with gradients, transformations "
-                    "or lazy arrays."
+                    f"{self.name}: out and stream cannot be used with gradients, transformations, "
+                    "or lazy or sharded arrays."
                 )
             self.obstacle = "Its arrays' library must see each step, as autograd does."
             return
@@ -297,10 +304,7 @@ cdef class FusedCall(Arrays):
 
     cdef int start(self, int* failure_flag) except -1:
         cdef Batch batch
-        cdef Array array
         cdef View view
-        cdef int64 extent[MAX_DIMS]
-        cdef int64 stride[MAX_DIMS]
         cdef char travels[kSlots]
         cdef int inputs = self.plan.inputs.size(), count = inputs + len(self.plan.outputs)
         cdef int i, index, dims
@@ -314,11 +318,9 @@ cdef class FusedCall(Arrays):
                 # A batch of one gets the kernel that a larger batch of such arguments would.
                 travels[i] = is_one_matrix(view, dims) and (self.count > 1 or view.ndim == dims)
                 travels[i] |= view.layout_flags() << 1
-            array = as_matrices(view, &dims, extent, stride)
-            place(&batch, slots[i], &array, dims)
+            place_as_matrices(&batch, slots[i], view.array(), dims)
         if len(self.views) > len(self.leaves) + len(self.plan.outputs):
-            array = (<View>self.views[-1]).array()
-            place(&batch, kInfo, &array, 0)
+            place_as_matrices(&batch, kInfo, (<View>self.views[-1]).array(), 0)
         fold(&batch)
         batch.call.device, batch.call.stream = self.device, <void*>self.stream
         batch.call.failure_flag = failure_flag

@@ -73,6 +73,8 @@ cdef int launch_function(
     """Launch on the call's stream."""
     cdef void* arguments[2]
     arguments[0], arguments[1] = <void*>call, <void*>argument
+    if call.stream == <void*>LOAD_ONLY:
+        return 0
     return check(
         cu.cuLaunchKernel(
             function, grid.x, grid.y, grid.z, block.x, block.y, block.z, shared_bytes,

@@ -5,7 +5,8 @@ import weakref
 
 import numpy as np
 import pytest
-from support.derivatives import CASES, gradients, leaves, lstsq, operands, through, with_options
+from support.derivatives import gradients, leaves, operands
+from support.differentiable import CASES, lstsq, through, with_options
 from support.matrices import dominant, gaussian, hermitian
 from support.places import GPU, HOST
 

@@ -180,12 +180,6 @@ def test_a_launch_that_magma_gives_up_on_leaves_no_error_for_torch(torch):
     assert torch.allclose(p @ l @ u, a)
 
 
-def test_a_jax_tracer_is_refused():
-    jax = pytest.importorskip("jax")
-    with pytest.raises(TypeError, match=r"a is a JAX tracer.*outside jax.jit"):
-        jax.jit(batchla.inv)(np.eye(3))
-
-
 @pytest.mark.parametrize(
     "name", ["inv", "cholesky", "qr", "eigh", "svd", "pinv", "slogdet", "solve"]
 )

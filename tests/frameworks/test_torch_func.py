@@ -5,7 +5,8 @@ import pickle
 
 import numpy as np
 import pytest
-from support.derivatives import CASES, operands, squares
+from support.derivatives import operands
+from support.differentiable import CASES, squares
 from support.matrices import dominant, gaussian, hermitian
 from support.places import HOST, run_python
 

@@ -77,6 +77,17 @@ def test_other_dtypes(place, other):
     assert_plain(place.fused(function, a, b), function, a, b)
 
 
+@on_gpus
+@pytest.mark.parametrize("narrow", ["float32", "int32", "float64"])
+def test_narrow_elements_after_two_arrays_of_the_widest(place, narrow):
+    """ptxas has given the last array the others' stride, which only a real GPU can show."""
+    arrays = gaussian((70, 3, 3), "complex128"), gaussian((70, 7, 1), "complex128")
+    arrays += (np.arange(350, dtype=narrow).reshape(70, 5, 1),)
+    results = place.fused(fuse(lambda a, b, c: (-a, -b, -c)), *arrays)
+    for x, given in zip(results, arrays, strict=True):
+        assert_array_equal(x, -given, strict=True)
+
+
 def test_floats_are_parameters_and_integers_select_a_trace(place):
     traces = []
 

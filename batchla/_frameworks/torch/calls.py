@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from batchla._frameworks.columns import with_columns, without_columns
 from batchla._frameworks.torch.library import library, needs_derivative
 from batchla._frameworks.torch.operator import (
     CHECKED,
@@ -39,15 +40,9 @@ def _as_tensor(array: Any, form: Form) -> Any:
 def _apply(tensors: list[Any], key: str, *options: Any) -> tuple[list[Any], Any]:
     """Return the outputs and info. The operator takes a vector as a matrix of one column."""
     form = FORMS[key]
-    vectors = [i for i, core in enumerate(form.inputs) if core[1:] == "k" and tensors[i].ndim == 1]
-    matrices = (
-        [x[:, None] if i in vectors else x for i, x in enumerate(tensors)] if vectors else tensors
-    )
+    matrices, has_vector = with_columns(tensors, form.inputs)
     *outputs, info = torch.ops.batchla.run(matrices, key, *options)
-    if vectors:
-        pairs = zip(outputs, form.outputs, strict=True)
-        outputs = [x[..., 0] if core[1:] == "k" else x for x, core in pairs]
-    return outputs, info
+    return without_columns(outputs, form.outputs) if has_vector else outputs, info
 
 
 def _copied_to(out: Any, outputs: list[Any], form: Form) -> list[Any]:

@@ -1,8 +1,6 @@
 """The calls that batchla speeds up. `asv_bench/report/switch.py` measures them."""
 
-# By operation: pairs of a size, and the least count of matrices that gains up to that size. A
-# call's size is the largest extent of its matrices and right-hand sides.
-Limits = dict[str, tuple[tuple[int, int], ...]]
+from batchla._frameworks.switches import Limits
 
 ON_GPU: Limits = {
     "lu_factor": ((8, 2**16), (16, 2**13), (32, 1024), (256, 1), (2048, 4)),

@@ -3,10 +3,11 @@
 import itertools
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
+from batchla._frameworks.switches import Routed
 from batchla._frameworks.torch.switch import gains, lu, product, qr, spectral, triangular
 from batchla._frameworks.torch.switch.conventions import require
 from batchla._frameworks.torch.switch.replacement import Counts, Replacement
@@ -36,11 +37,6 @@ KERNELS: dict[str, tuple[Kernel, str, str]] = {
     "bmm": (product.bmm, "pp", "bmm"),
     "baddbmm": (product.baddbmm, "-pp", "baddbmm baddbmm_"),
 }
-
-
-class Routed(NamedTuple):
-    taken: int
-    passed_on: int
 
 
 _counts: dict[str, Counts] = {}

@@ -1,0 +1,33 @@
+"""Which calls XLA may record in a CUDA graph: those that are one kernel on chip, on every GPU."""
+
+import importlib
+from collections.abc import Sequence
+from typing import Any
+
+from batchla._core.table import HERMITIAN
+from batchla._dispatch.registry import why_unavailable
+from batchla._frontend.signature import Operation
+
+LARGEST = 64  # Up to here the route is fixed.
+_LEAST_SHARED_BYTES = 2**16
+_ON_CHIP = "factorizations", "iterations", "products"
+
+
+def is_recordable(operation: Operation, flags: int, types: Sequence[Any]) -> bool:
+    """`types` have the inputs' shapes and dtypes, and the first is the matrices'."""
+    inputs, flags = [*zip(operation.inputs, types, strict=True)], flags | operation.flags
+    matrices = [x.shape[-2:] for argument, x in inputs if len(argument.letters) == 2]
+    if len(operation.inputs[0].letters) < 2 or not all(map(all, matrices)):
+        return False
+    if any(x.dtype != "int32" for argument, x in inputs if not argument.is_promoted):
+        return False
+    (m, n), k = matrices[0], matrices[-1][1]
+    if max(m, n, k * (operation.routine == "product")) > LARGEST or why_unavailable("native"):
+        return False
+    if operation.routine == "svd":
+        m, n = max(m, n), min(m, n)
+        if flags & HERMITIAN:
+            return False
+    call = types[0].dtype.name, operation.routine, flags, m, n, k, _LEAST_SHARED_BYTES
+    launchers = importlib.import_module("batchla._backends.native.backend").launchers(*_ON_CHIP)
+    return any(x.kernel_for(*call) for x in launchers if operation.routine in x.routines)
