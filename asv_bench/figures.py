@@ -13,7 +13,10 @@ from report.timing import best_device
 
 PAGE = FOLDER.parent / "performance.md"
 # Modules of `report` that need PyTorch and a GPU, and whose figures are kept in the page alone.
-SCRIPTS = ("overhead", "gradients", "examples", "fused", "programs", "switch")
+SCRIPTS = (
+    *("overhead", "gradients", "examples", "fused", "programs", "switch"),
+    *("jax_calls", "jax_programs", "jax_switch"),
+)
 
 
 def rewrite(name: str, table: Callable[..., str]) -> None:

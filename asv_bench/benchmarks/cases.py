@@ -103,7 +103,7 @@ def prepare(
     rows: int = 0,
     variant: str = "",
     backend: str | None = None,
-) -> Callable[[], object]:
+) -> Callable[..., object]:
     """Return a call that waits for its result, having run it once and checked a sample.
 
     Only "qr" takes `rows`. A `variant` is "transposed", "singular", "n sides" or, for batchla,
@@ -134,4 +134,4 @@ def prepare(
         limit = RATIO_LIMIT * rows * np.finfo(dtype).eps / 2
         if not (ERRORS[operation](*given, *sample) < limit).all():
             raise ArithmeticError(f"{library}'s {operation} is wrong for {dtype} at n = {n}")
-    return lambda: arrays.wait(function(*operands))
+    return arrays.timed(function, *operands)

@@ -43,6 +43,16 @@ class Library:
     functions: dict[str, Callable[..., Any]]  # Those of which it has a batched form.
     compiled: Callable[[Callable[..., Any]], Callable[..., Any]] = lambda function: function
 
+    def timed(self, function: Callable[..., Any], *arrays: Any) -> Callable[..., Any]:
+        """Return what calls a function, once or some times back to back, and waits for it."""
+
+        def run(repeats: int = 1) -> Any:
+            for _ in range(repeats - 1):
+                function(*arrays)
+            return self.wait(function(*arrays))
+
+        return run
+
 
 def _require(module: str) -> Any:
     """asv skips a benchmark whose set-up raises NotImplementedError."""
@@ -131,4 +141,11 @@ def _jax(gpu: bool) -> Library:
     )
 
 
-LIBRARIES = {"batchla": _batchla, "torch": _torch, "cupy": _cupy, "jax": _jax, "numpy": _numpy}
+def _jitted(gpu: bool) -> Library:
+    jax = _jax(gpu)
+    return replace(jax, functions={name: jax.compiled(each) for name, each in BATCHLA.items()})
+
+
+# batchla and its peers, and then batchla under `jax.jit`.
+COMPARED = {"batchla": _batchla, "torch": _torch, "cupy": _cupy, "jax": _jax, "numpy": _numpy}
+LIBRARIES = COMPARED | {"jitted": _jitted}

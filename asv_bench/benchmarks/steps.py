@@ -1,5 +1,6 @@
 """Whole steps of users' programs: fused, unfused, and on a peer."""
 
+import contextlib
 import functools
 import importlib
 from collections.abc import Callable
@@ -62,24 +63,36 @@ def arguments(step: str, count: int) -> list[NDArray[Any]]:
     return [x.astype("f4") for x in (*each, *model)]
 
 
-def prepare_step(way: str, device: str, step: str, count: int) -> Callable[[], object]:
-    """As `prepare`. `way` is "fused", or a library whose functions the plain step calls."""
-    library = LIBRARIES["batchla" if way == "fused" else way](device == "gpu")
-    function = functools.partial(STEPS[step], library.functions)
-    call = batchla.fuse(function) if way == "fused" else library.compiled(function)
+def prepare_step(way: str, device: str, step: str, count: int) -> Callable[..., object]:
+    """As `prepare`. `way` is a library whose functions the step calls, and then any of "fused" and,
+    for JAX, "switch". "fused" alone stands for "batchla fused".
+    """
+    name, *options = ("batchla fused" if way == "fused" else way).split()
+    library = LIBRARIES[name](device == "gpu")
+    functions = LIBRARIES["batchla"](False).functions if "fused" in options else library.functions
+    call: Any = functools.partial(STEPS[step], functions)
+    call = library.compiled(batchla.fuse(call) if "fused" in options else call)
     given = arguments(step, count)
     arrays = [*map(library.put, given)]
+    if hasattr(call, "lower"):  # Turning JAX's switch clears the programs that `jit` keeps.
+        switch = importlib.import_module("batchla.jax").enabled
+        with switch() if "switch" in options else contextlib.nullcontext():
+            call = call.lower(*arrays).compile()
     library.wait(results := call(*arrays))
     sample = [(x[-64:] if x.ndim > 2 else x).astype(np.result_type(x, float)) for x in given]
     expected = STEPS[step](LIBRARIES["batchla"](False).functions, *sample)
     for x, wide in zip(results, expected, strict=True):
         if not abs(library.get(x[-64:]) - wide).max() < 1e-4 * abs(wide).max():
             raise ArithmeticError(f"{way}'s {step} is wrong")
-    return lambda: library.wait(call(*arrays))
+    return library.timed(call, *arrays)
 
 
 class Steps:
-    params = (("fused", "batchla", "switch"), ("gpu", "cpu"), tuple(STEPS))
+    params = (
+        ("fused", "batchla", "switch", "jitted fused", "jax switch"),
+        ("gpu", "cpu"),
+        tuple(STEPS),
+    )
     param_names = ("way", "device", "step")
 
     def setup(self, way: str, device: str, step: str) -> None:

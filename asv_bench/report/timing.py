@@ -9,11 +9,11 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 from benchmarks.cases import batch_for, prepare
-from benchmarks.libraries import LIBRARIES
+from benchmarks.libraries import COMPARED, LIBRARIES
 
 import batchla
 
-MIN_RUNS, LEAST_SECONDS, MAX_SECONDS = 5, 0.01, 0.1
+MIN_RUNS, TURNS, LEAST_SECONDS, MAX_SECONDS = 5, 5, 0.01, 0.1
 # Nanoseconds for each matrix by library or forced back end, or what went wrong.
 Times = dict[str, float | str]
 
@@ -34,6 +34,12 @@ def median_seconds(call: Callable[[], object], least: float = LEAST_SECONDS) -> 
     while time.perf_counter() - start < max(least, MAX_SECONDS * (len(times) < MIN_RUNS)):
         times.append(timeit.timeit(call, number=1))
     return statistics.median(times)
+
+
+def medians_in_turn(calls: Sequence[Callable[[], object]]) -> list[float]:
+    """In seconds. The calls take turns, since the host's speed varies."""
+    turns = [[median_seconds(call) for call in calls] for _ in range(TURNS)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
 
 
 def least_seconds(calls: Sequence[Callable[[], object]]) -> list[float]:
@@ -87,4 +93,4 @@ def best_device() -> str:
 
 
 def libraries_on(device: str) -> list[str]:
-    return [name for name in LIBRARIES if name != ("numpy" if device == "gpu" else "cupy")]
+    return [name for name in COMPARED if name != ("numpy" if device == "gpu" else "cupy")]
