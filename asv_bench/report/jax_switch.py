@@ -6,11 +6,10 @@ call and prints each time. The limits in batchla/_frameworks/jax/switch/gains.py
 
 import functools
 import itertools
-import statistics
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import numpy as np
@@ -19,6 +18,7 @@ import batchla.jax
 from batchla._frameworks.jax.switch import gains
 
 from .markdown import factor, table
+from .switches import Timing, rows
 from .timing import least_seconds
 
 SIZES = 3, 8, 24, 64, 128, 256, 1024
@@ -43,16 +43,6 @@ CALLS: dict[str, Callable[..., Any]] = {
     "svd": lambda a, p, b: linalg.svd(a),
     "dot_general": lambda a, p, b: jax.numpy.matmul(a, p),
 }
-
-
-class Timing(NamedTuple):
-    call: str
-    dtype: str
-    n: int
-    batch: int
-    off: float  # In microseconds.
-    on: float
-    is_taken: bool
 
 
 def _operands(device: str, dtype: str, n: int, count: int) -> Any:
@@ -94,13 +84,11 @@ def sweep(
 
 
 def summary(timings: Sequence[Timing]) -> str:
-    def row(name: str) -> list[object]:
-        own = [x for x in timings if x.call.split()[0] == name]
-        leads = [x.off / x.on for x in own if x.is_taken]
-        mean, least = statistics.geometric_mean(leads or [1]), min(leads, default=1)
-        return [f"`{name}`", f"{len(leads)} of {len(own)}", factor(mean), factor(least)]
+    def worst(own: Sequence[Timing]) -> str:
+        return factor(min((x.lead for x in own if x.is_taken), default=1))
 
-    return table(["primitive", "taken", "lead where taken", "least lead"], map(row, gains.ON_GPU))
+    head = ["primitive", "taken", "lead where taken", "least lead"]
+    return table(head, rows(timings, gains.ON_GPU, worst))
 
 
 def measured_table() -> str:

@@ -13,14 +13,15 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
 import batchla.torch
 from batchla._frameworks.torch.switch import gains
 
-from .markdown import factor, table
+from .markdown import table
+from .switches import Timing, rows
 
 SIZES = 2, 4, 8, 16, 24, 32, 48, 64, 128, 256, 512, 1024, 2048
 COUNTS = 1, 4, 32, 256, 2048, 2**14
@@ -72,21 +73,6 @@ CALLS: dict[str, Callable[[Operands], Any]] = {
     "bmm outer": lambda x: torch.bmm(x.column, x.column.mT),
     "baddbmm": lambda x: torch.baddbmm(x.positive, x.square, x.square),
 }
-
-
-class Timing(NamedTuple):
-    call: str
-    dtype: str
-    n: int
-    batch: int
-    off: float  # In microseconds.
-    on: float
-    is_taken: bool
-
-    @property
-    def excess(self) -> float:
-        """What the switch adds beyond a tenth."""
-        return self.on - 1.1 * self.off
 
 
 def _microseconds(name: str, operands: Operands) -> float:
@@ -157,13 +143,11 @@ def sweep(
 
 
 def summary(timings: Sequence[Timing]) -> str:
-    def row(name: str) -> list[object]:
-        own = [x for x in timings if x.call.split()[0] == name]
-        leads = [x.off / x.on for x in own if x.is_taken]
-        mean, worst = statistics.geometric_mean(leads or [1]), max(0, *(x.excess for x in own))
-        return [f"`{name}`", f"{len(leads)} of {len(own)}", factor(mean), f"{worst:.0f} µs"]
+    def worst(own: Sequence[Timing]) -> str:
+        return f"{max(0, *(x.excess for x in own)):.0f} µs"
 
-    return table(["operation", "taken", "lead where taken", "worst excess"], map(row, gains.ON_GPU))
+    head = ["operation", "taken", "lead where taken", "worst excess"]
+    return table(head, rows(timings, gains.ON_GPU, worst))
 
 
 def measured_table() -> str:
