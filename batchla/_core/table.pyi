@@ -21,5 +21,6 @@ ATOL_ALONE: int
 ITEM_BYTES: dict[int, int]
 CONJUGATED: int
 ARRAY_SLOTS: list[int]
+LARGEST_FIXED_ROUTE: int
 
 def operands_of(name: str) -> tuple[list[str], list[str]]: ...

@@ -1,11 +1,11 @@
 """The routine table of include/batchla/core/routines.hpp, by name."""
 
 from batchla._core.call cimport (
-    NamedOperand, itemsize, kAbsolute, kAtolAlone, kBfloat16, kBool, kColumnPivoting, kComplete,
-    kComplex64, kComplex128, kConjugate, kConjugated, kCooperative, kFactored, kFloat16, kFloat32,
-    kFloat64, kHermitian, kInfo, kInt8, kInt16, kInt32, kInt64, kNeedsFinite, kNoPivoting, kPanel,
-    kRoutineCount, kSlots, kSmallest, kSpectrum, kTranspose, kUint8, kUint16, kUint32, kUint64,
-    kUnitDiagonal, kUpper, kVectors, row_of,
+    FIXED_ROUTE_SIZE, NamedOperand, itemsize, kAbsolute, kAtolAlone, kBfloat16, kBool,
+    kColumnPivoting, kComplete, kComplex64, kComplex128, kConjugate, kConjugated, kCooperative,
+    kFactored, kFloat16, kFloat32, kFloat64, kHermitian, kInfo, kInt8, kInt16, kInt32, kInt64,
+    kNeedsFinite, kNoPivoting, kPanel, kRoutineCount, kSlots, kSmallest, kSpectrum, kTranspose,
+    kUint8, kUint16, kUint32, kUint64, kUnitDiagonal, kUpper, kVectors, row_of,
 )
 
 DTYPES = {
@@ -19,6 +19,7 @@ ITEM_BYTES = {code: itemsize(code) for code in DTYPE_NAMES}
 CONJUGATED = kConjugated  # A layout flag.
 # Those that a call which is no routine's may use for any array.
 ARRAY_SLOTS = [slot for slot in range(<int>kSlots) if slot != kInfo]
+LARGEST_FIXED_ROUTE = FIXED_ROUTE_SIZE
 
 FACTORED, NO_PIVOTING, TRANSPOSE, CONJUGATE = kFactored, kNoPivoting, kTranspose, kConjugate
 UPPER, UNIT_DIAGONAL, COLUMN_PIVOTING = kUpper, kUnitDiagonal, kColumnPivoting

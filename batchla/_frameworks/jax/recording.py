@@ -4,11 +4,10 @@ import importlib
 from collections.abc import Sequence
 from typing import Any
 
-from batchla._core.table import HERMITIAN
+from batchla._core.table import HERMITIAN, LARGEST_FIXED_ROUTE
 from batchla._dispatch.registry import why_unavailable
 from batchla._frontend.signature import Operation
 
-LARGEST = 64  # Up to here the route is fixed.
 _LEAST_SHARED_BYTES = 2**16
 _ON_CHIP = "factorizations", "iterations", "products"
 
@@ -22,7 +21,8 @@ def is_recordable(operation: Operation, flags: int, types: Sequence[Any]) -> boo
     if any(x.dtype != "int32" for argument, x in inputs if not argument.is_promoted):
         return False
     (m, n), k = matrices[0], matrices[-1][1]
-    if max(m, n, k * (operation.routine == "product")) > LARGEST or why_unavailable("native"):
+    size = max(m, n, k * (operation.routine == "product"))
+    if size > LARGEST_FIXED_ROUTE or why_unavailable("native"):
         return False
     if operation.routine == "svd":
         m, n = max(m, n), min(m, n)
