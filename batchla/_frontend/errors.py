@@ -90,7 +90,7 @@ def failure(
     needs_finite = bool(operation.flags & NEEDS_FINITE)
     bad_pivots, not_finite = codes == BAD_PIVOTS, (codes == NOT_FINITE) & needs_finite
     bad_input = bad_pivots | not_finite
-    indices = np.argwhere((codes > 0) | bad_input)
+    indices = np.argwhere(raises(operation, codes))
     reported = np.argwhere(bad_input) if bad_input.any() else indices
     first = tuple(reported[0])
     if not_finite.any():
