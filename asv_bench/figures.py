@@ -15,7 +15,7 @@ PAGE = FOLDER.parent / "performance.md"
 # Modules of `report` that need PyTorch and a GPU, and whose figures are kept in the page alone.
 SCRIPTS = (
     *("overhead", "gradients", "examples", "fused", "programs", "switch"),
-    *("jax_calls", "jax_programs", "jax_switch"),
+    *("jax_calls", "jax_programs", "jax_switch", "function_gradients"),
 )
 
 

@@ -18,8 +18,10 @@ from batchla._fuse.decorator import fuse
 from batchla._inspect import backends, explain, get_include
 from batchla._ops.cholesky import CholeskyResult, cholesky, cholesky_factor, cholesky_solve
 from batchla._ops.eigh import eigh, eigvalsh
+from batchla._ops.functions import expm, expmh, logmh, powmh, sqrtmh
 from batchla._ops.lu import det, inv, lu_factor, lu_solve, slogdet, solve
 from batchla._ops.lu_result import LUResult
+from batchla._ops.polar import nearest_rotation, polar
 from batchla._ops.product import matmul
 from batchla._ops.qr import qr, qr_factor
 from batchla._ops.qr_result import QRResult
@@ -42,7 +44,14 @@ __all__ = [
     "eigh",
     "eigvalsh",
     "explain",
+    "expm",
+    "expmh",
     "fuse",
+    "logmh",
+    "nearest_rotation",
+    "polar",
+    "powmh",
+    "sqrtmh",
     "get_include",
     "inv",
     "lstsq",

@@ -85,6 +85,24 @@ cdef int lstsq(
 cdef int matmul(
     const scalar[:, :, :] a, const scalar[:, :, :] b, scalar[:, :, :] x, int32_t[:] info
 ) except -1 nogil
+# a becomes its eigenvectors.
+cdef int generalized_eigh(
+    scalar[:, :, :] a, const scalar[:, :, :] b, real[:, :] w, bint upper, int32_t[:] info
+) except -1 nogil
+cdef int generalized_eigvalsh(
+    const scalar[:, :, :] a, const scalar[:, :, :] b, real[:, :] w, bint upper, int32_t[:] info
+) except -1 nogil
+# In the next six, a becomes the result. For no floor, pass -INFINITY.
+cdef int sqrtmh(scalar[:, :, :] a, double floor, bint upper, int32_t[:] info) except -1 nogil
+cdef int logmh(scalar[:, :, :] a, double floor, bint upper, int32_t[:] info) except -1 nogil
+cdef int expmh(scalar[:, :, :] a, double floor, bint upper, int32_t[:] info) except -1 nogil
+cdef int powmh(
+    scalar[:, :, :] a, double p, double floor, bint upper, int32_t[:] info
+) except -1 nogil
+cdef int expm(scalar[:, :, :] a, int32_t[:] info) except -1 nogil
+cdef int nearest_rotation(real[:, :, :] a, int32_t[:] info) except -1 nogil
+# a becomes u. p is n x n, or if `left` m x m.
+cdef int polar(scalar[:, :, :] a, scalar[:, :, :] p, bint left, int32_t[:] info) except -1 nogil
 
 # On a GPU, queued on `stream`. Vectors and `info` are contiguous.
 
@@ -177,4 +195,38 @@ cdef int device_lstsq(
 cdef int device_matmul(
     int64_t count, int64_t m, int64_t n, int64_t k, const scalar* a, Strides a_strides,
     const scalar* b, Strides b_strides, scalar* x, Strides x_strides, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_generalized_eigh(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, const scalar* b, Strides b_strides,
+    real* w, bint upper, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_generalized_eigvalsh(
+    int64_t count, int64_t n, const scalar* a, Strides a_strides, const scalar* b,
+    Strides b_strides, real* w, bint upper, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_sqrtmh(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, double floor, bint upper, int32_t* info,
+    void* stream,
+) except -1 nogil
+cdef int device_logmh(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, double floor, bint upper, int32_t* info,
+    void* stream,
+) except -1 nogil
+cdef int device_expmh(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, double floor, bint upper, int32_t* info,
+    void* stream,
+) except -1 nogil
+cdef int device_powmh(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, double p, double floor, bint upper,
+    int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_expm(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, int32_t* info, void* stream
+) except -1 nogil
+cdef int device_nearest_rotation(
+    int64_t count, int64_t n, real* a, Strides a_strides, int32_t* info, void* stream
+) except -1 nogil
+cdef int device_polar(
+    int64_t count, int64_t m, int64_t n, scalar* a, Strides a_strides, scalar* p, Strides p_strides,
+    bint left, int32_t* info, void* stream,
 ) except -1 nogil

@@ -37,6 +37,18 @@ cdef Form FULL_SVD = declare("svd", ops.svd.SVDS[True, True, False], "a -> u s v
 cdef Form SVDVALS = declare("svdvals", ops.svd.SVDVALS, "a -> s")
 cdef Form LSTSQ = declare("lstsq", ops.rank.FAST_LSTSQ, "a b -> x residuals rank")
 cdef Form MATMUL = declare("matmul", ops.product.MATMUL, "a b -> x")
+cdef Form GENERALIZED_EIGH = declare("generalized_eigh", ops.eigh.GENERALIZED_EIGH, "a b -> w a")
+cdef Form GENERALIZED_EIGVALSH = declare(
+    "generalized_eigvalsh", ops.eigh.GENERALIZED_EIGVALSH, "a b -> w"
+)
+cdef Form SQRTMH = declare("sqrtmh", ops.functions.HERMITIAN_FUNCTIONS["sqrtmh"], "a -> a")
+cdef Form LOGMH = declare("logmh", ops.functions.HERMITIAN_FUNCTIONS["logmh"], "a -> a")
+cdef Form EXPMH = declare("expmh", ops.functions.HERMITIAN_FUNCTIONS["expmh"], "a -> a")
+cdef Form POWMH = declare("powmh", ops.functions.HERMITIAN_FUNCTIONS["powmh"], "a -> a")
+cdef Form EXPM = declare("expm", ops.functions.EXPM, "a -> a")
+cdef Form NEAREST_ROTATION = declare("nearest_rotation", ops.polar.NEAREST_ROTATION, "a -> a")
+cdef Form POLAR = declare("polar", ops.polar.POLARS["right"], "a -> a p")
+cdef Form LEFT_POLAR = declare("polar", ops.polar.POLARS["left"], "a -> a p")
 
 cdef Place HOST = Place(False, NULL)
 
@@ -216,6 +228,54 @@ cdef int matmul(
     const scalar[:, :, :] a, const scalar[:, :, :] b, scalar[:, :, :] x, int32_t[:] info
 ) except -1 nogil:
     return run(&MATMUL, HOST, 0, [matrices(a), matrices(b), matrices(x), numbers(info)])
+
+
+cdef int generalized_eigh(
+    scalar[:, :, :] a, const scalar[:, :, :] b, real[:, :] w, bint upper, int32_t[:] info
+) except -1 nogil:
+    return run(
+        &GENERALIZED_EIGH, HOST, side(upper),
+        [matrices(a), matrices(b), vectors(w), numbers(info)],
+    )
+
+
+cdef int generalized_eigvalsh(
+    const scalar[:, :, :] a, const scalar[:, :, :] b, real[:, :] w, bint upper, int32_t[:] info
+) except -1 nogil:
+    return run(
+        &GENERALIZED_EIGVALSH, HOST, side(upper),
+        [matrices(a), matrices(b), vectors(w), numbers(info)],
+    )
+
+
+cdef int sqrtmh(scalar[:, :, :] a, double floor, bint upper, int32_t[:] info) except -1 nogil:
+    return run(&SQRTMH, HOST, side(upper), [matrices(a), numbers(info)], floor, 0.5)
+
+
+cdef int logmh(scalar[:, :, :] a, double floor, bint upper, int32_t[:] info) except -1 nogil:
+    return run(&LOGMH, HOST, side(upper), [matrices(a), numbers(info)], floor)
+
+
+cdef int expmh(scalar[:, :, :] a, double floor, bint upper, int32_t[:] info) except -1 nogil:
+    return run(&EXPMH, HOST, side(upper), [matrices(a), numbers(info)], floor)
+
+
+cdef int powmh(
+    scalar[:, :, :] a, double p, double floor, bint upper, int32_t[:] info
+) except -1 nogil:
+    return run(&POWMH, HOST, side(upper), [matrices(a), numbers(info)], floor, p)
+
+
+cdef int expm(scalar[:, :, :] a, int32_t[:] info) except -1 nogil:
+    return run(&EXPM, HOST, 0, [matrices(a), numbers(info)])
+
+
+cdef int nearest_rotation(real[:, :, :] a, int32_t[:] info) except -1 nogil:
+    return run(&NEAREST_ROTATION, HOST, 0, [matrices(a), numbers(info)])
+
+
+cdef int polar(scalar[:, :, :] a, scalar[:, :, :] p, bint left, int32_t[:] info) except -1 nogil:
+    return run(&LEFT_POLAR if left else &POLAR, HOST, 0, [matrices(a), matrices(p), numbers(info)])
 
 
 cdef int device_lu_factor(
@@ -486,5 +546,100 @@ cdef int device_matmul(
         [
             strided(a, a_strides, count, m, n), strided(b, b_strides, count, n, k),
             strided(x, x_strides, count, m, k), packed(info, count, 1),
+        ],
+    )
+
+
+cdef int device_generalized_eigh(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, const scalar* b, Strides b_strides,
+    real* w, bint upper, int32_t* info, void* stream,
+) except -1 nogil:
+    return run(
+        &GENERALIZED_EIGH, gpu(stream), side(upper),
+        [
+            strided(a, a_strides, count, n, n), strided(b, b_strides, count, n, n),
+            packed(w, count, n), packed(info, count, 1),
+        ],
+    )
+
+
+cdef int device_generalized_eigvalsh(
+    int64_t count, int64_t n, const scalar* a, Strides a_strides, const scalar* b,
+    Strides b_strides, real* w, bint upper, int32_t* info, void* stream,
+) except -1 nogil:
+    return run(
+        &GENERALIZED_EIGVALSH, gpu(stream), side(upper),
+        [
+            strided(a, a_strides, count, n, n), strided(b, b_strides, count, n, n),
+            packed(w, count, n), packed(info, count, 1),
+        ],
+    )
+
+
+cdef int device_sqrtmh(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, double floor, bint upper, int32_t* info,
+    void* stream,
+) except -1 nogil:
+    return run(
+        &SQRTMH, gpu(stream), side(upper),
+        [strided(a, a_strides, count, n, n), packed(info, count, 1)], floor, 0.5,
+    )
+
+
+cdef int device_logmh(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, double floor, bint upper, int32_t* info,
+    void* stream,
+) except -1 nogil:
+    return run(
+        &LOGMH, gpu(stream), side(upper),
+        [strided(a, a_strides, count, n, n), packed(info, count, 1)], floor,
+    )
+
+
+cdef int device_expmh(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, double floor, bint upper, int32_t* info,
+    void* stream,
+) except -1 nogil:
+    return run(
+        &EXPMH, gpu(stream), side(upper),
+        [strided(a, a_strides, count, n, n), packed(info, count, 1)], floor,
+    )
+
+
+cdef int device_powmh(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, double p, double floor, bint upper,
+    int32_t* info, void* stream,
+) except -1 nogil:
+    return run(
+        &POWMH, gpu(stream), side(upper),
+        [strided(a, a_strides, count, n, n), packed(info, count, 1)], floor, p,
+    )
+
+
+cdef int device_expm(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, int32_t* info, void* stream
+) except -1 nogil:
+    return run(&EXPM, gpu(stream), 0, [strided(a, a_strides, count, n, n), packed(info, count, 1)])
+
+
+cdef int device_nearest_rotation(
+    int64_t count, int64_t n, real* a, Strides a_strides, int32_t* info, void* stream
+) except -1 nogil:
+    return run(
+        &NEAREST_ROTATION, gpu(stream), 0,
+        [strided(a, a_strides, count, n, n), packed(info, count, 1)],
+    )
+
+
+cdef int device_polar(
+    int64_t count, int64_t m, int64_t n, scalar* a, Strides a_strides, scalar* p, Strides p_strides,
+    bint left, int32_t* info, void* stream,
+) except -1 nogil:
+    return run(
+        &LEFT_POLAR if left else &POLAR, gpu(stream), 0,
+        [
+            strided(a, a_strides, count, m, n),
+            strided(p, p_strides, count, m if left else n, m if left else n),
+            packed(info, count, 1),
         ],
     )

@@ -15,11 +15,16 @@ import batchla
 from batchla import LUResult, QRResult
 from batchla._backends.launchers.teams import (
     EIGH_TEAMS,
+    EXPM_DERIVATIVE_TEAMS,
+    EXPM_TEAMS,
     LU_TEAMS,
+    POLAR_TEAMS,
     QR_TEAMS,
     SVD_TEAMS,
     TRIANGLE_TEAMS,
 )
+from batchla._frontend.entry import run
+from batchla._ops.functions import EXPM_DERIVATIVE, FUNCTION_DERIVATIVES, SKEW_SOLVE
 
 
 def factor(place, a):
@@ -138,6 +143,39 @@ def run_eigh(dtype):
     CUSOLVER(batchla.eigh, few_hard(33, dtype), check=False)
 
 
+def run_on_gpu(operation, *operands):
+    run(operation, NATIVE.put(operands), 0, False, False, None, None, "native", -np.inf, 0.5)
+
+
+def run_functions(dtype):
+    for n in team_sizes(EIGH_TEAMS, dtype):
+        a = few_hard(n, dtype, coupled=12)
+        NATIVE(batchla.sqrtmh, a, floor=0, check=False)
+        batchla.eigh(NATIVE.put(a), b=NATIVE.put(np.eye(n, dtype=dtype)), check=False)
+    for n in 3, 12:
+        a = hard_batch(n, dtype)
+        batchla.eigvalsh(NATIVE.put(a), "U", b=NATIVE.put(a), check=False)
+        for operation in SKEW_SOLVE, *FUNCTION_DERIVATIVES.values():
+            run_on_gpu(operation, *[a[:3]] * len(operation.inputs))
+
+
+def run_polynomials(dtype):
+    def near_a_reflection(n):
+        """It takes few steps, but each kind of them."""
+        a = np.diag(np.float32([-0.5] + [1] * (n - 1))) + gaussian((2, n, n), dtype) / (20 * n)
+        return hard_batch(n, dtype) if n <= 4 else a
+
+    for n in *team_sizes(EXPM_TEAMS, dtype), 129:
+        NATIVE(batchla.expm, 4 * near_a_reflection(n), check=False)
+    for n in team_sizes(EXPM_DERIVATIVE_TEAMS, dtype):
+        run_on_gpu(EXPM_DERIVATIVE, *[near_a_reflection(n)] * 2)
+    for n in *team_sizes(POLAR_TEAMS, dtype), 129:
+        function = batchla.polar if "complex" in dtype else batchla.nearest_rotation
+        NATIVE(function, near_a_reflection(n), check=False)
+    for m, n in (3, 2), (9, 14):
+        NATIVE(batchla.polar, hard_batch(n, dtype, m), check=False)
+
+
 def run_svd(dtype):
     for n in team_sizes(SVD_TEAMS, dtype):
         NATIVE(batchla.svd, few_hard(n, dtype), check=False)
@@ -198,6 +236,8 @@ FAMILIES = {
     "triangle": run_triangle,
     "qr": run_qr,
     "eigh": run_eigh,
+    "functions": run_functions,
+    "polynomials": run_polynomials,
     "svd": run_svd,
     "lstsq": run_lstsq,
     "blocked": run_blocked,

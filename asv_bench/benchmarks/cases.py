@@ -16,7 +16,7 @@ DEVICES = ("gpu", "cpu")
 REALS = ("float32", "float64")
 SOLVES = ("solve", "lu_solve", "pos_solve", "cho_solve", "trisolve", "lstsq")
 # These take a positive definite matrix, whose lower triangle serves as a factor too.
-POSITIVE = ("cholesky", "pos_solve", "cho_solve", "trisolve")
+POSITIVE = ("cholesky", "pos_solve", "cho_solve", "trisolve", "invsqrtmh", "logmh")
 # These take a matrix near the identity, whose determinant is in range and whose rank is clear.
 NEAR_IDENTITY = ("det", "matrix_rank")
 TALL_SHAPES = ((500, 6), (2000, 16))
@@ -30,6 +30,8 @@ PEER_BATCHES = {
     "eigh": {"torch": (16384, 16), "cupy": (16384, 1024), "jax": (16384, 2048)},
     "lstsq": {"jax": (16384, 8)},
 }
+PEER_BATCHES |= {"polar": PEER_BATCHES["svd"]}
+PEER_BATCHES |= dict.fromkeys(["invsqrtmh", "eigh_gen"], PEER_BATCHES["eigh"])
 # A batch repeats itself after so many elements. A check takes up to so many matrices and elements.
 PERIOD, SAMPLE, SAMPLE_ELEMENTS = 2**20, 64, 2**17
 RATIO_LIMIT = 30
@@ -64,7 +66,16 @@ def _operands(
     operation: str, count: int, rows: int, n: int, dtype: str, variant: str
 ) -> list[NDArray[Any]]:
     a, identity = _gaussian((count, rows, n), dtype), np.eye(n, dtype=dtype)
-    if operation in NEAR_IDENTITY:
+    if operation == "eigh_gen":
+        return [
+            a + a.mT.conj(),
+            _operands("cholesky", count, rows, n, dtype, variant)[0][::-1].copy(),
+        ]
+    if operation == "expm":
+        a = a / n**0.5
+    elif operation == "nearest_rotation":
+        a = a.real.copy()
+    elif operation in NEAR_IDENTITY:
         a = identity + a / (10 * n)
     elif operation in POSITIVE or operation in ("eigh", "eigvalsh"):
         a = a + a.mT.conj() + (10 * n if operation in POSITIVE else 0) * identity

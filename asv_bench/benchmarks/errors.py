@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 
 
 def _norm(x: Any) -> Any:
@@ -58,6 +59,16 @@ def _least_squares(a: Any, b: Any, x: Any) -> Any:
     return _norm(_adjoint(a) @ (b - a @ x)) / (_norm(a.mT) * (_norm(a) * _norm(x) + _norm(b)))
 
 
+def _pencil(a: Any, b: Any, w: Any, v: Any) -> Any:
+    error = _norm(a @ v - b @ v * w[..., None, :]) / (_norm(a) * _norm(v))
+    return np.maximum(error, _norm(_adjoint(v) @ b @ v - _identity(a)))
+
+
+def _rotation(a: Any, r: Any) -> Any:
+    turned = r.mT @ a
+    return _orthonormal_times(a, r, (turned + turned.mT) / 2) + (np.linalg.det(r) < 0)
+
+
 # Each takes the operands and then the results.
 ERRORS: dict[str, Callable[..., Any]] = {
     "matmul": lambda a, b, x: _norm(x - a @ b) / (_norm(a) * _norm(b)),
@@ -76,6 +87,12 @@ ERRORS: dict[str, Callable[..., Any]] = {
     "svdvals": lambda a, s: _values(s, np.linalg.svdvals(a)),
     "eigh": lambda a, w, v: _orthonormal_times(a, v, w[..., None] * _adjoint(v)),
     "eigvalsh": lambda a, w: _values(w, np.linalg.eigvalsh(a)),
+    "eigh_gen": _pencil,
+    "expm": lambda a, x: _difference(x, scipy.linalg.expm(a)),
+    "invsqrtmh": lambda a, x: _norm(x @ a @ x - _identity(a)),
+    "logmh": lambda a, x: _difference(scipy.linalg.expm(x.astype(a.dtype)), a) / _norm(x),
+    "polar": _orthonormal_times,
+    "nearest_rotation": _rotation,
     "lstsq": _least_squares,
     "matrix_rank": lambda a, rank: np.abs(rank - np.linalg.matrix_rank(a)),
     "cond": lambda a, cond: np.abs(1 / cond - 1 / np.linalg.cond(a)),

@@ -26,6 +26,9 @@ BATCHLA: dict[str, Callable[..., Any]] = {
     "cho_solve": batchla.cholesky_solve,
     "trisolve": functools.partial(batchla.solve_triangular, lower=True),
     "lstsq": functools.partial(batchla.lstsq, compute_s=False),
+    **{name: getattr(batchla, name) for name in ("expm", "polar", "nearest_rotation", "logmh")},
+    "invsqrtmh": functools.partial(batchla.powmh, p=-0.5),
+    "eigh_gen": lambda a, b, **options: batchla.eigh(a, b=b, **options),
 }
 # Those that are timed beside the peers.
 OPERATIONS = (
@@ -33,6 +36,7 @@ OPERATIONS = (
     *("cholesky", "cho_solve", "trisolve", "qr"),
     *("svd", "eigh", "lstsq"),
 )
+FUNCTIONS = "expm", "polar", "invsqrtmh", "eigh_gen"
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,28 @@ def _named(linalg: Any, *more: str) -> dict[str, Callable[..., Any]]:
     return {name: getattr(linalg, name) for name in (*_COMMON, *more)}
 
 
+def _with_composed(functions: dict[str, Callable[..., Any]]) -> dict[str, Callable[..., Any]]:
+    """Add what a library lacks, as its users make it from its decompositions."""
+
+    def adjoint(x: Any) -> Any:
+        return x.swapaxes(-1, -2).conj()
+
+    def polar(a: Any) -> Any:
+        u, s, vh = functions["svd"](a)
+        return u @ vh, adjoint(vh) * s[..., None, :] @ vh
+
+    def invsqrtmh(a: Any) -> Any:
+        w, v = functions["eigh"](a)
+        return v * w[..., None, :] ** -0.5 @ adjoint(v)
+
+    def eigh_gen(a: Any, b: Any) -> Any:
+        inverse = functions["inv"](functions["cholesky"](b))
+        w, v = functions["eigh"](inverse @ a @ adjoint(inverse))
+        return w, adjoint(inverse) @ v
+
+    return {each.__name__: each for each in (polar, invsqrtmh, eigh_gen)} | functions
+
+
 def _batchla(gpu: bool) -> Library:
     if gpu and (reason := batchla.backends()["native"].reason):
         raise NotImplementedError(reason)
@@ -80,7 +106,14 @@ def _numpy(gpu: bool) -> Library:
         raise NotImplementedError("NumPy has no GPU arrays")
     functions = _named(np.linalg, "solve", "inv", "cholesky", "matmul")
     functions["lu"] = functools.partial(scipy.linalg.lu_factor, check_finite=False)
-    return Library(np.asarray, np.asarray, lambda _: None, functions)
+    return Library(np.asarray, np.asarray, lambda _: None, _with_composed(functions))
+
+
+def _scipy(gpu: bool) -> Library:
+    """Only for what NumPy lacks."""
+    eigh = functools.partial(scipy.linalg.eigh, check_finite=False)
+    functions = {"expm": scipy.linalg.expm, "polar": scipy.linalg.polar, "eigh_gen": eigh}
+    return replace(_numpy(gpu), functions=functions)
 
 
 def _torch(gpu: bool) -> Library:
@@ -92,15 +125,20 @@ def _torch(gpu: bool) -> Library:
         lambda x: torch.from_numpy(x).to("cuda" if gpu else "cpu"),
         lambda x: x.cpu().numpy(),
         lambda _: gpu and torch.cuda.synchronize(),
-        {
-            **_named(linalg, "lstsq", "matmul", "det"),  # On a GPU, its lstsq assumes full rank.
-            "lu": linalg.lu_factor_ex,
-            "solve": lambda a, b: linalg.solve_ex(a, b)[0],
-            "inv": lambda a: linalg.inv_ex(a)[0],
-            "cholesky": lambda a: linalg.cholesky_ex(a)[0],
-            "cho_solve": lambda a, b: torch.cholesky_solve(b, a),
-            "trisolve": functools.partial(linalg.solve_triangular, upper=False),
-        },
+        _with_composed(
+            {
+                "expm": linalg.matrix_exp,
+                **_named(
+                    linalg, "lstsq", "matmul", "det"
+                ),  # On a GPU, its lstsq assumes full rank.
+                "lu": linalg.lu_factor_ex,
+                "solve": lambda a, b: linalg.solve_ex(a, b)[0],
+                "inv": lambda a: linalg.inv_ex(a)[0],
+                "cholesky": lambda a: linalg.cholesky_ex(a)[0],
+                "cho_solve": lambda a, b: torch.cholesky_solve(b, a),
+                "trisolve": functools.partial(linalg.solve_triangular, upper=False),
+            }
+        ),
     )
 
 
@@ -112,7 +150,10 @@ def _cupy(gpu: bool) -> Library:
     functions["matmul"] = cupy.matmul
     functions["trisolve"] = functools.partial(triangular, lower=True)
     return Library(
-        cupy.asarray, cupy.asnumpy, lambda _: cupy.cuda.Device().synchronize(), functions
+        cupy.asarray,
+        cupy.asnumpy,
+        lambda _: cupy.cuda.Device().synchronize(),
+        _with_composed(functions),
     )
 
 
@@ -131,12 +172,13 @@ def _jax(gpu: bool) -> Library:
         "trisolve": functools.partial(jax.scipy.linalg.solve_triangular, lower=True),
         "eigh": functools.partial(linalg.eigh, symmetrize_input=False),
         "lstsq": jax.vmap(linalg.lstsq),
+        "expm": jax.scipy.linalg.expm,
     }
     return Library(
         lambda x: jax.device_put(x, device),
         np.asarray,
         jax.block_until_ready,
-        {name: jax.jit(each) for name, each in functions.items()},
+        {name: jax.jit(each) for name, each in _with_composed(functions).items()},
         jax.jit,
     )
 
@@ -147,5 +189,12 @@ def _jitted(gpu: bool) -> Library:
 
 
 # batchla and its peers, and then batchla under `jax.jit`.
-COMPARED = {"batchla": _batchla, "torch": _torch, "cupy": _cupy, "jax": _jax, "numpy": _numpy}
+COMPARED = {
+    "batchla": _batchla,
+    "torch": _torch,
+    "cupy": _cupy,
+    "jax": _jax,
+    "numpy": _numpy,
+    "scipy": _scipy,
+}
 LIBRARIES = COMPARED | {"jitted": _jitted}

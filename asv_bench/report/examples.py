@@ -16,6 +16,11 @@ EXAMPLES = Path(__file__).parents[2] / "docs/examples"
 LARGEST_EIGH = 65_535  # PyTorch fails on a larger batch.
 
 
+def _of_values(a: Any, function: Callable[[Any], Any]) -> Any:
+    w, v = torch.linalg.eigh(a)
+    return v * function(w)[..., None, :] @ v.mT
+
+
 def _eigh(a: Any) -> Any:
     parts = [torch.linalg.eigh(part).eigenvectors for part in a.split(LARGEST_EIGH)]
     return SimpleNamespace(eigenvectors=torch.cat(parts))
@@ -23,6 +28,11 @@ def _eigh(a: Any) -> Any:
 
 TORCH = SimpleNamespace(
     eigh=_eigh,
+    matmul=torch.matmul,
+    sqrtmh=lambda a: _of_values(a, torch.sqrt),
+    logmh=lambda a: _of_values(a, torch.log),
+    expmh=lambda a: _of_values(a, torch.exp),
+    powmh=lambda a, p: _of_values(a, lambda w: w**p),
     svd=torch.linalg.svd,
     det=torch.linalg.det,
     cholesky=lambda a, check: torch.linalg.cholesky_ex(a).L,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.cases import REALS, TALL_SHAPES, full_batch, rows_for
-from benchmarks.libraries import OPERATIONS
+from benchmarks.libraries import FUNCTIONS, OPERATIONS
 
 from batchla._backends.launchers.teams import TEAMS
 
@@ -99,12 +99,16 @@ def _routes() -> list[Case]:
 STUDIES = {
     "gpu": Study(_grid(SIZES)),
     "products": Study(_grid(PRODUCT_SIZES, operations=["matmul"])),
+    "functions": Study(_grid(SIZES[:6], operations=FUNCTIONS)),
     "steps": Study(_steps(), ["batchla"]),
     "variants": Study(_variants(), ["batchla"]),
     "batches": Study(_small_batches()),
     "large": Study(_grid([1024], 64) + _grid([4096], 1)),
     "routes": Study(_routes(), ["batchla", "cublas", "cusolver"]),
     "cpu": Study(_grid((3, 8, 16, 32, 128), device="cpu"), libraries_on("cpu"), "cpu"),
+    "host_functions": Study(
+        _grid(SIZES[:6], operations=FUNCTIONS, device="cpu"), libraries_on("cpu"), "cpu"
+    ),
     "host_products": Study(
         _grid(PRODUCT_SIZES, operations=["matmul"], device="cpu"), libraries_on("cpu"), "cpu"
     ),

@@ -15,11 +15,13 @@ NAMES = {
     "cho_solve": "cholesky_solve",
     "trisolve": "solve_triangular",
     "pos_solve": 'solve(assume_a="pos")',
+    "invsqrtmh": "powmh(a, -0.5)",
+    "eigh_gen": "eigh(a, b=b)",
 }
 MICROSECOND = 1000
 
 
-def _name(operation: str) -> str:
+def name_of(operation: str) -> str:
     return f"`{NAMES.get(operation, operation)}`"
 
 
@@ -50,7 +52,7 @@ def by_size(results: Results, *operations: str) -> str:
 
     sizes = sorted({case.n for case in results})
     return "\n\n".join(
-        table([f"n, {dtype}", *map(_name, operations)], (row(dtype, n) for n in sizes))
+        table([f"n, {dtype}", *map(name_of, operations)], (row(dtype, n) for n in sizes))
         for dtype in REALS
     )
 
@@ -68,7 +70,7 @@ def steps(results: Results) -> str:
         step, n = max((times[n] / times[n - 1], n) for n in times if n - 1 in times)
         return f"{factor(step)} at {n}"
 
-    return table(["", *REALS], ([_name(x), *(largest(x, y) for y in REALS)] for x in OPERATIONS))
+    return table(["", *REALS], ([name_of(x), *(largest(x, y) for y in REALS)] for x in OPERATIONS))
 
 
 def _other_input(times: dict[Case, float]) -> str:
@@ -83,14 +85,14 @@ def _other_input(times: dict[Case, float]) -> str:
         ratios = [times[change(x)] / times[x] for x in plain if x.operation == operation]
         return f"{min(ratios):.2f} to {max(ratios):.2f}"
 
-    rows = ([_name(x), *(span(x, change) for change in changes.values())] for x in OPERATIONS)
+    rows = ([name_of(x), *(span(x, change) for change in changes.values())] for x in OPERATIONS)
     return table(["", *changes], rows)
 
 
 def _related(results: Results) -> str:
     def row(operation: str, variant: str, dtype: str) -> list[str]:
         times = _ours(_where(results, operation=operation, variant=variant, dtype=dtype))
-        return [", ".join(filter(None, [_name(operation), variant])), *map(shown, times.values())]
+        return [", ".join(filter(None, [name_of(operation), variant])), *map(shown, times.values())]
 
     return "\n\n".join(
         table([dtype, *SIZES], (row(*each, dtype) for each in RELATED)) for dtype in REALS
@@ -118,14 +120,14 @@ def batches(results: Results) -> str:
         lead, case = min((_lead(times), case) for case, times in chosen.items())
         return f"{factor(lead)} at {case.n}, {case.dtype}"
 
-    rows = ([_name(x), *(least(x, batch) for batch in SMALL_BATCHES)] for x in OPERATIONS)
+    rows = ([name_of(x), *(least(x, batch) for batch in SMALL_BATCHES)] for x in OPERATIONS)
     return table(["", *(f"batch of {batch:,}" for batch in SMALL_BATCHES)], rows)
 
 
 def large(results: Results) -> str:
     def row(operation: str) -> list[str]:
         chosen = _where(results, operation=operation).values()
-        return [_name(operation), *(_beside_peer(times, MICROSECOND) for times in chosen)]
+        return [name_of(operation), *(_beside_peer(times, MICROSECOND) for times in chosen)]
 
     columns = (f"{x.batch} of {x.n}, {x.dtype}" for x in _where(results, operation=OPERATIONS[0]))
     return table(["", *columns], map(row, OPERATIONS))
@@ -141,7 +143,7 @@ def routes(results: Results, operation: str) -> str:
     }
     sizes, counts = (sorted(set(each)) for each in zip(*cells, strict=True))
     rows = ([n, *(cells[n, count] for count in counts)] for n in sizes)
-    return table([f"n, {_name(operation)}", *counts], rows)
+    return table([f"n, {name_of(operation)}", *counts], rows)
 
 
 TABLES: dict[str, Callable[..., str]] = {
@@ -152,6 +154,8 @@ TABLES: dict[str, Callable[..., str]] = {
     "large": large,
     "routes": routes,
     "cpu": by_size,
+    "functions": by_size,
+    "host_functions": by_size,
     "products": products,
     "host_products": products,
 }

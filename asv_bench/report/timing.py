@@ -93,4 +93,5 @@ def best_device() -> str:
 
 
 def libraries_on(device: str) -> list[str]:
-    return [name for name in COMPARED if name != ("numpy" if device == "gpu" else "cupy")]
+    elsewhere = ("numpy", "scipy") if device == "gpu" else ("cupy",)
+    return [name for name in COMPARED if name not in elsewhere]

@@ -21,5 +21,5 @@ cdef struct Form:
 cdef Form declare(str name, operation, str arrays) except *
 cdef int transposition(const Form* form, Place place, char trans) except -1 nogil
 cdef int run(
-    const Form* form, Place place, int flags, Stack* stacks, double rcond=*
+    const Form* form, Place place, int flags, Stack* stacks, double number=*, double parameter=*
 ) except -1 nogil

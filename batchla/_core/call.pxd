@@ -11,23 +11,24 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         kFloat32, kFloat64, kComplex64, kComplex128, kInt32, kBool, kInt8, kInt16, kInt64
         kUint8, kUint16, kUint32, kUint64, kFloat16, kBfloat16
         kLuFamily, kCholeskyFamily, kTriangularFamily, kQrFamily, kEighFamily, kSvdFamily
-        kLstsqFamily
+        kLstsqFamily, kFunctionFamily, kPolynomialFamily
         kNoTask, kFactor, kSolve, kInvert
         # Only the routines that shared code treats apart need be here.
         kLuFactor, kLuSolve, kLuInvert, kDet, kSlogdet, kUnpackLu, kExchangeRows, kRepairLu
         kCholeskyFactor, kLogdet, kTriangularSolve, kTriangularInvert, kSubstitute
         kQrFactor, kQrSolve, kFormQ, kFormR, kApplyQ, kRepairQr
         kEigh, kRepairVectors, kSvd, kOrthogonalize, kPinv, kMatrixRank, kSumCond, kLstsq
-        kTruncatedSolve, kProduct
+        kTruncatedSolve, kProduct, kGeneralizedEigh, kHermitianFunction, kExpmDerivative, kPolar
         kRoutineCount
         kFactored, kNoPivoting, kTranspose, kConjugate, kTriangular, kUpper, kUnitDiagonal
         kColumnPivoting, kComplete, kHermitian, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel
         kCooperative, kNeedsFinite, kTauDiagonal, kTinyValues, kTiled, kAtolAlone
-        kA, kB, kTau, kPivots, kPrior, kInfo, kX, kWork, kSlots
+        kExponential, kLogarithmic
+        kA, kB, kC, kTau, kPivots, kPrior, kInfo, kX, kWork, kSlots
         kCutoff, kAtol
-        kInverse, kR, kVh, kResiduals, kMatrixPivots, kValues, kRightPart, kNormBits
+        kInverse, kR, kVh, kResiduals, kMatrixPivots, kValues, kRightPart, kNormBits, kPositive
         kSameDtype, kRealDtype, kIndices
-        kAnyShape, kNotWide, kNotEmpty
+        kAnyShape, kNotWide, kNotEmpty, kNotComplex
         kConjugated, kNegated, kByteSwapped, kMisaligned
         kNotFinite, kBadPivots
         kBatchDims
@@ -62,7 +63,7 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         int64 extent[kBatchDims]
         int64 count
         Operand operands[kSlots]
-        double cutoff, atol
+        double cutoff, parameter
         int* failure_flag
         int device
         void* stream
@@ -148,7 +149,7 @@ cdef inline bint needs_no_backend(const Call* call) noexcept nogil:
 cdef inline bint varies(const Call* call, int dim) noexcept nogil:
     """Whether the matrix to factor, or its factors, differ along a batch dimension."""
     return call.extent[dim] > 1 and (
-        call.routine == kProduct  # Its entries share no work.
+        call.routine >= kProduct  # From this one on, entries share no work.
         or call.operands[kA].batch_stride[dim] != 0
         or call.operands[kPivots].batch_stride[dim] != 0 and call.flags & kFactored
         or call.operands[kTau].batch_stride[dim] != 0 and call.flags & kFactored

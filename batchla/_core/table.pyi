@@ -18,6 +18,8 @@ PANEL: int
 COOPERATIVE: int
 NEEDS_FINITE: int
 ATOL_ALONE: int
+EXPONENTIAL: int
+LOGARITHMIC: int
 ITEM_BYTES: dict[int, int]
 CONJUGATED: int
 ARRAY_SLOTS: list[int]

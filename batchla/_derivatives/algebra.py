@@ -42,9 +42,9 @@ class Algebra(NamedTuple):
     def triangle(self, x: Any, upper: bool, strict: bool = False) -> Any:
         return self.xp.triu(x, k=int(strict)) if upper else self.xp.tril(x, k=-int(strict))
 
-    def half(self, x: Any, upper: bool) -> Any:
+    def half(self, x: Any, upper: bool, factor: int = 1) -> Any:
         """A square's triangle, with half of the diagonal. A NaN in the other triangle stays."""
-        halves = self.xp.full(x.shape[-2:], 0.5, dtype=self.xp.float32, device=self.device)
+        halves = self.xp.full(x.shape[-2:], factor / 2, dtype=self.xp.float32, device=self.device)
         return x * (self.triangle(halves, upper) + self.triangle(halves, upper, strict=True))
 
     def hermitian(self, x: Any, upper: bool) -> Any:

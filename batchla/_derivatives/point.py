@@ -12,6 +12,7 @@ class Point(NamedTuple):
     algebra: Algebra
     flags: int
     cutoff: float
+    parameter: float
     inputs: dict[str, Any]  # By the routine table's names. The matrices have the results' dtype.
     outputs: Sequence[Any]
     wanted: Sequence[bool]  # By output. A rule may leave out the work for the others.

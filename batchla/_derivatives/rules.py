@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from batchla._core.table import FACTORED
-from batchla._derivatives import lu, qr, rank, spectral, triangular
+from batchla._derivatives import functions, lu, qr, rank, spectral, triangular
 from batchla._derivatives.algebra import Algebra
 from batchla._derivatives.linear import Tangent, evaluate, transpose
 from batchla._derivatives.point import Point
@@ -38,6 +38,14 @@ _OF_MATRICES: dict[str, Rule] = {
     "nuclear_cond": rank.nuclear_cond,
     "sum_cond": rank.sum_cond,
     "product": product,
+    "generalized_eigh": spectral.generalized_eigh,
+    "hermitian_function": functions.hermitian_function,
+    "function_derivative": functions.hermitian_function,
+    "skew_solve": functions.skew_solve,
+    "expm": functions.expm,
+    "expm_derivative": functions.expm_derivative,
+    "polar": functions.polar,
+    "nearest_rotation": functions.nearest_rotation,
 }
 _OF_FACTORS: dict[str, Rule] = {
     "lu_solve": lu.stored_solve,
@@ -77,6 +85,7 @@ class Site(NamedTuple):
     flags: int
     cutoff: float
     dtype: Any  # To which the operands are promoted, as their library names it.
+    parameter: float = 0.0
 
 
 def _point(site: Site, algebra: Algebra, inputs: Sequence[Any], *rest: Any) -> Point:
@@ -84,7 +93,8 @@ def _point(site: Site, algebra: Algebra, inputs: Sequence[Any], *rest: Any) -> P
         argument.operand: algebra.cast(x, site.dtype) if argument.is_promoted else x
         for argument, x in zip(site.operation.inputs, inputs, strict=True)
     }
-    return Point(algebra, site.operation.flags | site.flags, site.cutoff, named, *rest)
+    flags = site.operation.flags | site.flags
+    return Point(algebra, flags, site.cutoff, site.parameter, named, *rest)
 
 
 def _linearized(

@@ -50,6 +50,17 @@ class _Gaps:
         return self.over(terms, self.row + self.column, 0, noise)
 
 
+def _turn(p: Point, w: Any, change: Tangent) -> Tangent:
+    """Divide a Hermitian change by the gaps between eigenvalues."""
+    gaps = _Gaps(p, w)
+
+    def back(products: Any) -> Any:
+        noise = gaps.noise(products)
+        return gaps.over_gaps(products - adjoint(products), noise + noise.mT) / 2
+
+    return change.map(gaps.over_gaps, back)
+
+
 def eigh(p: Point, da: Tangent) -> list[Tangent]:
     """The diagonal of V^H dA V is dw. Divided by the gaps between values, the rest is V^H dV."""
     if p.flags & VECTORS:
@@ -60,13 +71,21 @@ def eigh(p: Point, da: Tangent) -> list[Tangent]:
     dw = moved.inner(v, ROWS).real(v.dtype)
     if not any(p.wanted[1:]):
         return [dw]
-    gaps = _Gaps(p, w)
+    return [dw, times(v, _turn(p, w, times(adjoint(v), moved)))]
 
-    def back(products: Any) -> Any:
-        noise = gaps.noise(products)
-        return gaps.over_gaps(products - adjoint(products), noise + noise.mT) / 2
 
-    return [dw, times(v, times(adjoint(v), moved).map(gaps.over_gaps, back))]
+def generalized_eigh(p: Point, da: Tangent, db: Tangent) -> list[Tangent]:
+    """As `eigh`, with V^H dB V taken off at each pair's mean value. It also shortens the vectors."""
+    if p.flags & VECTORS:
+        w, v = p.outputs
+    else:
+        w, v = eigh_ops.eigh(p.a, "U" if p.upper else "L", b=p.inputs["metric"], check=False)
+    of_a, of_b = (times(adjoint(v), t.hermitian(p.upper), v) for t in (da, db))
+    change = of_a - of_b * ((w[..., None] + w[..., None, :]) / 2)
+    dw = change.diagonal().real(v.dtype)
+    if not any(p.wanted[1:]):
+        return [dw]
+    return [dw, times(v, _turn(p, w, change) - of_b.map(lambda x: x / 2))]
 
 
 def singular_values(p: Point, da: Tangent) -> tuple[Any, Tangent]:

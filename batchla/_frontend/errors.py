@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,12 @@ class Fault(NamedTuple):
     state: str
     cause: str
     remedy: str
+    past_n: Fault | None = None  # For an `info` above the matrices' size n, less n.
+    culprit: int = 0  # Which input it is about.
+
+    def of(self, info: int, n: int) -> tuple[Fault, int]:
+        """Return the fault that words an `info`, and the number for its cause."""
+        return (self.past_n, info - n) if self.past_n and info > n else (self, info)
 
 
 def _remedy(results: str) -> str:
@@ -44,6 +51,11 @@ def not_positive_definite(results: str) -> Fault:
 
 def not_converged(results: str) -> Fault:
     return Fault("unconverged", "iteration reached its limit", _remedy(results))
+
+
+def outside_domain(value: str) -> Fault:
+    remedy = f"{_remedy('results').removesuffix('.')}, or pass floor."
+    return Fault("outside the domain", f"spectrum has a value that {value}", remedy)
 
 
 class LinAlgError(np.linalg.LinAlgError):
@@ -75,30 +87,36 @@ def raises(operation: Operation, info: Any) -> Any:
 def failure(
     error: type[LinAlgError],
     operation: Operation,
-    a_batch: tuple[int, ...],
+    shapes: Sequence[tuple[int, ...]],
     codes: NDArray[np.int32],
     info: Any,
 ) -> ValueError:
-    """Describe the first failure. `codes` is `info` on the host."""
+    """Describe the first failure. `shapes` start with the inputs', and `codes` is `info` on the host."""
     assert operation.fault is not None
     if (least := codes.min()) < BAD_PIVOTS:
         return ValueError(
             f"{operation.name}: info holds {least}, which is no status of a matrix. Give stored "
             "factors the info that they came with, or 0."
         )
-    state, cause, remedy = operation.fault
     needs_finite = bool(operation.flags & NEEDS_FINITE)
     bad_pivots, not_finite = codes == BAD_PIVOTS, (codes == NOT_FINITE) & needs_finite
     bad_input = bad_pivots | not_finite
     indices = np.argwhere(raises(operation, codes))
     reported = np.argwhere(bad_input) if bad_input.any() else indices
     first = tuple(reported[0])
+    fault, number = operation.fault.of(codes[first], shapes[0][-1])
+    state, cause, culprits = fault.state, fault.cause, {fault.culprit}
     if not_finite.any():
         state, cause = "not finite", "elements include a NaN or an infinity"
+        culprits.add((fault.past_n or fault).culprit)
 
-    own = zip(first[len(first) - len(a_batch) :], a_batch, strict=True)
-    index = ", ".join(str(i if extent > 1 else 0) for i, extent in own)
-    matrix = operation.inputs[0].name + (f"[{index}]" if index else "")
+    def named(culprit: int) -> str:
+        batch = shapes[culprit][:-2]
+        own = zip(first[len(first) - len(batch) :], batch, strict=True)
+        index = ", ".join(str(i if extent > 1 else 0) for i, extent in own)
+        return operation.inputs[culprit].name + (f"[{index}]" if index else "")
+
+    matrix = " or ".join(map(named, sorted(culprits)))
     count = f"{operation.name}: {len(reported)} of {codes.size} matrices"
     one = len(reported) == 1
     if bad_pivots.any():
@@ -111,6 +129,6 @@ def failure(
     else:
         message = (
             f"{count} {'is' if one else 'are'} {state}; the first is {matrix}, whose "
-            f"{cause.format(codes[first])}.\n{remedy}"
+            f"{cause.format(number)}.\n{fault.remedy}"
         )
     return error(message, info, indices)

@@ -6,7 +6,7 @@ from batchla._frontend.binder cimport Binding
 
 cdef struct Options:
     int flags  # Beside the signature's own.
-    double cutoff, atol
+    double cutoff, parameter
     int device  # Negative for the host.
     void* stream
     const Allocator* allocator  # Of scratch memory. Null for batchla's own.

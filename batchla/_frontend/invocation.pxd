@@ -16,7 +16,9 @@ cdef class Invocation(Arrays):
     cdef int allocate_next(self) except -1
     cdef int accept_next(self, array) except -1
     cdef int take_outputs(self, out) except -1
-    cdef int set_options(self, int flags, backend, cutoff, double atol, bint checking) except -1
+    cdef int set_options(
+        self, int flags, backend, cutoff, double parameter, bint checking
+    ) except -1
     cdef int dispatch(self) except -1
     cdef bint run_on_host(self) except -1
     cdef object error(self, info)

@@ -9,6 +9,15 @@ from batchla._frontend.signature import Operation
 CutoffRule = Callable[[float, int, int], float]
 
 
+class Symbol:
+    """Stands for a value while a fused function is traced. A request's numbers may be these."""
+
+    __slots__ = ()
+
+    def is_real_number(self) -> bool:
+        raise NotImplementedError
+
+
 class Request(NamedTuple):
     operation: Operation
     operands: tuple[Any, ...]
@@ -18,5 +27,6 @@ class Request(NamedTuple):
     out: Any = None
     stream: Any = None
     backend: Any = None
-    cutoff: CutoffRule | None = None
-    atol: float = 0.0
+    # See `Call` in include/batchla/core/call.hpp for these two.
+    cutoff: CutoffRule | float | None = None
+    parameter: float = 0.0

@@ -58,11 +58,11 @@ def failure(
     step = steps[(verdicts[first] - RAISES) // _CODES]
     code = int(info_from(verdicts)[first])
     assert step.operation.fault
-    state, cause, _ = step.operation.fault
+    fault, number = step.operation.fault.of(code, step.operands[0].shape[-1])
     what = {
         NOT_FINITE: "is not finite",
         BAD_PIVOTS: "has a pivot that is out of range",
-    }.get(code, f"is {state}: its {cause.format(code)}")
+    }.get(code, f"is {fault.state}: its {fault.cause.format(number)}")
     item = f"item [{', '.join(map(str, first))}]" if first else "the only item"
     return library_of(info).error(
         f"{name}: {len(indices)} of {verdicts.size} items failed. The first is {item}, whose "

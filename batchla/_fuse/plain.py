@@ -1,6 +1,6 @@
 """Runs a program's steps one by one, with the arguments' own library and batchla's operations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -118,10 +118,10 @@ class PlainRun:
         return [self.dialect.xp.broadcast_to(x, batch + value.shape) for x, value in pairs]
 
     def _apply(self, step: Application, operands: list[Any]) -> Sequence[Any]:
-        operation, number = step.operation, step.cutoff
-        cutoff: Callable[..., Any] | None = None if number is None else lambda *_: number
+        operation, count = step.operation, len(step.operation.inputs)
+        numbers = operands[count:] or (step.cutoff, step.parameter)
         check = self.check and step.is_checked
         informs = len(step.results) > len(operation.outputs) and step.results[-1] in self.used
-        options = step.flags, check, informs, None, None, step.backend, cutoff, step.atol
-        found = run(operation, tuple(operands), *options)
+        options = step.flags, check, informs, None, None, step.backend, *numbers
+        found = run(operation, tuple(operands[:count]), *options)
         return (*operation.arrays_of(found[0]), found[1]) if informs else operation.arrays_of(found)

@@ -69,12 +69,15 @@ class Reduction(Step):
 
 @dataclass(eq=False)
 class Application(Step):
-    """One of batchla's operations. Its last result is info."""
+    """One of batchla's operations. Its last result is info.
+
+    Where the cutoff and the parameter are known only at run time, they are its last two operands.
+    """
 
     operation: Operation
     flags: int
     cutoff: float | None
-    atol: float
+    parameter: float
     backend: str | None
     dtype: str  # To which its operands are promoted.
     is_checked: bool  # Whether its failures raise.

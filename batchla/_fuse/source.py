@@ -186,7 +186,7 @@ class _Writer:
         doubles = keeps_tiny_values(operation.routine, flags, step.cutoff or 0, in_array)
         working, extra = _DOUBLED if doubles else {}, step.results[-1].shape
         given, made = {}, {}
-        for argument, value in zip(operation.inputs, step.operands, strict=True):
+        for argument, value in zip(operation.inputs, step.operands, strict=False):
             core = value.shape[max(len(value.shape) - len(argument.letters), 0) :]
             names = np.broadcast_to(self.names[value], extra + core)[(*index, ...)]
             dtype = working.get(step.dtype, step.dtype) if argument.is_promoted else "float64"
@@ -202,8 +202,9 @@ class _Writer:
         inputs, outputs = operands_of(operation.routine)
         arguments = [given.get(x, "Absent()") for x in inputs]
         arguments += [made.get(x, "Absent()") for x in outputs]
-        tolerances = [step.cutoff or 0, step.atol] if step.atol else [step.cutoff]
-        arguments += [_literal(x, "float64") for x in tolerances if x is not None]
+        known = [step.cutoff or 0, step.parameter] if step.parameter else [step.cutoff]
+        arguments += [_literal(x, "float64") for x in known if x is not None]
+        arguments += [self.names[x].item() for x in step.operands[len(operation.inputs) :]]
         call = f"{self.routine(operation.routine, flags)}({', '.join(arguments)})"
         self.names[step.results[-1]][index] = self.define("int", call)
 

@@ -153,13 +153,16 @@ class Trace:
         return result
 
     def apply(self, request: Request) -> tuple[Value, ...]:
-        """Record a request whose operands are values. Return its outputs, and info comes last."""
+        """Record a request whose operands are values. Return its outputs, and info comes last.
+
+        After the operation's inputs may come the request's two numbers, as values too.
+        """
         operation, name = request.operation, request.operation.name
         if request.out is not None or request.stream is not None:
             raise refusal(f"pass out or stream to {name}", "Pass them to the fused function.")
         operands = [
             self.cast(x, self.dialect.operand_dtype(x) if argument.is_promoted else x.dtype)
-            for x, argument in zip(request.operands, operation.inputs, strict=True)
+            for x, argument in zip(request.operands, operation.inputs, strict=False)
         ]
         dims = [len(argument.letters) for argument in operation.inputs]
         require_aligned(operands, dims)
@@ -176,12 +179,12 @@ class Trace:
         results = tuple(Value(extra + core, dtype, _sources(operands)) for core, dtype in outputs)
         reports = operation.raises and not is_set(name, "return_info", request.return_info)
         step = Application(
-            tuple(operands),
+            (*operands, *request.operands[len(operands) :]),
             results,
             operation,
             request.flags,
             None if request.cutoff is None else plan.cutoff,
-            request.atol,
+            request.parameter,
             request.backend,
             plan.dtype,
             reports and is_set(name, "check", request.check),

@@ -12,6 +12,7 @@ import numpy as np
 
 from batchla._frontend.libraries import library_of
 from batchla._frontend.library import Handover
+from batchla._frontend.request import Symbol
 from batchla._fuse import aliases
 from batchla._fuse.elementwise import MAY_BE_VIEWS
 from batchla._fuse.program import Value
@@ -155,7 +156,7 @@ def _in_place(function: Callable[[Any, Any], Traced]) -> Callable[..., Any]:
     return method
 
 
-class Traced:
+class Traced(Symbol):
     """An array whose values are not known. It has its core dimensions, after those of the batch."""
 
     # namespace.py sets this. It takes a trace, and returns the functions for that trace.
@@ -175,6 +176,9 @@ class Traced:
 
     def __array_namespace__(self, *, api_version: str | None = None) -> Any:
         return Traced.namespace_for(self.trace)
+
+    def is_real_number(self) -> bool:
+        return self.value.is_number and "complex" not in self.value.dtype
 
     def moved(self, function: Callable[..., Any]) -> Traced:
         return Traced(self.trace, self.trace.rearrange(function, self.value), self)

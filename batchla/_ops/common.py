@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
-from batchla._core.table import CONJUGATE, TRANSPOSE
+from batchla._core.table import CONJUGATE, TRANSPOSE, UPPER
 from batchla._frontend.signature import Argument, Fusion
 
 # An array of any supported library. Results belong to the library of the inputs.
@@ -20,6 +20,7 @@ INFO, PRIOR = Argument("info", "info", ""), Argument("info", "prior", "")
 # How the two kinds of algorithm fare in one thread of a fused kernel.
 DIRECT, ITERATIVE = Fusion(largest_bytes=800, weight=2), Fusion(largest_bytes=400, weight=12)
 
+TRIANGLES = {"L": 0, "U": UPPER, "l": 0, "u": UPPER}
 _TRANS_FLAGS = (0, TRANSPOSE, TRANSPOSE | CONJUGATE)
 _TRANS: dict[object, int] = {
     **dict(zip("NTC", _TRANS_FLAGS, strict=True)),

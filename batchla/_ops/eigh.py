@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from batchla._core.table import UPPER, VECTORS
+from batchla._core.table import VECTORS
 from batchla._frontend.entry import run
-from batchla._frontend.errors import not_converged
+from batchla._frontend.errors import not_converged, not_positive_definite
 from batchla._frontend.signature import Argument, Operation
-from batchla._ops.common import ITERATIVE, SQUARE, Array, chosen, with_common_keywords
+from batchla._ops.common import ITERATIVE, SQUARE, TRIANGLES, Array, chosen, with_common_keywords
 
 
 class EighResult(NamedTuple):
@@ -15,18 +15,25 @@ class EighResult(NamedTuple):
 
 
 _VALUES = Argument("eigenvalues", "values", "n")
-EIGH = Operation(
-    "eigh",
-    "eigh",
-    [SQUARE],
-    [_VALUES, Argument("eigenvectors", "vectors", "nn")],
-    flags=VECTORS,
-    result=EighResult,
-    fault=not_converged("results"),
-    fusion=ITERATIVE,
+_FAULT = not_converged("results")._replace(
+    past_n=not_positive_definite("results")._replace(culprit=1)
 )
-EIGVALSH = Operation("eigvalsh", "eigh", [SQUARE], [_VALUES], fault=EIGH.fault, fusion=ITERATIVE)
-_TRIANGLES = {"L": 0, "U": UPPER, "l": 0, "u": UPPER}
+
+
+def _declare(routine: str, *inputs: Argument) -> tuple[Operation, Operation]:
+    fault = _FAULT if inputs[1:] else not_converged("results")
+    shared: dict[str, Any] = {"fault": fault, "fusion": ITERATIVE}
+    outputs = [_VALUES, Argument("eigenvectors", "vectors", "nn")]
+    return (
+        Operation("eigh", routine, inputs, outputs, flags=VECTORS, result=EighResult, **shared),
+        Operation("eigvalsh", routine, inputs, [_VALUES], **shared),
+    )
+
+
+EIGH, EIGVALSH = _declare("eigh", SQUARE)
+GENERALIZED_EIGH, GENERALIZED_EIGVALSH = _declare(
+    "generalized_eigh", SQUARE, Argument("b", "metric", "nn")
+)
 
 
 @with_common_keywords
@@ -34,6 +41,7 @@ def eigh(
     a: Array,
     UPLO: str = "L",
     *,
+    b: Array | None = None,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
@@ -47,6 +55,9 @@ def eigh(
     a : (..., n, n) array
     UPLO : {"L", "U"}
         The triangle to read. The diagonal's imaginary part is not read.
+    b : (..., n, n) array, optional
+        Hermitian positive definite matrices, of which the same triangle is read. The problem is
+        then ``a @ v = w * (b @ v)``, and the vectors are orthonormal with `b` between them.
 
     Returns
     -------
@@ -57,15 +68,17 @@ def eigh(
     Raises
     ------
     LinAlgError
-        If a matrix is not finite, or its iteration does not converge.
+        If a matrix is not finite, or its iteration does not converge. Also if `b` is not positive
+        definite, for which ``info`` is n plus its pivot.
 
     Examples
     --------
     >>> batchla.eigh([[2.0, 1.0], [1.0, 2.0]]).eigenvalues
     array([1., 3.])
     """
-    flags = chosen("eigh", "UPLO", UPLO, _TRIANGLES)
-    return run(EIGH, (a,), flags, check, return_info, out, stream, backend)
+    flags = chosen("eigh", "UPLO", UPLO, TRIANGLES)
+    operation, operands = (EIGH, (a,)) if b is None else (GENERALIZED_EIGH, (a, b))
+    return run(operation, operands, flags, check, return_info, out, stream, backend)
 
 
 @with_common_keywords
@@ -73,6 +86,7 @@ def eigvalsh(
     a: Array,
     UPLO: str = "L",
     *,
+    b: Array | None = None,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
@@ -86,5 +100,6 @@ def eigvalsh(
     >>> batchla.eigvalsh([[2.0, 1.0], [1.0, 2.0]])
     array([1., 3.])
     """
-    flags = chosen("eigvalsh", "UPLO", UPLO, _TRIANGLES)
-    return run(EIGVALSH, (a,), flags, check, return_info, out, stream, backend)
+    flags = chosen("eigvalsh", "UPLO", UPLO, TRIANGLES)
+    operation, operands = (EIGVALSH, (a,)) if b is None else (GENERALIZED_EIGVALSH, (a, b))
+    return run(operation, operands, flags, check, return_info, out, stream, backend)

@@ -9,8 +9,9 @@ cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
         kMeasureAndScale, kMoveColumns, kScaleRows, kMeasureDistance
         kMultiply, kApplySigns, kSortBySize, kCountValues, kDivideRows, kSumResiduals, kValueRatio
         kNormProduct, kMultiplyInRuns
-        kFactorPassesEnd, kConditioningPassesEnd, kSpectralPassesEnd
-        kProductRows
+        kMirror, kHermitianPart, kApplyFunction, kWeighDirection, kReportPencil
+        kFactorPassesEnd, kConditioningPassesEnd, kSpectralPassesEnd, kFunctionPassesEnd
+        kProductRows, kMostDirections
 
 
 cdef int apply(const Call* call, int which) except -1 nogil

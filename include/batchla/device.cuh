@@ -5,7 +5,9 @@
 // which means what it does in Python. The results of a failed matrix are NaN. See docs/device.md.
 #pragma once
 
+#include "batchla/routines/functions.cuh"
 #include "batchla/routines/lu.cuh"
+#include "batchla/routines/polynomial.cuh"
 #include "batchla/routines/qr.cuh"
 #include "batchla/routines/spectral.cuh"
 #include "batchla/routines/triangle.cuh"
@@ -41,6 +43,13 @@ struct SvdResult {
   Matrix<T, M, (M < N ? M : N)> u;
   Matrix<RealOf<T>, (M < N ? M : N)> s;  // In falling order.
   Matrix<T, (M < N ? M : N), N> vh;
+  int info;
+};
+
+template <class T, int M, int N>
+struct PolarResult {
+  Matrix<T, M, N> u;
+  Matrix<T, N, N> p;
   int info;
 };
 
@@ -130,11 +139,73 @@ BATCHLA_INLINE EighResult<T, N> eigh(const Matrix<T, N, N>& a) {
   return x;
 }
 
+// Of A v = w B v. It reads only the lower triangles.
+template <class T, int N>
+BATCHLA_INLINE EighResult<T, N> eigh(const Matrix<T, N, N>& a, const Matrix<T, N, N>& b) {
+  EighResult<T, N> x;
+  x.info = routines::generalized_eigh<kHermitian | kVectors>(a, b, x.eigenvalues, x.eigenvectors);
+  return x;
+}
+
 // The thin SVD.
 template <class T, int M, int N>
 BATCHLA_INLINE SvdResult<T, M, N> svd(const Matrix<T, M, N>& a) {
   SvdResult<T, M, N> x;
   x.info = routines::svd<kVectors>(a, x.u, x.s, x.vh);
+  return x;
+}
+
+// These four read only the lower triangle, and raise the eigenvalues to any `floor`.
+template <class T, int N>
+BATCHLA_INLINE Result<Matrix<T, N, N>> powmh(const Matrix<T, N, N>& a, double p,
+                                             double floor = -infinity<double>()) {
+  Result<Matrix<T, N, N>> x;
+  x.info = routines::hermitian_function<kHermitian>(a, x.value, floor, p);
+  return x;
+}
+
+template <class T, int N>
+BATCHLA_INLINE Result<Matrix<T, N, N>> sqrtmh(const Matrix<T, N, N>& a,
+                                              double floor = -infinity<double>()) {
+  return powmh(a, 0.5, floor);
+}
+
+template <class T, int N>
+BATCHLA_INLINE Result<Matrix<T, N, N>> logmh(const Matrix<T, N, N>& a,
+                                             double floor = -infinity<double>()) {
+  Result<Matrix<T, N, N>> x;
+  x.info = routines::hermitian_function<kHermitian | kLogarithmic>(a, x.value, floor);
+  return x;
+}
+
+template <class T, int N>
+BATCHLA_INLINE Result<Matrix<T, N, N>> expmh(const Matrix<T, N, N>& a,
+                                             double floor = -infinity<double>()) {
+  Result<Matrix<T, N, N>> x;
+  x.info = routines::hermitian_function<kHermitian | kExponential>(a, x.value, floor);
+  return x;
+}
+
+template <class T, int N>
+BATCHLA_INLINE Result<Matrix<T, N, N>> expm(const Matrix<T, N, N>& a) {
+  Result<Matrix<T, N, N>> x;
+  x.info = routines::expm<0>(a, x.value);
+  return x;
+}
+
+// A = U P
+template <class T, int M, int N>
+BATCHLA_INLINE PolarResult<T, M, N> polar(const Matrix<T, M, N>& a) {
+  PolarResult<T, M, N> x;
+  x.info = routines::polar<0>(a, x.u, x.p);
+  return x;
+}
+
+template <class T, int N>
+BATCHLA_INLINE Result<Matrix<T, N, N>> nearest_rotation(const Matrix<T, N, N>& a) {
+  static_assert(!Traits<T>::kComplex, "nearest_rotation takes only real matrices.");
+  Result<Matrix<T, N, N>> x;
+  x.info = routines::nearest_rotation<0>(a, x.value);
   return x;
 }
 

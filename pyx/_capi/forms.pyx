@@ -1,6 +1,7 @@
 """Checks the arguments of a call from Cython and runs it. Only an error takes the GIL."""
 
 from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, isfinite
 
 from batchla._core.array cimport Array
 from batchla._core.call cimport epsilon_of, itemsize, kConjugate, kLstsq, kTranspose
@@ -130,21 +131,24 @@ cdef double cutoff_for(const Binding* binding, double rcond) noexcept nogil:
 
 
 cdef int run(
-    const Form* form, Place place, int flags, Stack* stacks, double rcond=-1
+    const Form* form, Place place, int flags, Stack* stacks, double number=-1, double parameter=0
 ) except -1 nogil:
+    """`number` is the rcond of least squares, or a function's floor."""
     cdef Array arrays[kSlots]
     cdef Binding binding
     cdef Options options = default_options()
-    if rcond != rcond:
+    cdef bint has_rcond = form.signature.routine == kLstsq
+    if has_rcond and number != number:
         refuse(form, place, "rcond must not be NaN.")
+    if not has_rcond and not (number < INFINITY and isfinite(parameter)):
+        refuse(form, place, "p must be finite, and floor must be finite or -INFINITY.")
     describe(form, place, stacks, arrays)
     if not bind_all(&binding, form.signature, arrays):
         misfit(form, place, &binding, stacks)
     if binding.batch[0] == 0:
         return 0
-    options.flags = flags
-    if form.signature.routine == kLstsq:
-        options.cutoff = cutoff_for(&binding, rcond)
+    options.flags, options.parameter = flags, parameter
+    options.cutoff = cutoff_for(&binding, number) if has_rcond else number
     if place.on_gpu:
         options.device, options.stream = locate(form, place, stacks), place.stream
     return execute(&binding, arrays, form.signature.count, &options)

@@ -3,9 +3,10 @@
 from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, NamedOperand, itemsize, kAbsolute, kAtolAlone, kBfloat16, kBool,
     kColumnPivoting, kComplete, kComplex64, kComplex128, kConjugate, kConjugated, kCooperative,
-    kFactored, kFloat16, kFloat32, kFloat64, kHermitian, kInfo, kInt8, kInt16, kInt32, kInt64,
-    kNeedsFinite, kNoPivoting, kPanel, kRoutineCount, kSlots, kSmallest, kSpectrum, kTranspose,
-    kUint8, kUint16, kUint32, kUint64, kUnitDiagonal, kUpper, kVectors, row_of,
+    kExponential, kFactored, kFloat16, kFloat32, kFloat64, kHermitian, kInfo, kInt8, kInt16, kInt32,
+    kInt64, kLogarithmic, kNeedsFinite, kNoPivoting, kPanel, kRoutineCount, kSlots, kSmallest,
+    kSpectrum, kTranspose, kUint8, kUint16, kUint32, kUint64, kUnitDiagonal, kUpper, kVectors,
+    row_of,
 )
 
 DTYPES = {
@@ -26,6 +27,7 @@ UPPER, UNIT_DIAGONAL, COLUMN_PIVOTING = kUpper, kUnitDiagonal, kColumnPivoting
 COMPLETE, HERMITIAN, VECTORS, SPECTRUM = kComplete, kHermitian, kVectors, kSpectrum
 ABSOLUTE, SMALLEST, PANEL, COOPERATIVE = kAbsolute, kSmallest, kPanel, kCooperative
 NEEDS_FINITE, ATOL_ALONE = kNeedsFinite, kAtolAlone
+EXPONENTIAL, LOGARITHMIC = kExponential, kLogarithmic
 
 ROUTINES = {row_of(number).name.decode(): number for number in range(<int>kRoutineCount)}
 
@@ -35,6 +37,7 @@ CHOLESKY_ROUTINES = "cholesky_factor", "cholesky_solve", "cholesky_invert"
 TRIANGULAR_ROUTINES = "triangular_solve", "triangular_invert"
 QR_ROUTINES = "qr_factor", "qr_solve", "form_q", "form_r", "apply_q"
 FACTORIZATION_ROUTINES = *LU_ROUTINES, *CHOLESKY_ROUTINES, *TRIANGULAR_ROUTINES, *QR_ROUTINES
+POLYNOMIAL_ROUTINES = "expm", "expm_derivative", "polar", "nearest_rotation"
 
 
 def routine_named(name):

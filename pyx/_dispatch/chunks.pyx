@@ -4,10 +4,10 @@ from cpython.exc cimport PyErr_CheckSignals
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
 
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Arena, ceil_div, distinct, family_of, kA, kCholeskyFamily, kComplete,
-    kComplex64, kConjugate, kFactor, kFactored, kFormQ, kHermitian, kInfo, kInt32, kLuFamily,
-    kPivots, kPrior, kTranspose, kTriangular, kUpper, kX, narrow, packed, routine_for, set_routine,
-    size_of, steps_of, task_of, transposed, varies, without_operands,
+    FIXED_ROUTE_SIZE, Arena, ceil_div, distinct, family_of, kA, kB, kCholeskyFamily, kComplete,
+    kComplex64, kConjugate, kFactor, kFactored, kFormQ, kGeneralizedEigh, kHermitian, kInfo, kInt32,
+    kLuFamily, kPivots, kPrior, kTranspose, kTriangular, kUpper, kX, narrow, packed, routine_for,
+    set_routine, size_of, steps_of, task_of, transposed, varies, without_operands,
 )
 from batchla._dispatch.conversion cimport conversion_bytes, run_converted
 from batchla._plans cimport planners
@@ -168,6 +168,8 @@ cdef Call simplest_form(Call call) noexcept nogil:
         # The transpose of a Hermitian matrix is its conjugate, and so has the conjugate factor.
         call.operands[kA] = transposed(call.operands[kA])
         call.flags ^= kUpper
+        if call.routine == kGeneralizedEigh:
+            call.operands[kB] = transposed(call.operands[kB])
         if task_of(&call) == kFactor:
             call.operands[kX] = transposed(call.operands[kX])
         else:

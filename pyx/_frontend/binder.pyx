@@ -8,7 +8,7 @@ from libc.limits cimport INT_MAX
 
 from batchla._core.call cimport (
     dtype_by, kA, kBfloat16, kComplex64, kComplex128, kFloat16, kFloat32, kFloat64, kIndices, kInt8,
-    kInt32, kNotEmpty, kNotWide, kRealDtype, kSameDtype, kUint64, row_of,
+    kInt32, kNotComplex, kNotEmpty, kNotWide, kRealDtype, kSameDtype, kUint64, row_of,
 )
 
 
@@ -136,6 +136,8 @@ cdef bint read_inputs(
         return fail(binding, WIDE, 0)
     if rule == kNotEmpty and binding.sizes[<int>R] == 0:
         return fail(binding, EMPTY, 0)
+    if rule == kNotComplex and is_complex(binding.dtype):
+        return fail(binding, NOT_REAL, 0)
     return True
 
 

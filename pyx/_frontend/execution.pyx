@@ -36,7 +36,7 @@ cdef void describe(
         x = call.operands
         x[kA], x[kX], call.flags = transposed(x[kA]), transposed(x[kX]), 0
     call.dtype, call.failure_flag = binding.dtype, options.failure_flag
-    call.cutoff, call.atol = options.cutoff, options.atol
+    call.cutoff, call.parameter = options.cutoff, options.parameter
     call.device, call.stream, call.allocator = options.device, options.stream, options.allocator
     call.dtype = working_dtype(call, options.backend != BY_DEFAULT)
 

@@ -88,11 +88,13 @@ cdef class Invocation(Arrays):
                 self.allocate_next()
         return len(given)
 
-    cdef int set_options(self, int flags, backend, cutoff, double atol, bint checking) except -1:
+    cdef int set_options(
+        self, int flags, backend, cutoff, double parameter, bint checking
+    ) except -1:
         self.options = default_options()
         self.options.flags, self.options.cutoff = flags, cutoff_for(&self.binding, cutoff)
         self.options.device, self.options.stream = self.device, <void*>self.stream
-        self.options.backend, self.options.atol = backend_index(backend), atol
+        self.options.backend, self.options.parameter = backend_index(backend), parameter
         self.options.may_wait, self.options.max_threads = checking, INT_MAX
 
     cdef int dispatch(self) except -1:
@@ -119,15 +121,15 @@ cdef class Invocation(Arrays):
         return failed
 
     cdef object error(self, info):
-        a_batch, codes = self.views[0].shape[:-2], self.views[-1].to_host()
-        return failure(self.library.error, self.operation, a_batch, codes, info)
+        shapes, codes = [view.shape for view in self.views], self.views[-1].to_host()
+        return failure(self.library.error, self.operation, shapes, codes, info)
 
     cdef list outputs(self, int given):
         cdef int first = self.operation.signature.inputs, i
         cdef list results = self.arrays[first : first + given]
         for i in range(first + given, len(self.arrays)):
-            parameter = &self.operation.signature.parameters[i]
-            results.append(self.result(i, parameter.ndim == 2, parameter.dtype_rule != kIndices))
+            output = &self.operation.signature.parameters[i]
+            results.append(self.result(i, output.ndim == 2, output.dtype_rule != kIndices))
         return results
 
 
@@ -143,7 +145,7 @@ def run(request):
     cdef tuple fields = <tuple>request + DEFAULTS[len(request)]
     cdef Operation operation
     cdef bint check, return_info
-    operation, operands, flags, checks, informs, out, stream, backend, cutoff, atol = fields
+    operation, operands, flags, checks, informs, out, stream, backend, cutoff, parameter = fields
     check = truth_of(operation, "check", checks)
     return_info = truth_of(operation, "return_info", informs)
     cdef Invocation call = Invocation.__new__(Invocation)
@@ -159,11 +161,11 @@ def run(request):
         return importlib.import_module(module).run(Request(*fields))
     cdef bint checking = check and operation.raises and not return_info
     if backend is not None and isinstance(backend, Explained):
-        call.set_options(flags, backend.backend, cutoff, atol, checking)
+        call.set_options(flags, backend.backend, cutoff, parameter, checking)
         backend.route = explanation(&call.binding, call.operands, &call.options)
         raise backend
 
-    call.set_options(flags, backend, cutoff, atol, checking)
+    call.set_options(flags, backend, cutoff, parameter, checking)
     if checking:
         call.refuse_capture(operation.name)
     cdef int given = call.take_outputs(out)

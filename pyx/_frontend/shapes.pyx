@@ -31,8 +31,8 @@ cdef tuple shape_of(Operation operation, const Binding* binding, int index):
 
 cdef double cutoff_for(const Binding* binding, rule) except? -1:
     """Apply any rule to the dtype's epsilon and the matrices' rows and columns."""
-    if rule is None:
-        return 0
+    if not callable(rule):
+        return 0 if rule is None else rule
     cols = extent_of(binding, 0, 1) if binding.signature.parameters[0].ndim == 2 else 1
     return rule(epsilon_of(binding.dtype), extent_of(binding, 0, 0), cols)
 

@@ -37,8 +37,8 @@ cdef Spec spec_for(int dtype, int which) noexcept nogil:
 
 
 def kernels_for(int dtype):
-    starts = kConvert, kMeasure, kMultiply
-    ends = kFactorPassesEnd, kConditioningPassesEnd, kSpectralPassesEnd
+    starts = kConvert, kMeasure, kMultiply, kMirror
+    ends = kFactorPassesEnd, kConditioningPassesEnd, kSpectralPassesEnd, kFunctionPassesEnd
     return [kernel_of(spec_for(dtype, i)) for each in map(range, starts, ends) for i in each]
 
 
@@ -93,7 +93,7 @@ cdef int apply(const Call* call, int which) except -1 nogil:
     if which == kSortBySize:
         return run(call, which, ceil_div(x[kValues].rows, kProductRows), x[kValues].rows)
     if which in (kMeasureAndScale, kReport, kScaleUp, kUnperturb, kCountValues, kValueRatio,
-                 kNormProduct):
+                 kNormProduct, kApplyFunction, kReportPencil):
         return run(call, which, 1, 1)
     if which == kMultiply and x[kA].cols > LONGEST_PLAIN_SUM:
         which = kMultiplyInRuns

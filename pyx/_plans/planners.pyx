@@ -6,7 +6,7 @@ from batchla._core.call cimport (
     kApplyQ, kB, kFactor, kFormQ, kInfo, kPivots, kPrior, kRoutineCount, kX, needs_no_backend,
     reads_off, row_of, task_of,
 )
-from batchla._plans cimport decompositions, passes, product, recipe, spectral
+from batchla._plans cimport decompositions, functions, passes, polar, product, recipe, spectral
 from batchla._plans.recipe cimport Planner
 
 cdef vector[Planner] planners  # By routine.
@@ -51,6 +51,10 @@ cdef dict BY_NAME = {
     b"cond": <size_t>spectral.plan_cond,
     b"sum_cond": <size_t>spectral.plan_sum_cond,
     b"product": <size_t>product.plan_product,
+    b"generalized_eigh": <size_t>functions.plan_generalized_eigh,
+    b"function": <size_t>functions.plan_function,
+    b"derivative": <size_t>functions.plan_derivative,
+    b"polar": <size_t>polar.plan_polar,
 }
 
 planners.resize(kRoutineCount)

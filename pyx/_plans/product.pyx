@@ -4,10 +4,10 @@ from libc.limits cimport INT_MAX
 
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    Operand, int64, itemsize, kA, kB, kInfo, kX, narrow, needs_no_backend, transposed,
+    int64, itemsize, kA, kB, kComplex64, kInfo, kProduct, kX, narrow, needs_no_backend, transposed,
 )
 from batchla._plans cimport passes
-from batchla._plans.recipe cimport add, add_report, by_rows, for_pass
+from batchla._plans.recipe cimport accepts, add, add_product, add_report, bare, by_rows, for_pass
 
 
 cdef int64 flat_stride(const Call* call, Operand x) noexcept nogil:
@@ -87,3 +87,16 @@ cdef int plan_product(Recipe* recipe, const Call* call) except -1 nogil:
         add_report(recipe, call, passes.absent())
     add(recipe, &step)
     return 0 if direct else add_copy(recipe, call, result, call.operands[kX])
+
+
+cdef int add_best_product(
+    Recipe* recipe, const Call* call, Operand a, Operand b, Operand to
+) except -1 nogil:
+    """As `add_product`, but by the back end if it has products."""
+    cdef Call step = bare(call, kProduct, 0)
+    if call.dtype < kComplex64:
+        a.layout_flags = b.layout_flags = 0
+    step.operands[kA], step.operands[kB], step.operands[kX] = a, b, to
+    if accepts(recipe, &step):
+        return plan_product(recipe, &step)
+    return add_product(recipe, call, a, b, to)

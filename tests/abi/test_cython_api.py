@@ -67,7 +67,8 @@ def call(api, place, name, *arguments):
                 given[f"{key}_strides"] = strides[-1].ctypes.data
                 sizes["k"] = x.array.shape[-1] if key == "b" else sizes.get("k")
         given |= sizes
-    getattr(api, f"cython_api_{name}_{first.dtype}")(*(given[key] for _, key in DECLARED[name]))
+    precision = "complex128" if first.dtype == float else first.dtype  # Its wrapper takes reals.
+    getattr(api, f"cython_api_{name}_{precision}")(*(given[key] for _, key in DECLARED[name]))
     return [to_host(x) for x, plain in zip(placed, arguments, strict=True) if np.ndim(plain)]
 
 
@@ -84,6 +85,9 @@ def cases(place, n, dtype):
     def from_qr(method, pivot, **options):
         factors = place(batchla.qr_factor, tall, pivot=pivot)
         return [*arrays_of(factors)[:-1], long_b], python(method, factors, long_b, **options)
+
+    def pencil(function):
+        return lambda a, b, **options: function(a, b=b, **options)
 
     def from_lu():
         factors = tuple(place(batchla.lu_factor, a))
@@ -119,6 +123,20 @@ def cases(place, n, dtype):
         "qr_solve_pivoted": (*from_qr(QRResult.solve, True), [], None),
         "eigh": ([a], python(batchla.eigh, a, UPLO="U"), [True], 0),
         "eigvalsh": ([a], python(batchla.eigvalsh, a), [False], None),
+        "generalized_eigh": ([a, positive], python(pencil(batchla.eigh), a, positive), [False], 0),
+        "generalized_eigvalsh": (
+            [a, positive],
+            python(pencil(batchla.eigvalsh), a, positive, UPLO="U"),
+            [True],
+            None,
+        ),
+        "sqrtmh": ([a], python(batchla.sqrtmh, a, floor=0), [0, False], 0),
+        "logmh": ([positive], python(batchla.logmh, positive), [-np.inf, False], 0),
+        "expmh": ([a], python(batchla.expmh, a, UPLO="U"), [-np.inf, True], 0),
+        "powmh": ([a], python(batchla.powmh, a, p=-0.3, floor=0.5), [-0.3, 0.5, False], 0),
+        "expm": ([a], python(batchla.expm, a), [], 0),
+        "nearest_rotation": ([a.real], python(batchla.nearest_rotation, a.real), [], 0),
+        "polar": ([tall], python(batchla.polar, tall, side="left"), [True], 0),
         "svd": ([tall], python(batchla.svd, tall, full_matrices=False), [False], None),
         "matmul": ([tall, b], python(batchla.matmul, tall, b), [], None),
         "svdvals": ([tall], python(batchla.svdvals, tall), [], None),
@@ -135,7 +153,7 @@ def test_each_function(api, place, dtype, n, name):
     inputs, python, options, overwritten = cases(place, n, dtype)[name]
     result, info = python()
     expected = arrays_of(result)[: -1 if "factor" in name else None]
-    expected = expected[::-1] if name == "eigh" else expected
+    expected = expected[::-1] if name.endswith("eigh") else expected
     outputs = [np.empty_like(x) for x in expected[overwritten is not None :]]
     strided = [np.array(x, order="F" if x.ndim == 3 else "C") for x in inputs]
     *arrays, our_info = call(api, place, name, *strided, *outputs, *options, np.zeros_like(info))

@@ -13,17 +13,17 @@ from support.places import DTYPES, EMULATED, NATIVE, arrays_of
 
 import batchla
 
-CONSUMER = Path(__file__).with_name("device_consumer_1.cu")
+CONSUMERS = [Path(__file__).with_name(f"device_consumer_{i}.cu") for i in (1, 2)]
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/cuda_kernel/normals.cu"
 TYPES = dict(zip(DTYPES, ["float", "double", "Complex<float>", "Complex<double>"], strict=True))
 
 
-def source_for(dtype):
-    return f"#define ELEMENT {TYPES[dtype]}\n{CONSUMER.read_text()}"
+def source_for(consumer, dtype):
+    return f"#define ELEMENT {TYPES[dtype]}\n{consumer.read_text()}"
 
 
-def expected_items(place, a, b):
-    calls = [
+def factorizations(a, b):
+    return [a @ b.conj()], [
         (batchla.solve, a, b, {}),
         (batchla.inv, a, {}),
         (batchla.det, a, {}),
@@ -35,8 +35,25 @@ def expected_items(place, a, b):
         (batchla.eigh, a, {}),
         (batchla.svd, b.mT, {"full_matrices": False}),
     ]
+
+
+def functions(a, b):
+    return [], [
+        (batchla.sqrtmh, a, {}),
+        (batchla.logmh, a, {"floor": 0.5}),
+        (batchla.expmh, a, {}),
+        (batchla.powmh, a, {"p": -0.3}),
+        (batchla.expm, a, {}),
+        (batchla.polar, b, {}),
+        (batchla.nearest_rotation, a.real.mT[:, ::-1], {}),
+        (lambda a, b, **options: batchla.eigvalsh(a, b=b, **options), b @ b.mT.conj(), a, {}),
+    ]
+
+
+def expected_items(place, consumer, a, b):
+    products, calls = (factorizations, functions)[CONSUMERS.index(consumer)](a, b)
     results = tuple(place(*call, return_info=True, **options) for *call, options in calls)
-    parts = [a, b, a @ b.conj(), *arrays_of(results)]
+    parts = [a, b, *products, *arrays_of(results)]
     return np.concatenate([x.reshape(len(a), -1).astype(a.dtype) for x in parts], axis=1)
 
 
@@ -44,19 +61,22 @@ def expected_items(place, a, b):
     ("place", "precision"),
     [*(NATIVE.param(x) for x in DTYPES), EMULATED.param("float32"), EMULATED.param("complex128")],
 )
-def test_each_function(place, precision):
+@pytest.mark.parametrize("consumer", CONSUMERS, ids=lambda x: x.stem)
+def test_each_function(place, precision, consumer):
     a, b = dominant((64, 3, 3), precision), gaussian((64, 3, 2), precision, seed=1)
     a[1], a[2, 1, 1], a[3, 2, 0], b[4, 0, 0] = 0, -1, np.nan, np.nan
-    expected = expected_items(place, a, b)
+    expected = expected_items(place, consumer, a, b)
     items = expected.copy()
     items[:, 15:] = 77
     if place.card:
-        items, fault = emulator.installed.launch(source_for(precision), items, items.shape[1])
+        items, fault = emulator.installed.launch(
+            source_for(consumer, precision), items, items.shape[1]
+        )
         assert not fault
     else:
         cupy = pytest.importorskip("cupy")
         options = "--std=c++17", f"-I{batchla.get_include()}"
-        kernel = cupy.RawKernel(source_for(precision), "batchla_kernel", options)
+        kernel = cupy.RawKernel(source_for(consumer, precision), "batchla_kernel", options)
         kernel((1,), (64,), (on_gpu := cupy.asarray(items), np.int32(items.shape[1])))
         items = on_gpu.get()
     tolerance = 200 * np.finfo(precision).eps
@@ -69,12 +89,12 @@ def test_nvrtc_compiles_it_with_no_special_option(standard):
 
     emulator.real_load_library("nvrtc")
     options = ProgramOptions(arch="sm_75", std=standard, include_path=batchla.get_include())
-    for source in source_for("complex64"), EXAMPLE.read_text():
+    for source in *(source_for(x, "complex64") for x in CONSUMERS), EXAMPLE.read_text():
         assert bytes(Program(source, "c++", options).compile("cubin").code).startswith(b"\x7fELF")
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="It needs nvcc.")
 def test_nvcc_compiles_it_with_no_warning(tmp_path):
     options = "-Werror=all-warnings", "-DELEMENT=double", f"-I{batchla.get_include()}"
-    subprocess.run(["nvcc", *options, "-c", CONSUMER, EXAMPLE], cwd=tmp_path, check=True)
-    assert len([*tmp_path.glob("*.o")]) == 2
+    subprocess.run(["nvcc", *options, "-c", *CONSUMERS, EXAMPLE], cwd=tmp_path, check=True)
+    assert len([*tmp_path.glob("*.o")]) == 3

@@ -14,9 +14,10 @@ from batchla._frontend.entry import run
 from batchla._frontend.signature import OPERATIONS
 
 NUMPY = Algebra(np, "cpu", lambda x: x)
-KEYS = [key for key, operation in OPERATIONS.items() if rules.rule_of(operation)]
+# The third derivative of a function is its last.
+KEYS = [key for key, x in OPERATIONS.items() if rules.rule_of(x) and "third" not in key]
 # One for each file of rules, since each is a kernel to compile.
-EMULATED_NAMES = "det", "cholesky", "QRResult.apply_q", "eigh", "lstsq"
+EMULATED_NAMES = "det", "cholesky", "QRResult.apply_q", "eigh", "lstsq", "logmh"
 
 
 def directions(arrays, are_varied, seed):
@@ -30,11 +31,17 @@ def call_of(key, dtype, n=3):
     """Return a site, its inputs and outputs, and random tangents and gradients."""
     operation = OPERATIONS[key]
     inputs = operands_for(operation, n, dtype, 37)
-    result = run(operation, (*inputs,), 0, False, False, None, None, None, lambda *_: 1e-5)
+    result = run(operation, (*inputs,), 0, False, False, None, None, None, 1e-5, 0.5)
     outputs = [*operation.arrays_of(result)]
     tangents = directions(inputs, [x.is_promoted for x in operation.inputs], 10)
     gradients = directions(outputs, [x.dtype.kind != "i" for x in outputs], 20)
-    return rules.Site(operation, 0, 1e-5, np.dtype(dtype)), inputs, outputs, tangents, gradients
+    return (
+        rules.Site(operation, 0, 1e-5, inputs[0].dtype, 0.5),
+        inputs,
+        outputs,
+        tangents,
+        gradients,
+    )
 
 
 def inner(first, second):
@@ -68,7 +75,7 @@ def fused_cases():
     emulated = {OPERATIONS[key].name: key for key in KEYS}
     for name in EMULATED_NAMES:
         yield pytest.param(emulated[name], "float64", 2, marks=EMULATED.param().marks)
-    for key in KEYS:
+    for key in [key for key in KEYS if "derivative" not in key]:
         for dtype, n in ("float32", 3), ("complex128", 2):
             yield pytest.param(key, dtype, n, marks=pytest.mark.gpu)
 

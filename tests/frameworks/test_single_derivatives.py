@@ -13,9 +13,23 @@ pytestmark = pytest.mark.not_emulated
 theirs = torch.linalg
 
 
-def whitened(linalg, a):
+def composed(function, linalg, a):
     w, v = linalg.eigh(a)
-    return v * w.rsqrt()[..., None, :] @ v.mH
+    return v * function(w)[..., None, :] @ v.mH
+
+
+def beside_composition(ours, function):
+    return lambda a, b: ours(a), lambda a, b: composed(function, theirs, a)
+
+
+def metric(b):
+    return torch.eye(b.shape[-2]).to(b) + b @ b.mH
+
+
+def pencil_values(a, b):
+    factor = theirs.cholesky(metric(b) + a)
+    half = theirs.solve_triangular(factor, a, upper=False)
+    return theirs.eigvalsh(theirs.solve_triangular(factor, half.mH, upper=False))
 
 
 def polar(linalg, a):
@@ -48,7 +62,17 @@ PAIRS = {
     "det": of_both(det_near_one),
     "slogdet": of_both(lambda linalg, a: linalg.slogdet(a)[1]),
     "qr": of_both(lambda linalg, a: torch.cat(tuple(linalg.qr(a)))),
-    "eigh": of_both(whitened),
+    "eigh": of_both(functools.partial(composed, torch.rsqrt)),
+    "eigvalsh with b": (lambda a, b: batchla.eigvalsh(a, b=metric(b) + a), pencil_values),
+    "sqrtmh": beside_composition(batchla.sqrtmh, torch.sqrt),
+    "logmh": beside_composition(batchla.logmh, torch.log),
+    "powmh": beside_composition(lambda a: batchla.powmh(a, -0.3), lambda w: w**-0.3),
+    "expmh": (lambda a, b: batchla.expmh(a), lambda a, b: theirs.matrix_exp(a)),
+    "expm": (lambda a, b: batchla.expm(9 * a.triu()), lambda a, b: theirs.matrix_exp(9 * a.triu())),
+    "polar": (
+        lambda a, b: batchla.polar(a.roll(1, -1)).u,
+        lambda a, b: polar(theirs, a.roll(1, -1)),
+    ),
     "svd": of_both(polar),
     "solve": (batchla.solve, theirs.solve),
     "solve pos": (lambda a, b: batchla.solve(a, b, assume_a="pos"), theirs.solve),

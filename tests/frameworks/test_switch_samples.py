@@ -18,7 +18,7 @@ OPERATIONS = {
         for ex in ("", "_ex")
     },
     **{x: x for x in ("cholesky_solve", "cholesky_inverse", "triangular_solve", "geqrf", "ormqr")},
-    **{x: x for x in ("bmm", "baddbmm")},
+    **{x: x for x in ("bmm", "baddbmm", "matrix_exp")},
     **dict.fromkeys(["linalg.eigh", "linalg.eigvalsh"], "eigh"),
     **dict.fromkeys(["linalg.svd", "linalg.svdvals", "linalg.pinv", "linalg.matrix_rank"], "svd"),
     "linalg.householder_product": "householder_product",

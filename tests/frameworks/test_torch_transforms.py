@@ -34,6 +34,9 @@ def everything(a, b):
         *(batchla.pinv(b, **unchecked), *batchla.lstsq(a, b, **unchecked)),
         batchla.matrix_rank(b, atol=1e-3, **unchecked),
         batchla.lu_factor(a).solve(b, **unchecked),
+        *(batchla.logmh(a, **unchecked), batchla.powmh(a, -0.5, floor=12, **unchecked)),
+        *(batchla.expm(a / 12, **unchecked), *batchla.polar(b, **unchecked)),
+        batchla.eigvalsh(b @ b.mT, b=a, **unchecked),
     )
 
 
@@ -91,7 +94,7 @@ def test_vmap_over_one_operand_of_a_batch(place):
         torch.vmap(batchla.inv)(0 * a)
 
 
-@pytest.mark.parametrize("key", OPERATIONS)
+@pytest.mark.parametrize("key", [key for key in OPERATIONS if "third" not in key])
 def test_opcheck(key):
     operands = [torch.tensor(x) for x in operands_for(OPERATIONS[key], 3, "float64")]
     operands = [x.requires_grad_(x.is_floating_point()) for x in operands]

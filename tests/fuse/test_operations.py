@@ -57,6 +57,12 @@ EXACT = {
     "raw_qr": (WIDE, lambda a, b: (bl.qr(a, "raw"), bl.qr(a, **INFO))),
     "from_qr": ((3, 2), from_qr),
     "eigh": (SQUARE, lambda a, b: (bl.eigh(a, "U", **INFO), bl.eigvalsh(a, **INFO))),
+    "pencil": (None, lambda a, b: (bl.eigh(bl.matmul(a, a), "U", b=a, **INFO), bl.eigvalsh(a, b=a, **INFO))),
+    "powers": (None, lambda a, b: (bl.sqrtmh(a, **INFO), bl.powmh(a, -0.3, floor=0.1, **INFO))),
+    "exponentials": (SQUARE, lambda a, b: (bl.expm(a, **INFO), bl.expmh(a, UPLO="U", **INFO))),
+    "logmh": (None, lambda a, b: bl.logmh(a, **INFO)),
+    "polar": (WIDE, lambda a, b: (bl.polar(a, **INFO), bl.polar(a, "left", **INFO))),
+    "nearest_rotation": (SQUARE, lambda a, b: bl.nearest_rotation(a, **INFO)),
     "svd": (TALL, lambda a, b: (bl.svd(a, **INFO), bl.svdvals(a, **INFO))),
     "wide_svd": (WIDE, lambda a, b: (bl.svd(a, False, **INFO), bl.svd(a, **INFO))),
     "hermitian_svd": (SQUARE, lambda a, b: bl.svd(a, hermitian=True, **INFO)),
@@ -102,7 +108,7 @@ def operands(shape, dtype):
 )
 def test_the_same_bits(place, name, precision):
     shape, function = EXACT[name]
-    a, b = operands(shape, precision)
+    a, b = operands(shape, np.finfo(precision).dtype if name == "nearest_rotation" else precision)
     expected = arrays_of(to_host(function(*place.put((a, b)))))
     # A kernel takes only so many arrays.
     for first in range(0, len(expected), 10):
@@ -119,8 +125,20 @@ def test_residuals(place, shape):
     assert_allclose(residuals, bl.lstsq(a, b, check=False).residuals, 1e-13, 1e-25)
 
 
+def test_a_power_and_a_floor_are_run_time_parameters(place):
+    function = bl.fuse(lambda a, p, floor: (bl.powmh(a, -p), bl.logmh(a - 12, floor=floor)))
+    a = positive_families(3, "float64")[0][-9:]
+    for p, floor in (0.5, 0.1), (2.0, np.float32(3)), (0.3, 0.2):
+        found = place.fused(function, a, p, floor)
+        assert_allclose(found, (bl.powmh(a, -p), bl.logmh(a - 12, floor=floor)), atol=1e-12)
+    with pytest.raises(bl.LinAlgError, match=r"item \[0\].* logmh is outside the domain"):
+        place.fused(function, a, 0.5, -1.0)
+    with pytest.raises(TypeError, match="p must be one real number"):
+        place.fused(bl.fuse(lambda a: bl.powmh(a, a[..., 0, 0])), a)
+
+
 def test_every_public_operation_has_a_form_for_one_thread():
-    assert all(x.fusion for x in OPERATIONS.values() if not x.routine.endswith("_gradient"))
+    assert all(x.fusion for x in OPERATIONS.values() if x.name != "derivative")
 
 
 @pytest.mark.parametrize("factor", [bl.lu_factor, bl.cholesky_factor, bl.qr_factor])

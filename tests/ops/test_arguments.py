@@ -56,7 +56,7 @@ class Lazy:
         (lambda: batchla.inv(EYE, backend="cublas"), ValueError, "works on GPU arrays"),
         (lambda: batchla.inv(np.eye(33), backend="simd"), ValueError, "at most 32"),
         (
-            lambda: batchla.explain("expm", EYE),
+            lambda: batchla.explain("cosm", EYE),
             ValueError,
             "name must be a fused function or one of",
         ),
@@ -114,7 +114,7 @@ FLAGS = [
 def test_a_string_that_means_false_is_refused(function, name):
     parameters = inspect.signature(function).parameters
     operands = {x: EYE for x in ("a", "A", "b", "x", "factor") if x in parameters}
-    others = {"factors": batchla.lu_factor(EYE), "lower": True, "assume_a": "pos"}
+    others = {"factors": batchla.lu_factor(EYE), "lower": True, "assume_a": "pos", "p": 2}
     operands |= {x: value for x, value in others.items() if x in parameters}
     for word in "False", "N", b"no", {"lower": "U"}.get(name, "L"):
         with pytest.raises(ValueError, match=f"{name} must be True or False"):

@@ -15,9 +15,22 @@ PRINTS = {
     "normals": "face up",
     "alignment": "200,000 sets fit to within 0.009",
     "kalman": "10,000 targets have a mean speed of 1.",
+    "covariance_mean": "20 means has 1",
     "local_fits": "from 0.05 to 0.01",
 }
+
+
+def composed(a, function):
+    w, v = np.linalg.eigh(a)
+    return v * function(w)[..., None, :] @ v.mT
+
+
 NUMPY = SimpleNamespace(
+    matmul=np.matmul,
+    sqrtmh=lambda a: composed(a, np.sqrt),
+    logmh=lambda a: composed(a, np.log),
+    expmh=lambda a: composed(a, np.exp),
+    powmh=lambda a, p: composed(a, lambda w: w**p),
     eigh=np.linalg.eigh,
     svd=np.linalg.svd,
     det=np.linalg.det,
@@ -33,6 +46,8 @@ def load(name, **options):
 
 @pytest.mark.parametrize("name", PRINTS)
 def test_on_the_host(name, capsys):
+    if name == "covariance_mean":
+        pytest.importorskip("torch")
     example = load(name, run_name="__main__")
     assert PRINTS[name] in capsys.readouterr().out
     arrays = example["data"]()

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support.layouts import LAYOUTS
 from support.matrices import families, gaussian
-from support.places import NATIVE, OFF_CHIP, arrays_of, assert_same, spectral_tiers
+from support.places import NATIVE, OFF_CHIP, POLYNOMIAL, SPECTRAL, arrays_of, assert_same
 
 import batchla
 
@@ -16,22 +16,39 @@ def lstsq(a, b, **options):
     return batchla.lstsq(a, b, compute_s=False, **options)
 
 
+def pencil(a, b, **options):
+    return batchla.eigh(a, b=b, **options)
+
+
 FUNCTIONS = {
     **{name: getattr(batchla, name) for name in ("eigh", "svd", "pinv", "matrix_rank", "cond")},
     "hermitian svd": functools.partial(batchla.svd, hermitian=True),
     "1-norm cond": functools.partial(batchla.cond, p=1),
     "lstsq": lstsq,
+    "expmh": batchla.expmh,
+    "eigh with b": pencil,
 }
-every_function = pytest.mark.parametrize("function", FUNCTIONS.values(), ids=FUNCTIONS)
+POLYNOMIALS = {name: getattr(batchla, name) for name in ("expm", "polar", "nearest_rotation")}
+ALL = FUNCTIONS | POLYNOMIALS
+every_function = pytest.mark.parametrize("function", ALL.values(), ids=ALL)
+every_route = pytest.mark.parametrize(
+    ("backend", "n", "function"),
+    [
+        pytest.param(*case.values, function, id=f"{name}-{case.id}", marks=case.marks)
+        for backends, functions in ((SPECTRAL, FUNCTIONS), (POLYNOMIAL, POLYNOMIALS))
+        for name, function in functions.items()
+        for case in (each.param(n) for each in backends for n in each.tiers())
+    ],
+)
 
 
 def call(place, function, a, **options):
-    b = [np.arange(a.shape[-2], dtype="float32")] if function is lstsq else []
+    index = np.arange(a.shape[-2], dtype="float32")
+    b = {lstsq: [index], pencil: [1 + np.minimum.outer(index, index)]}.get(function, [])
     return place(function, a, *b, **options)
 
 
-@spectral_tiers
-@every_function
+@every_route
 def test_a_value_that_is_not_finite_in_each_position(backend, n, function):
     rows, cols = (
         np.tril_indices(n) if n < 20 else np.array([[0, n - 1, n - 1, 20], [0, 0, n - 1, 7]])
@@ -52,14 +69,14 @@ def test_a_value_that_is_not_finite_in_each_position(backend, n, function):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", ["svd", "pinv", "matrix_rank", "lstsq"])
+@pytest.mark.parametrize("name", ["svd", "pinv", "matrix_rank", "lstsq", *POLYNOMIALS])
 def test_a_large_matrix_that_is_not_finite(name):
     clean = gaussian((3, OFF_CHIP, OFF_CHIP), "float32")
     a = clean.copy()
     a[0, 150, 7], a[2, 0, -1] = np.nan, np.inf
-    result, info = call(NATIVE, FUNCTIONS[name], a, return_info=True)
+    result, info = call(NATIVE, ALL[name], a, return_info=True)
     assert info.tolist() == [-1, 0, -1]
-    expected = call(NATIVE, FUNCTIONS[name], clean)
+    expected = call(NATIVE, ALL[name], clean)
     for x, right in zip(arrays_of(result), arrays_of(expected), strict=True):
         assert_array_equal(x[::2], -1 if x.dtype.kind == "i" else np.nan)
         assert_array_equal(x[1], right[1])
@@ -83,8 +100,7 @@ def test_any_layout(place, function, n, layout):
     assert_same(call(place, function, LAYOUTS[layout](a)), call(place, function, a))
 
 
-@every_function
-@spectral_tiers
+@every_route
 def test_chunks_cover_the_batch(backend, n, function, scratch_limit):
     a = np.broadcast_to(gaussian((3, 1, 3, n, n), "float32").astype("float16"), (3, 2, 3, n, n))
     whole = call(backend, function, a.astype("float32"))
@@ -103,6 +119,9 @@ def test_empty(place, shape):
     assert_same(place(batchla.matrix_rank, a), np.zeros(count, "int64"))
     if m == n:
         assert_same(place(batchla.eigh, a), np.linalg.eigh(a))
+        assert_same(place(pencil, a, a), np.linalg.eigh(a))
+        for function in batchla.expm, batchla.logmh, batchla.nearest_rotation:
+            assert_same(place(function, a), a)
     x, residuals, rank, s = place(batchla.lstsq, a, np.ones((m, 2)))
     assert_same((x, residuals), (np.zeros((count, n, 2)), np.full((count, 2), float(m))))
     assert_same((rank, s), (np.zeros(count, "int32"), np.zeros((count, min(m, n)))))

@@ -49,6 +49,10 @@ VARIANTS = [
     ("orthogonalize", VECTORS),
     ("truncated_solve", SPECTRUM),
     ("product", 0),
+    ("generalized_eigh", VECTORS),
+    ("hermitian_function", 0),
+    ("expm", 0),
+    ("polar", 0),
 ]
 TARGETS = pytest.mark.parametrize(
     ("dtype", "arch"), [("float32", 90), ("float64", 80), ("complex64", 120), ("complex128", 75)]
@@ -86,6 +90,11 @@ def test_each_family_compiles(dtype, arch, n, routine, flags):
     ("tier", "routine", "flags", "shape"),
     [
         (LANE, "svd", VECTORS, (4, 3, 3)),
+        (LANE, "function_derivative", 0, (3, 3, 3)),
+        (LANE, "skew_solve", 0, (3, 3, 3)),
+        (TEAM, "expm_derivative", 0, (9, 9, 9)),
+        (TEAM, "nearest_rotation", 0, (14, 14, 14)),
+        (BLOCK, "expm", 0, (200, 200, 200)),
         (TEAM, "product", 0, (3, 1000, 3)),
         (TEAM, "lu_factor", PANEL, (200, 7, 0)),
         (TEAM, "qr_factor", PANEL, (200, 7, 0)),

@@ -11,9 +11,14 @@ from .matrices import dominant, gaussian, hermitian
 def operands_for(operation, n, dtype, count=4):
     """Its matrices are n x n, and it has two right-hand sides."""
     a = dominant((count, n, n), dtype) + gaussian((count, n, n), dtype, 3) / 2
+    if operation.routine.startswith(("expm", "hermitian", "function")):
+        a = a / max(4 * n, 1)
+    dtype, a = (a.real.dtype, a.real.copy()) if operation.name == "nearest_rotation" else (dtype, a)
     a = hermitian(a) if operation.flags & HERMITIAN else a
     given = {
         "a": a,
+        "metric": hermitian(dominant((count, n, n), dtype, 4)),
+        **{x: gaussian(a.shape, dtype, i) for i, x in enumerate(["direction", "second", "third"])},
         "b": gaussian((count, n, 2), dtype, 1),
         "pivots": np.tile(np.arange(n, dtype="int32")[::-1], (count, 1)),
         "prior": np.zeros(count, "int32"),

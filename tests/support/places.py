@@ -13,7 +13,14 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.testing import assert_array_equal
 
 import batchla
-from batchla._backends.launchers.teams import EIGH_TEAMS, LU_TEAMS, SVD_TEAMS
+from batchla._backends.launchers.teams import (
+    EIGH_TEAMS,
+    EXPM_DERIVATIVE_TEAMS,
+    EXPM_TEAMS,
+    LU_TEAMS,
+    POLAR_TEAMS,
+    SVD_TEAMS,
+)
 from batchla._backends.simd.backend import INSTRUCTION_SETS
 from batchla._runtime.driver import describe_devices
 
@@ -23,7 +30,8 @@ GUARD = 77
 OFF_CHIP = 213
 
 # Larger batches of matrices take minutes in the emulator. Its small card leaves the chip sooner.
-LARGEST_EMULATED, LARGEST_EMULATED_ITERATION = 70, 50
+LARGEST_EMULATED, LARGEST_EMULATED_ITERATION, LARGEST_EMULATED_POLYNOMIAL = 70, 50, 25
+POLYNOMIAL_TEAMS = EXPM_TEAMS, EXPM_DERIVATIVE_TEAMS, POLAR_TEAMS
 
 
 @functools.cache
@@ -116,6 +124,7 @@ def team_sizes(teams, dtype):
 def sample_of_sizes(teams, dtype):
     """Each is a kernel to compile, so the dtypes share the kinds of team out between them."""
     most = LARGEST_EMULATED_ITERATION if teams in (EIGH_TEAMS, SVD_TEAMS) else LARGEST_EMULATED
+    most = LARGEST_EMULATED_POLYNOMIAL if teams in POLYNOMIAL_TEAMS else most
     sizes = [n for n in team_sizes(teams, dtype) if n <= most]
     return sizes[-1 - DTYPES.index(dtype) :: -max(len(sizes) // 2, 4)]
 
@@ -234,6 +243,17 @@ def each_size(backends, teams, vendor_sizes=None):
     return pytest.mark.parametrize(("backend", "dtype", "n"), cases)
 
 
+def each_polynomial_size(teams, dtypes=DTYPES):
+    cases = [
+        each.param(dtype, n)
+        for each in POLYNOMIAL
+        for dtype in dtypes
+        for n in each.sizes(dtype, teams, [1, 2, 3, 17, 65]) + [16] * (each.name == "simd")
+        if each.name != "simd" or n <= 16
+    ]
+    return pytest.mark.parametrize(("backend", "dtype", "n"), cases)
+
+
 def each_shape(backends, shapes):
     """Takes the dtypes in turn, because each pair of a shape and a dtype is a kernel to compile."""
     cases = [
@@ -254,6 +274,8 @@ def each_tier(backends, off_chip=True):
 every_size, every_tier = each_size(BACKENDS, LU_TEAMS), each_tier(BACKENDS)
 SPECTRAL = among("native", "cusolver", "simd", "lapack")
 spectral_tiers = each_tier(SPECTRAL, off_chip=False)
+POLYNOMIAL = among("native", "simd", "lapack")
+polynomial_tiers = each_tier(POLYNOMIAL, off_chip=False)
 own_kernels = each_tier(among("native", "simd"))
 
 

@@ -179,6 +179,41 @@ EIGH_TEAMS = {
     ),
 }
 
+# A derivative of a Hermitian matrix's function has only a lane's kernel.
+DERIVATIVE_TEAMS = {
+    dtype: ((largest, 1, 1, 0, 0),)
+    for dtype, largest in {"float32": 8, "float64": 6, "complex64": 5, "complex128": 4}.items()
+}
+
+
+def _squares(**edges: Sequence[int]) -> dict[str, Sequence[tuple[int, ...]]]:
+    """Takes the largest size for a lane, and then for squares of 4, 16, 64 and 256 threads."""
+    shapes = (1, 1), (4, 1), (16, 1), (32, 2), (32, 8)
+    return {
+        dtype: [(size, *shape, 0, 0) for size, shape in zip(sizes, shapes, strict=True)]
+        for dtype, sizes in edges.items()
+    }
+
+
+EXPM_TEAMS = _squares(
+    float32=(6, 12, 32, 64, 128),
+    float64=(4, 8, 20, 40, 96),
+    complex64=(4, 8, 20, 40, 96),
+    complex128=(3, 6, 16, 32, 64),
+)
+EXPM_DERIVATIVE_TEAMS = _squares(
+    float32=(4, 8, 20, 40, 96),
+    float64=(3, 6, 16, 32, 64),
+    complex64=(3, 6, 16, 32, 64),
+    complex128=(2, 4, 8, 16, 48),
+)
+POLAR_TEAMS = _squares(
+    float32=(8, 12, 32, 64, 128),
+    float64=(5, 10, 24, 48, 96),
+    complex64=(5, 10, 24, 48, 96),
+    complex128=(3, 8, 16, 32, 64),
+)
+
 # The size is the smaller extent. A team needs its splits for each pair of rows.
 SVD_TEAMS = {
     "float32": (
@@ -222,4 +257,6 @@ TEAMS: dict[str, Mapping[str, Sequence[tuple[int, ...]]]] = {
     "qr": QR_TEAMS,
     "eigh": EIGH_TEAMS,
     "svd": SVD_TEAMS,
+    "expm": EXPM_TEAMS,
+    "polar": POLAR_TEAMS,
 }

@@ -16,7 +16,7 @@ from batchla._frontend.shapes import abstract_eval
 
 def _run_chunk(request: Request, cutoff: float, *chunks: Any) -> Any:
     try:
-        result = invocation.run(request._replace(operands=chunks, cutoff=lambda *_: cutoff))
+        result = invocation.run(request._replace(operands=chunks, cutoff=cutoff))
     except LinAlgError as error:
         error.add_note("These counts and indices are within one chunk of a Dask array.")
         raise

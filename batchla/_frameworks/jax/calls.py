@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from batchla._derivatives.rules import Site
 from batchla._frameworks.columns import with_columns, without_columns
-from batchla._frameworks.jax.batches import Result, aligned, batch_of
+from batchla._frameworks.jax.batches import Result, aligned
 from batchla._frameworks.jax.handler import options_for
 from batchla._frameworks.jax.library import as_jax, has_memory, is_tracing, library
 from batchla._frameworks.jax.operation import Task, primitive
@@ -35,8 +35,8 @@ def _apply(request: Request, arrays: list[Any], informs: bool) -> list[Any]:
     shapes, dtypes = [x.shape for x in arrays], [x.dtype for x in arrays]
     plan, count = abstract_eval(operation, shapes, dtypes, request.cutoff), len(operation.outputs)
     results = tuple(Result(core, jnp.dtype(name)) for core, name in plan.outputs[:count])
-    site = Site(operation, request.flags, plan.cutoff, dtype)
-    task = Task(site, request.backend, request.atol, results)
+    site = Site(operation, request.flags, plan.cutoff, dtype, request.parameter)
+    task = Task(site, request.backend, results)
     found = primitive.bind(*aligned(arrays, task.ranks), task=task.with_info() if informs else task)
     if has_vector:
         found[:count] = without_columns(found[:count], [x.letters for x in operation.outputs])
@@ -57,5 +57,5 @@ def run(request: Request) -> Any:
     found = _apply(request, arrays, informs or checks)
     if checks and raises(operation, found[-1]).any():
         codes = library.to_host(found[-1], name)
-        raise failure(LinAlgError, operation, batch_of(arrays[0], 2), codes, found[-1])
+        raise failure(LinAlgError, operation, [x.shape for x in arrays], codes, found[-1])
     return operation.result_of(found, informs)

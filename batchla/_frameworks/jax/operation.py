@@ -19,7 +19,6 @@ from batchla._frameworks.jax.recording import is_recordable
 class Task(NamedTuple):
     site: Site
     backend: str | None
-    atol: float
     results: tuple[Result, ...]  # Info is the last, or is left out.
 
     def __repr__(self) -> str:
@@ -60,12 +59,12 @@ def _transpose(cotangents: Sequence[Any], *arrays: Any, task: Task) -> list[Any]
 
 
 def _lower(on_gpu: bool, context: Any, *values: Any, task: Task) -> Any:
-    operation, flags, cutoff, _ = task.site
+    operation, flags, cutoff, _, parameter = task.site
     records = on_gpu and task.backend is None and is_recordable(operation, flags, context.avals_in)
     # This loads the back ends, which the handler could do only with the GIL.
     for name in () if on_gpu else HOST_ORDER:
         why_unavailable(name)
-    numbers = cutoff, task.atol
+    numbers = cutoff, parameter
     call = custom_call.Call(operation.key, numbers, on_gpu, records, flags, task.backend)
     return custom_call.lowered(context, values, task.ranks, call)
 

@@ -102,11 +102,11 @@ def run(request: Request) -> Any:
     tensors = [_as_tensor(x, form) for x in request.operands]
     if backend is not None and not isinstance(backend, str):
         return _explain(request, tensors)
-    number = 0.0
-    if request.cutoff is not None:
+    number = request.cutoff or 0.0
+    if callable(number):
         m, n = (*tensors[0].shape[-2:], 1, 1)[:2]
-        number = request.cutoff(torch.finfo(promoted_dtype(tensors, form)).eps, int(m), int(n))
-    options = key, request.flags | (CHECKED if checks else 0), backend, number, request.atol
+        number = number(torch.finfo(promoted_dtype(tensors, form)).eps, int(m), int(n))
+    options = key, request.flags | (CHECKED if checks else 0), backend, number, request.parameter
     if placed:
         _refuse_placement(form, tensors)
         with _on_stream(request, tensors[0]):

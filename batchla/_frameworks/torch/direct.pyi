@@ -12,7 +12,7 @@ def for_operator(
     flags: int,
     backend: str | None,
     cutoff: float,
-    atol: float,
+    parameter: float,
     checking: bool,
 ) -> list[Any]: ...
 def for_switch(

@@ -119,12 +119,14 @@ def _autograd(operands: list[Any], key: str, flags: int, *rest: Any) -> list[Any
 
     if key in RETIRED_GRADIENTS or rule_of(_OPERATIONS[key]) is None:
         return [*below(operands)]
-    site = Site(_OPERATIONS[key], flags & ~CHECKED, rest[1], promoted_dtype(operands, FORMS[key]))
+    dtype = promoted_dtype(operands, FORMS[key])
+    site = Site(_OPERATIONS[key], flags & ~CHECKED, rest[1], dtype, *rest[2:])
     with enable_single_level_autograd_function():
         return [*recorded(site, below, *operands)]
 
 
 _LIBRARY = torch.library.Library("batchla", "DEF")
+# Saved programs know a request's `parameter` as `atol`.
 _LIBRARY.define(
     "run(Tensor[] operands, str key, int flags, str? backend, float cutoff, float atol=0.0)"
     " -> Tensor[]"

@@ -13,6 +13,14 @@ enum Failure { kNotFinite = -1, kBadPivots = -2 };
 
 constexpr int kNotConverged = 1;
 
+// For an eigenvalue at which a function of an n x n matrix is not defined.
+BATCHLA_INLINE constexpr int outside_domain(int n) { return n + 1; }
+
+// Of a generalised eigenproblem, from those of the second matrix's factor and the standard problem.
+BATCHLA_INLINE constexpr int pencil_info(int of_factor, int n, int reduced) {
+  return of_factor > 0 ? n + of_factor : of_factor < 0 ? of_factor : reduced;
+}
+
 constexpr int kBatchDims = 4;
 
 // A batch of matrices. A vector is one column, and a scalar is 1 x 1. Strides count bytes.
@@ -52,8 +60,9 @@ struct Call {
   int ndim;  // At least 1.
   int64 extent[kBatchDims], count;
   Operand operands[kSlots];
-  double cutoff;      // For singular values that count as zero, unless kCutoff is given.
-  double atol;        // So do those up to this, unless kAtol is given.
+  // Singular values count as zero below a relative cutoff, and up to the parameter, unless kCutoff
+  // or kAtol is given. The routine table says what the two are to other routines.
+  double cutoff, parameter;
   int* failure_flag;  // If given, set when a matrix fails in a way that `check=True` raises for.
   int device;         // Negative for the host.
   void* stream;

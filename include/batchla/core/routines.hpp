@@ -16,7 +16,9 @@ enum Family {
   kEighFamily,
   kSvdFamily,
   kLstsqFamily,
-  kProductFamily
+  kProductFamily,
+  kFunctionFamily,
+  kPolynomialFamily
 };
 
 // What a routine does with a factorization, for the code that serves every such family.
@@ -58,6 +60,14 @@ enum Routine {
   kLstsq,
   kTruncatedSolve,
   kProduct,
+  kGeneralizedEigh,
+  kHermitianFunction,
+  kFunctionDerivative,
+  kSkewSolve,
+  kExpm,
+  kExpmDerivative,
+  kPolar,
+  kNearestRotation,
   kRoutineCount
 };
 
@@ -85,7 +95,10 @@ enum Flag {
   kTauDiagonal = 1 << 20,  // In kSubstitute, the reciprocals of kTau stand for the diagonal.
   kTinyValues = 1 << 21,   // Singular values below the roundoff matter.
   kTiled = 1 << 22,        // Only in a kernel's `Spec`: its extents are those of one tile of many.
-  kAtolAlone = 1 << 23     // Where the absolute tolerance is positive, there is no relative cutoff.
+  kAtolAlone = 1 << 23,    // Where the absolute tolerance is positive, there is no relative cutoff.
+  // The function of a Hermitian matrix. With neither, it is a power.
+  kExponential = 1 << 24,
+  kLogarithmic = 1 << 25
 };
 
 // The places of a call's operands. Operands that no routine has together may share one.
@@ -114,6 +127,7 @@ enum Slot {
   kVh = kY,
   kResiduals = kY,
   kMatrixPivots = kY,
+  kPositive = kY,
   kU = kZ,
   kValues = kZ,
   kRightPart = kZ,
@@ -145,6 +159,12 @@ BATCHLA_INLINE constexpr bool survives_zero_pivot(int routine, int flags) {
   return (of_lu || of_qr) && !(flags & kNoPivoting) && !reads_triangle(flags);
 }
 
+// The highest derivative of a Hermitian matrix's function.
+constexpr int kMostDirections = 3;
+
+// How many matrices stand for one: a value, and perhaps its derivative.
+BATCHLA_INLINE constexpr int parts_of(int routine) { return routine == kExpmDerivative ? 2 : 1; }
+
 #ifndef __CUDACC__
 
 // How an operand's dtype follows from the call's, to which the kSameDtype inputs are promoted.
@@ -155,7 +175,7 @@ constexpr int dtype_by(int rule, int dtype) {
   return dtypes[rule];
 }
 
-enum ShapeRule { kAnyShape, kNotWide, kNotEmpty };
+enum ShapeRule { kAnyShape, kNotWide, kNotEmpty, kNotComplex };
 
 struct NamedOperand {
   const char* name = nullptr;  // Null past the last.
@@ -176,12 +196,14 @@ struct RoutineRow {
 };
 
 // Each is also the name of the family's file in kernels/.
-inline constexpr const char* kFamilyNames[] = {"lu",   "cholesky", "triangular", "qr",
-                                               "eigh", "svd",      "lstsq",      "product"};
+inline constexpr const char* kFamilyNames[] = {"lu",       "cholesky",  "triangular", "qr",
+                                               "eigh",     "svd",       "lstsq",      "product",
+                                               "function", "polynomial"};
 
 namespace table {
 
 constexpr NamedOperand a{"a", kA}, b{"b", kB}, x{"x", kX}, tau{"tau", kTau};
+constexpr NamedOperand direction{"direction", kB};
 constexpr NamedOperand pivots{"pivots", kPivots, kIndices}, prior{"prior", kPrior, kIndices};
 constexpr NamedOperand values{"values", kValues, kRealDtype}, cutoff{"cutoff", kCutoff, kRealDtype};
 constexpr NamedOperand logarithm{"logarithm", kLogarithm, kRealDtype}, r{"r", kR};
@@ -279,6 +301,29 @@ inline constexpr RoutineRow rows[] = {
   // X = A B. With kTranspose, a and x are columns that stand for rows.
   {kProduct, "product", "has no product", kProductFamily, kNoTask, 0,
    {{"a", kA, kSameDtype, true}, {"b", kB, kSameDtype, true}}, {x}, "product"},
+
+  // A V = B V diag(values), with V^H B V = I.
+  {kGeneralizedEigh, "generalized_eigh", "has no SVD or eigenvalues", kEighFamily, kNoTask,
+   kHermitian | kNeedsFinite, {a, {"metric", kB}}, {values, {"vectors", kX}}, "generalized_eigh"},
+
+  // X = V diag(f(values)) V^H. The call's cutoff is a floor, and its parameter any exponent.
+  {kHermitianFunction, "hermitian_function", "has no SVD or eigenvalues", kFunctionFamily, kNoTask,
+   kHermitian | kVectors | kNeedsFinite, {a}, {x}, "function"},
+  // Its derivative along the Hermitian parts of one to three directions.
+  {kFunctionDerivative, "function_derivative", "has no SVD or eigenvalues", kFunctionFamily, kNoTask,
+   kHermitian | kNeedsFinite, {a, direction, {"second", kC}, {"third", kD}}, {x}, "derivative"},
+  // A X + X A = E - E^H, for the direction E.
+  {kSkewSolve, "skew_solve", "has no SVD or eigenvalues", kFunctionFamily, kNoTask,
+   kHermitian | kNeedsFinite, {a, direction}, {x}, "derivative"},
+
+  {kExpm, "expm", "has no exponential", kPolynomialFamily, kNoTask, kNeedsFinite, {a}, {x}},
+  {kExpmDerivative, "expm_derivative", "has no exponential", kPolynomialFamily, kNoTask,
+   kNeedsFinite, {a, direction}, {x}},
+  // A = U P, or with kTranspose P U. Back ends see only the first.
+  {kPolar, "polar", "has no polar decomposition", kPolynomialFamily, kNoTask, kNeedsFinite,
+   {a}, {{"u", kX}, {"p", kPositive}}, "polar"},
+  {kNearestRotation, "nearest_rotation", "has no polar decomposition", kPolynomialFamily, kNoTask,
+   kNeedsFinite, {a}, {x}, nullptr, kNotComplex},
 };
 // clang-format on
 

@@ -5,8 +5,8 @@
 
 namespace batchla::cpu {
 
-// The most rows and columns in the `simd` back end, and in its products.
-constexpr int kMaxSimdSize = 32, kMaxSimdProduct = 256;
+// The most rows and columns in the `simd` back end, in its products, and in its polynomials.
+constexpr int kMaxSimdSize = 32, kMaxSimdProduct = 256, kMaxSimdPolynomial = 16;
 
 // Calls `visit` with a value of the type that `dtype` names.
 template <class Visit>

@@ -163,6 +163,20 @@ BATCHLA_INLINE void set_lane(Complex<Pack<S>>& x, int lane, Complex<S> value) {
   x.im.values[lane] = value.im;
 }
 
+template <class S>
+BATCHLA_INLINE Pack<S> exponential(Pack<S> x) {
+  for (int lane = 0; lane < Pack<S>::kLanes; ++lane)
+    set_lane(x, lane, exponential(get_lane(x, lane)));
+  return x;
+}
+
+template <class S>
+BATCHLA_INLINE Complex<Pack<S>> exponential(Complex<Pack<S>> x) {
+  for (int lane = 0; lane < Pack<S>::kLanes; ++lane)
+    set_lane(x, lane, exponential(get_lane(x, lane)));
+  return x;
+}
+
 // These two touch no memory past the first `count` lanes. The other lanes are loaded as zeros.
 template <class S>
 BATCHLA_INLINE Pack<S> load_first(const void* from, int count) {

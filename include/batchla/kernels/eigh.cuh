@@ -1,20 +1,20 @@
-// The entry point of the Hermitian eigenproblem.
+// The entry point of the Hermitian eigenproblems.
 #pragma once
 
 #include "batchla/algorithms/eigh/lane.hpp"
-#include "batchla/algorithms/eigh/team.cuh"
-#include "batchla/kernels/lane_operands.cuh"
+#include "batchla/algorithms/eigh/pencil.cuh"
+#include "batchla/kernels/lane_routine.cuh"
+#include "batchla/routines/functions.cuh"
 
 namespace batchla::gpu {
 
-template <class T, Spec S>
-BATCHLA_INLINE void run_team_eigh(Group<S> group, const Call& call) {
+// Solves the problem in the team's tile. `complete(info)` may change the vectors, and returns info.
+template <class T, Spec S, class Complete>
+BATCHLA_INLINE void solve_and_store(const Position<S>& position, Complete complete) {
   using Real = RealOf<T>;
-  if (group.live(call) == 0) return;
-  const Position<S> position(group, call);
-  team::eigh_input<T, S>(group).fetch(call, kA);
-  group.finish_copies();
+  const Group<S> group = position.group;
   team::eigh<T, S>(group, position.live, [&](int info, auto column, auto value, auto found) {
+    info = complete(info);
     position.report(info);
     const auto values = position.template at<Real>(kValues);
     const auto vectors = position.template at<T>(kX);
@@ -31,8 +31,46 @@ BATCHLA_INLINE void run_team_eigh(Group<S> group, const Call& call) {
 }
 
 template <class T, Spec S>
+BATCHLA_INLINE void run_team_eigh(Group<S> group, const Call& call) {
+  if (group.live(call) == 0) return;
+  const Position<S> position(group, call);
+  const auto fetch = [&](int slot) {
+    team::eigh_input<T, S>(group).fetch(call, slot);
+    group.finish_copies();
+  };
+  if constexpr (S.routine == kEigh) {
+    fetch(kA);
+    solve_and_store<T, S>(position, [](int info) { return info; });
+  } else {
+    fetch(kB);
+    team::Pencil<T, S> pencil(group);
+    fetch(kA);
+    pencil.reduce();
+    if constexpr (S.flags & kVectors) pencil.park(position.template at<T>(kX), position.live);
+    solve_and_store<T, S>(position, [&](int info) {
+      if constexpr (S.flags & kVectors)
+        pencil.transform(position.template at<T>(kX), position.live);
+      return pencil_info(pencil.info, S.cols, info);
+    });
+  }
+}
+
+template <class T, Spec S>
+BATCHLA_INLINE void run_lane_pencil(const Call& call) {
+  run_in_registers<T, S, kB>(call, [&](const auto& a, const auto& metric, auto& vectors) {
+    routines::Matrix<RealOf<T>, S.cols> values;
+    const int info = routines::generalized_eigh<S.flags>(a, metric, values, vectors);
+    const Position<S> position(own_group<S, LaneLayout>(), call);
+    if (position.live) routines::put(position.template at<RealOf<T>>(kValues), values);
+    return info;
+  });
+}
+
+template <class T, Spec S>
 BATCHLA_INLINE void run_eigh(const Call& call, int) {
-  if constexpr (S.tier == kLaneTier) {
+  if constexpr (S.tier == kLaneTier && S.routine == kGeneralizedEigh) {
+    run_lane_pencil<T, S>(call);
+  } else if constexpr (S.tier == kLaneTier) {
     run_lanes<T, S>(call, [](const auto& operands) {
       lane::eigh<T>(operands, S.flags, lane::Fixed<S.cols>());
     });

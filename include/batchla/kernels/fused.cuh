@@ -7,6 +7,8 @@
 #include "batchla/kernels/entry.cuh"
 #include "batchla/math/convert.hpp"
 #include "batchla/routines/elementwise.cuh"
+#include "batchla/routines/functions.cuh"
+#include "batchla/routines/polynomial.cuh"
 #include "batchla/routines/rank.cuh"
 #include "batchla/simt/tile.cuh"
 
@@ -92,10 +94,5 @@ class Item {
   const Call& call_;
   const Position<S> position_;
 };
-
-template <class AnyTile, class T, int Rows, int Cols>
-BATCHLA_INLINE void put(const AnyTile& tile, const Matrix<T, Rows, Cols>& x) {
-  repeat<Rows * Cols>([&](int e) { tile(e / Cols, e % Cols) = x(e / Cols, e % Cols); });
-}
 
 }  // namespace batchla::gpu

@@ -5,7 +5,8 @@
 
 namespace batchla::gpu {
 
-// The first result takes the place of the matrix, unless it is larger.
+// The first result takes the place of the matrix, unless it is larger. Outside least squares, a
+// width asks for a second tile.
 struct LaneLayout : Layout {
   int matrix = 0, result = 0, second = 0;
 
@@ -13,7 +14,7 @@ struct LaneLayout : Layout {
     const int item = itemsize(s.dtype);
     matrix = take(s.tile_bytes(s.rows, s.cols, item));
     if (s.flags & kComplete) result = take(s.tile_bytes(s.rows, s.width, item));
-    if (s.routine == kSvd && s.width) {
+    if (s.width && s.routine != kTruncatedSolve) {
       second = take(s.tile_bytes(s.cols, s.cols, item));
     }
   }

@@ -6,6 +6,7 @@
 #include "batchla/algorithms/eigh/lane.hpp"
 #include "batchla/algorithms/lstsq/lane.hpp"
 #include "batchla/algorithms/lu/lane.hpp"
+#include "batchla/algorithms/polynomial/lane.hpp"
 #include "batchla/algorithms/qr/lane.hpp"
 #include "batchla/algorithms/svd/lane.hpp"
 #include "batchla/cpu/dtypes.hpp"
@@ -98,6 +99,20 @@ void run_product(const Call& call) {
   });
 }
 
+template <class T, int Routine>
+void run_polynomial(const Call& call) {
+  const auto run = [&](auto n) {
+    each_vector<T>(call, [&call, n](int64 first) {
+      lane::run_polynomial<Packed<T>, Routine>(LaneOperands<RealOf<T>>{call, first}, n);
+    });
+  };
+  const int n = call.operands[kA].rows;
+  if constexpr (!Traits<T>::kComplex && Routine != kExpmDerivative) {
+    if (n == 3) return run(lane::Fixed<3>());
+  }
+  run(lane::AtMost<kMaxSimdPolynomial>{n});
+}
+
 using Kernel = void (*)(const Call&);
 
 // The routines that the `simd` back end takes.
@@ -123,6 +138,10 @@ Kernel kernel_for(int routine) {
     case kSvd: return run_svd<T>;
     case kTruncatedSolve: return run_lstsq<T>;
     case kProduct: return run_product<T>;
+    case kExpm: return run_polynomial<T, kExpm>;
+    case kExpmDerivative: return run_polynomial<T, kExpmDerivative>;
+    case kPolar: return run_polynomial<T, kPolar>;
+    case kNearestRotation: return run_polynomial<T, kNearestRotation>;
     default: return nullptr;
   }
 }

@@ -123,6 +123,18 @@ BATCHLA_INLINE Real multiply_add(Real x, Real y, Real z) {
 #endif
 }
 
+BATCHLA_INLINE float square_root(float x) { return sqrtf(x); }
+BATCHLA_INLINE double square_root(double x) { return sqrt(x); }
+
+BATCHLA_INLINE float exponential(float x) { return expf(x); }
+BATCHLA_INLINE double exponential(double x) { return exp(x); }
+
+template <class Real>
+BATCHLA_INLINE Complex<Real> exponential(Complex<Real> x) {
+  const Real modulus = exponential(x.re);
+  return {modulus * Real(cos(x.im)), x.im == 0 ? x.im : modulus * Real(sin(x.im))};
+}
+
 // The size by which LAPACK compares candidate pivots.
 BATCHLA_INLINE float magnitude(float x) { return fabsf(x); }
 BATCHLA_INLINE double magnitude(double x) { return fabs(x); }
@@ -230,6 +242,23 @@ BATCHLA_INLINE T plus_product(T z, T x, T y) {
   return minus_product(z, -x, y);
 }
 
+// z + x y, for a real y.
+template <class Real>
+BATCHLA_INLINE Real plus_multiple(Real z, Real x, Real y) {
+  return multiply_add(x, y, z);
+}
+
+template <class Real>
+BATCHLA_INLINE Complex<Real> plus_multiple(Complex<Real> z, Complex<Real> x, Real y) {
+  return {multiply_add(x.re, y, z.re), multiply_add(x.im, y, z.im)};
+}
+
+// An element of a matrix's Hermitian part, from that element and its mirror image.
+template <class T>
+BATCHLA_INLINE T hermitian_mean(T x, T mirrored) {
+  return x * RealOf<T>(0.5) + conjugate(mirrored) * RealOf<T>(0.5);
+}
+
 // sum + |x|^2
 template <class Real>
 BATCHLA_INLINE Real plus_square(Real sum, Real x) {
@@ -245,6 +274,12 @@ BATCHLA_INLINE Real plus_square(Real sum, Complex<Real> x) {
 template <class T>
 BATCHLA_INLINE T plus_inner(T sum, T v, T x) {
   return minus_product(sum, -conjugate(v), x);
+}
+
+// Bits that look random, in their upper half, for a place in a matrix.
+BATCHLA_INLINE unsigned scrambled(unsigned i, unsigned j) {
+  const unsigned bits = (i * 0x9e3779b1) ^ (j * 0x85ebca6b);
+  return (bits ^ bits >> 15) * 0x2c1b3c6d;
 }
 
 // A pivot that overflowed becomes NaN. Left infinite, it would give finite, wrong solutions.

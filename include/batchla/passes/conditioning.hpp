@@ -95,9 +95,7 @@ struct ConditioningPasses {
     constexpr Real kEpsilon = 2 * kRoundoff<T>;
     const auto a = p.at(kX);
     p.copy([&](unsigned i, unsigned j) {
-      unsigned bits = (i * 0x9e3779b1) ^ (j * 0x85ebca6b);
-      bits = (bits ^ bits >> 15) * 0x2c1b3c6d;
-      const Real change = i == j ? 0 : (int(bits >> 16) % 3 - 1) * kEpsilon;
+      const Real change = i == j ? 0 : (int(scrambled(i, j) >> 16) % 3 - 1) * kEpsilon;
       const T x = largest_part(a(i, j)) < kEpsilon * kEpsilon ? T(0) : a(i, j) * kPerturbedSize;
       return x + x * change;
     });

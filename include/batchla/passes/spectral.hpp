@@ -107,7 +107,7 @@ struct SpectralPasses {
 
   BATCHLA_INLINE Real threshold() const {
     const Real cutoff = p.call.has(kCutoff) ? p.reals(kCutoff)() : Real(p.call.cutoff);
-    const Real atol = p.call.has(kAtol) ? p.reals(kAtol)() : Real(p.call.atol);
+    const Real atol = p.call.has(kAtol) ? p.reals(kAtol)() : Real(p.call.parameter);
     const Real largest = p.value_count() == 0 ? 0 : p.reals(kValues)();
     return rank_threshold(p.call.flags, cutoff, atol, largest, binade(p.size()).scale);
   }

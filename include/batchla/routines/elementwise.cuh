@@ -105,7 +105,7 @@ BATCHLA_INLINE Complex<Real> complex_sqrt(Complex<Real> x) {
 
 template <class Real>
 BATCHLA_INLINE Complex<Real> complex_exp(Complex<Real> x) {
-  return {exp(x.re) * cos(x.im), x.im == 0 ? x.im : exp(x.re) * sin(x.im)};
+  return exponential(x);
 }
 
 template <class Real>

@@ -76,6 +76,11 @@ BATCHLA_INLINE void fill(lane::Matrix<T, lane::Fixed<M>, lane::Fixed<N>>& a, Ent
 template <class Entry>
 BATCHLA_INLINE void fill(Absent, Entry) {}
 
+template <class AnyTile, class T, int Rows, int Cols>
+BATCHLA_INLINE void put(const AnyTile& tile, const Matrix<T, Rows, Cols>& x) {
+  repeat<Rows * Cols>([&](int e) { tile(e / Cols, e % Cols) = x(e / Cols, e % Cols); });
+}
+
 // As `fill`, but with NaN unless the matrix is `good`.
 template <class T, int M, int N, class Entry>
 BATCHLA_INLINE void deliver(Matrix<T, M, N>& a, bool good, Entry entry) {

@@ -26,7 +26,7 @@ BATCHLA_INLINE Elements<T> elements_of(Matrix<T, M, N>& a) {
   return {&a(0), N};
 }
 
-// An iteration's operands. `second` is the one in kB or in kVh.
+// An iteration's operands. `second` is the one in kB or in kY.
 template <class T>
 struct Operands {
   Elements<T> a, x, second;

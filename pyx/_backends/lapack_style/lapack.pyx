@@ -6,6 +6,7 @@ from libc.string cimport memcpy, memset
 from batchla._backends.lapack_style.capsules cimport resolve
 from batchla._backends.lapack_style.lapack_lstsq cimport truncate, truncation_scratch
 from batchla._backends.lapack_style.lapack_lu cimport Block, Trsm, factor, factor_unpivoted
+from batchla._backends.lapack_style.lapack_polynomial cimport polynomial_scratch, run_polynomial
 from batchla._backends.lapack_style.lapack_product cimport multiply_all
 from batchla._backends.lapack_style.lapack_spectral cimport decompose_all, spectral_workspace
 from batchla._backends.lapack_style.staged cimport (
@@ -13,13 +14,14 @@ from batchla._backends.lapack_style.staged cimport (
 )
 from batchla._runtime.memory cimport give_scratch, take_scratch
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Call, distinct, int64, is_factorization, is_qr, itemsize, kB, kComplex64,
-    kFactored, kInvert, kProduct, kSolve, kTruncatedSolve, reads_triangle, size_of, task_of,
+    FIXED_ROUTE_SIZE, Call, distinct, family_of, int64, is_factorization, is_qr, itemsize, kB,
+    kComplex64, kFactored, kInvert, kPolynomialFamily, kProduct, kSolve, kTruncatedSolve,
+    reads_triangle, size_of, steps_of, task_of,
 )
 
 from scipy.linalg import cython_blas, cython_lapack
 
-from batchla._core.table import FACTORIZATION_ROUTINES
+from batchla._core.table import FACTORIZATION_ROUTINES, POLYNOMIAL_ROUTINES
 
 
 cdef extern from "batchla/cpu/lapack_faults.hpp" namespace "batchla::cpu" nogil:
@@ -101,11 +103,15 @@ cdef class Lapack(Staged):
     cdef const char* limit(self, const Call* call) except NULL nogil:
         if call.routine == kTruncatedSolve and not call.flags & kFactored:
             return "it needs R's inverse"
+        if family_of(call) == kPolynomialFamily and steps_of(call) < size_of(call):
+            return "it needs a square"
         return ""
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:
         if call.routine == kTruncatedSolve:
             return truncation_scratch(call, self)
+        if family_of(call) == kPolynomialFamily:
+            return polynomial_scratch(call)
         if has_few_rhs(call):
             return <int64>size_of(call) * FEW_RHS * itemsize(call.dtype)
         return Staged.scratch(self, call)
@@ -113,6 +119,8 @@ cdef class Lapack(Staged):
     cdef int run(self, const Call* call) except -1 nogil:
         if call.routine == kTruncatedSolve:
             return truncate(call, self)
+        if family_of(call) == kPolynomialFamily:
+            return run_polynomial(call)
         if not has_few_rhs(call):
             return Staged.run(self, call)
         cdef char* room = take_scratch(call, self.scratch(call))
@@ -244,4 +252,6 @@ cdef class Lapack(Staged):
         return decompose_all(job)
 
 
-backend = Lapack((*FACTORIZATION_ROUTINES, "eigh", "svd", "truncated_solve", "product"))
+backend = Lapack(
+    (*FACTORIZATION_ROUTINES, *POLYNOMIAL_ROUTINES, "eigh", "svd", "truncated_solve", "product")
+)

@@ -47,6 +47,14 @@ cdef bint suits_gemv(Operand row, Operand b) noexcept nogil:
     return row.rows == 1 and not row.layout_flags and not (one_by_one and b.rows > LONGEST_SUM)
 
 
+cdef void add_square_product(
+    int dtype, int n, char* x, char* a, bool is_adjoint, char* b
+) noexcept nogil:
+    """x += a b, for packed matrices."""
+    cdef Scalar one = scalar(dtype, 1)
+    xgemm[dtype](LETTERS, &LETTERS[2 * is_adjoint], &n, &n, &n, &one, b, &n, a, &n, &one, x, &n)
+
+
 cdef void multiply_all(const Call* call) noexcept nogil:
     cdef Operand a = call.operands[kA], b = call.operands[kB], x = call.operands[kX]
     if suits_gemv(a, b):

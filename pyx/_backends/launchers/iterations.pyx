@@ -1,15 +1,15 @@
-"""Launches eigh, the SVD and least squares in the lane and team tiers."""
+"""Launches eigh and what is made from it, the SVD and least squares, on chip."""
 
 from batchla._backends.launchers.on_chip cimport (
     FEW_COLUMNS, THREAD_BYTES, OnChip, Team, spec_of, width_for,
 )
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, MAX_RHS, Call, int64, itemsize, kA, kComplete, kFactored, kOrthogonalize,
-    kVectors, kX,
+    FIXED_ROUTE_SIZE, MAX_RHS, Call, int64, itemsize, kA, kC, kComplete, kEigh, kFactored,
+    kHermitianFunction, kOrthogonalize, kVectors, kX,
 )
 from batchla._runtime.launch cimport Spec, kLaneTier
 
-from batchla._backends.launchers.teams import EIGH_TEAMS, SVD_TEAMS
+from batchla._backends.launchers.teams import DERIVATIVE_TEAMS, EIGH_TEAMS, SVD_TEAMS
 
 
 cdef extern from "batchla/algorithms/eigh/layout.hpp" nogil:
@@ -35,7 +35,11 @@ cdef class Eigh(OnChip):
         if team.lanes and n > FIXED_ROUTE_SIZE and call.count <= FEW_MATRICES:
             team.warps = MAX_EIGH_WARPS
         team.splits = team.lanes * team.warps
-        return self.fitted(spec_of(call, team, n, n), shared_limit)
+        if call.operands[kC].data:  # Only a first derivative has a kernel.
+            team.lanes = 0
+        cdef Spec spec = spec_of(call, team, n, n)
+        spec.width = 0 if call.routine in (kEigh, kHermitianFunction) else n
+        return self.fitted(spec, shared_limit)
 
 
 cdef class Svd(OnChip):
@@ -73,7 +77,8 @@ cdef class Jacobi(OnChip):
 
 
 LAUNCHERS = (
-    Eigh(["eigh"], EIGH_TEAMS),
+    Eigh(["eigh", "generalized_eigh", "hermitian_function"], EIGH_TEAMS),
+    Eigh(["function_derivative", "skew_solve"], DERIVATIVE_TEAMS),
     Svd(["svd"], SVD_TEAMS),
     Jacobi(["orthogonalize", "truncated_solve"], SVD_TEAMS),
 )

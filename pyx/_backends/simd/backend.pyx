@@ -1,7 +1,9 @@
 """The GPU's lane algorithms on the host, with one matrix in each lane of a CPU vector."""
 
 from batchla._core.backend cimport Backend
-from batchla._core.call cimport Call, kFloat32, kProduct, size_of
+from batchla._core.call cimport (
+    Call, family_of, kFloat32, kPolynomialFamily, kProduct, size_of, steps_of,
+)
 
 import ctypes
 import importlib.util
@@ -10,7 +12,7 @@ from batchla._core.table import ROUTINES
 
 
 cdef extern from "batchla/cpu/dtypes.hpp" namespace "batchla::cpu" nogil:
-    const int kMaxSimdSize, kMaxSimdProduct
+    const int kMaxSimdSize, kMaxSimdProduct, kMaxSimdPolynomial
 
 
 cdef extern from "batchla/cpu/features.hpp" namespace "batchla::cpu" nogil:
@@ -46,6 +48,9 @@ cdef class Simd(Backend):
                 return "its products have at most 256 rows and columns"
         elif size_of(call) > kMaxSimdSize:
             return "its matrices have at most 32 rows and columns"
+        elif family_of(call) == kPolynomialFamily:
+            if steps_of(call) > kMaxSimdPolynomial or steps_of(call) < size_of(call):
+                return "its exponentials and polar decompositions are of squares up to 16 x 16"
         return ""
 
     cdef int run(self, const Call* call) except -1 nogil:

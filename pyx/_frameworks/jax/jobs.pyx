@@ -58,7 +58,7 @@ cdef class OperationJob(Job):
         for i in range(signature.inputs, count):
             if not bind_output(&binding, i, &arrays[i]):
                 return refuse()
-        own.cutoff, own.atol = numbers[0], numbers[1]
+        own.cutoff, own.parameter = numbers[0], numbers[1]
         return execute(&binding, arrays, count, &own)
 
 

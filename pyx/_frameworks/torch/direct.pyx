@@ -74,11 +74,11 @@ cdef class Direct(Invocation):
 
 
 def for_operator(
-    Operation operation, operands, int flags, backend, cutoff, double atol, bint checking
+    Operation operation, operands, int flags, backend, cutoff, double parameter, bint checking
 ):
     cdef Direct call = Direct.__new__(Direct)
     call.bind(operation, tuple(operands))
-    call.set_options(flags, backend, None, atol, checking)
+    call.set_options(flags, backend, None, parameter, checking)
     call.options.cutoff = cutoff
     return call.results(True, checking)
 

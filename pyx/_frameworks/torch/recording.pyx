@@ -30,7 +30,7 @@ cdef bint has_columns(Argument argument):
 
 def run(request):
     cdef Operation operation
-    operation, operands, flags, check, return_info, out, stream, backend, cutoff, atol = request
+    operation, operands, flags, check, return_info, out, stream, backend, cutoff, number = request
     is_explained = backend is not None and not isinstance(backend, str)
     if out is not None or stream is not None or is_explained or not rule_of(operation):
         return calls.run(request)
@@ -48,8 +48,8 @@ def run(request):
     call.bind(operation, tuple(matrices))
     call.checking = check and operation.raises and not return_info
     call.informs = return_info or can_fail(operation)
-    call.set_options(flags, backend, cutoff, atol, call.checking)
-    site = Site(operation, flags, call.options.cutoff, DTYPES[call.binding.dtype])
+    call.set_options(flags, backend, cutoff, number, call.checking)
+    site = Site(operation, flags, call.options.cutoff, DTYPES[call.binding.dtype], number)
     cdef list results = list(recorded(site, call, *matrices))
     if has_vector:
         for i, argument in enumerate(operation.outputs):

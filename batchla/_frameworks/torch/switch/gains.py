@@ -13,6 +13,7 @@ ON_GPU: Limits = {
     "lstsq": ((8, 2**15), (128, 1), (2048, 4)),
     "eigh": ((96, 1), (256, 4)),
     "svd": ((2048, 1),),
+    "matrix_exp": ((128, 1), (256, 16)),
     **dict.fromkeys(["bmm", "baddbmm"], ((28, 4096),)),
 }
 ON_HOST: Limits = {
@@ -30,6 +31,7 @@ ON_HOST: Limits = {
     **dict.fromkeys(["ormqr", "householder_product"], ((32, 256),)),
     "eigh": ((24, 32),),
     "svd": ((16, 32),),
+    "matrix_exp": ((32, 1),),
 }
 # These hold instead while PyTorch has one thread.
 ON_ONE_THREAD: Limits = {

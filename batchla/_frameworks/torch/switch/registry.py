@@ -8,7 +8,15 @@ from typing import Any
 import torch
 
 from batchla._frameworks.switches import Routed
-from batchla._frameworks.torch.switch import gains, lu, product, qr, spectral, triangular
+from batchla._frameworks.torch.switch import (
+    exponential,
+    gains,
+    lu,
+    product,
+    qr,
+    spectral,
+    triangular,
+)
 from batchla._frameworks.torch.switch.conventions import require
 from batchla._frameworks.torch.switch.replacement import Counts, Replacement
 
@@ -34,6 +42,7 @@ KERNELS: dict[str, tuple[Kernel, str, str]] = {
     "lstsq": (qr.lstsq, "mv", "linalg_lstsq"),
     "eigh": (spectral.eigh, "m", "_linalg_eigh"),
     "svd": (spectral.svd, "m", "_linalg_svd"),
+    "matrix_exp": (exponential.matrix_exp, "m", "linalg_matrix_exp"),
     "bmm": (product.bmm, "pp", "bmm"),
     "baddbmm": (product.baddbmm, "-pp", "baddbmm baddbmm_"),
 }

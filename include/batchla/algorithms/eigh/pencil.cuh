@@ -1,0 +1,168 @@
+// Turns a team's A v = w B v into a standard problem, for L^-1 A L^-H with B = L L^H.
+//
+// One tile holds both matrices: A's lower triangle, and B's above the diagonal. Each step makes a
+// column of L, and applies it to both sides of A, as LAPACK's hegs2 does. A second tile would slow
+// the iteration, so L^H then waits in the memory of the result.
+#pragma once
+
+#include "batchla/algorithms/eigh/team.cuh"
+
+namespace batchla::team {
+
+template <class T, Spec S>
+class Pencil {
+  using Real = RealOf<T>;
+  using Reduction = Tridiagonal<T, S>;
+  static constexpr int kN = S.cols, kLayers = Reduction::kLayers;
+  static constexpr gpu::EighLayout kLayout{S};
+
+ public:
+  // What Cholesky's factorization of B found.
+  int info = 0;
+
+  // Takes B from the lower triangle of the tile, which is then free for A.
+  BATCHLA_INLINE explicit Pencil(Group<S> group) : group_(group) {
+    FiniteProbe<Real> probe;
+    group.deal(kN, [&](int i) {
+#pragma unroll 2
+      for (int j = 0; j <= i; ++j) {
+        const T x = entry_of<T>(S.flags, i, j, [&] { return a_(i, j); });
+        probe.show(x);
+        j < i ? a_(j, i) = conjugate(x) : diagonal_(i) = x;
+      }
+    });
+    if (!group.all(probe.all_finite())) info = kNotFinite;
+  }
+
+  // Leaves the standard problem's lower triangle in the tile, in the form that `eigh` reads.
+  BATCHLA_INLINE void reduce() {
+    if constexpr (S.flags & kConjugate) conjugate_lower();
+    reduce_from<kLayers>();
+    if constexpr (S.flags & kConjugate) conjugate_lower();
+  }
+
+  // Keeps L^H, with the reciprocals of its diagonal.
+  BATCHLA_INLINE void park(Strided<T> factor, bool wanted) const {
+    group_.deal(wanted ? kN : 0, [&](int j) {
+#pragma unroll 4
+      for (int i = 0; i < j; ++i) factor(i, j) = a_(i, j);
+      factor(j, j) = diagonal_(j);
+    });
+    group_.sync();
+  }
+
+  // Multiplies the tile by L^-H, from the last row up. Each row of L^H is read a step ahead.
+  BATCHLA_INLINE void transform(Strided<T> factor, bool wanted) const {
+    T ahead[kLayers];
+    const auto fetch = [&](int i) {
+      each_layer<kLayers>(
+          [&](int r, int j) { ahead[r] = wanted && i >= 0 && j >= i ? factor(i, j) : T(0); });
+    };
+    fetch(kN - 1);
+#pragma unroll 1
+    for (int i = kN - 1; i >= 0; --i) {
+      T sums[kLayers];
+      each_layer<kLayers>([&](int r, int j) {
+        if (j >= 0) diagonal_(j) = ahead[r];
+      });
+      group_.sync();
+      fetch(i - 1);
+      each_layer<kLayers>([&](int r, int j) { sums[r] = a_(i, larger(j, 0)); });
+#pragma unroll 4
+      for (int l = i + 1; l < kN; ++l) {
+        const T x = diagonal_(l);
+        each_layer<kLayers>(
+            [&](int r, int j) { sums[r] = minus_product(sums[r], x, a_(l, larger(j, 0))); });
+      }
+      const Real inverse = real_part(diagonal_(i));
+      group_.sync();
+      each_layer<kLayers>([&](int r, int j) {
+        if (j >= 0) a_(i, j) = sums[r] * inverse;
+      });
+    }
+    group_.sync();
+  }
+
+ private:
+  // The conjugates of a step's column of L and of A, or before the step's own place, A's row.
+  struct alignas(smaller<int>(2 * sizeof(T), gpu::kAlignment)) Pair {
+    T l, v;
+  };
+
+  // Calls `visit(layer, its row or column)`, which is negative if the thread has none there.
+  template <int Layers, class Visit>
+  BATCHLA_INLINE void each_layer(Visit visit) const {
+    BATCHLA_UNROLL
+    for (int r = 0; r < Layers; ++r) visit(r, kN - 1 - r * Group<S>::kMembers - group_.member());
+  }
+
+  BATCHLA_INLINE void conjugate_lower() const {
+    group_.deal(kN, [&](int i) {
+      for (int j = 0; j < i; ++j) a_(i, j) = conjugate(a_(i, j));
+    });
+    group_.sync();
+  }
+
+  template <int Layers>
+  BATCHLA_INLINE void reduce_from() {
+    constexpr int kFirst = larger(kN - Layers * Group<S>::kMembers, 0);
+#pragma unroll 1
+    for (int k = kFirst; k < kN - (Layers - 1) * Group<S>::kMembers; ++k) step<Layers>(k);
+    if constexpr (Layers > 1) reduce_from<Layers - 1>();
+  }
+
+  template <int Layers>
+  BATCHLA_INLINE void step(int k) {
+    const Real pivot = real_part(diagonal_(k));
+    if (info == 0 && !(pivot > 0)) info = k + 1;
+    const Root<Real> root(pivot);
+    const Real corner = root.divide(root.divide(real_part(a_(k, k))));
+    T l[Layers], v[Layers];
+    group_.deal(k, [&](int j) { pairs_(j) = {T(0), a_(k, j) = root.divide(a_(k, j))}; });
+    each_layer<Layers>([&](int r, int i) {
+      l[r] = v[r] = T(0);
+      if (i <= k) return;
+      l[r] = conjugate(a_(k, i) = root.divide(a_(k, i)));
+      v[r] = plus_multiple(root.divide(a_(i, k)), l[r], corner * Real(-0.5));
+      a_(i, k) = plus_multiple(v[r], l[r], corner * Real(-0.5));
+      diagonal_(i) = real_part(minus_product(diagonal_(i), l[r], conjugate(l[r])));
+      pairs_(i) = {conjugate(l[r]), conjugate(v[r])};
+    });
+    group_.sync();
+    if (group_.member() == 0) a_(k, k) = corner, diagonal_(k) = root.inverse;
+
+    update<Layers>(k, 0, k,
+                   [&](T x, int r, bool, Pair other) { return minus_product(x, l[r], other.v); });
+    update<Layers>(k, k + 1, kN, [&](T x, int r, bool in_a, Pair other) {
+      x = minus_product(x, l[r], in_a ? other.v : other.l);
+      return in_a ? minus_product(x, v[r], other.l) : x;
+    });
+    group_.sync();
+  }
+
+  // Replaces the rows below k, in some columns, by `change(element, layer, is in A, its pair)`.
+  template <int Layers, class Change>
+  BATCHLA_INLINE void update(int k, int first, int end, Change change) const {
+    constexpr int kDepth = larger<int>(smaller<int>(32 / (Layers * sizeof(T)), 4), 2);
+    in_batches<T[Layers], kDepth>(
+        first, end,
+        [&](int j, T* x) {
+          const Pair other = pairs_(j);
+          each_layer<Layers>([&](int r, int i) {
+            if (i > k) x[r] = change(a_(i, j), r, j <= i, other);
+          });
+        },
+        [&](int j, const T* x) {
+          each_layer<Layers>([&](int r, int i) {
+            if (i > k) a_(i, j) = x[r];
+          });
+        });
+  }
+
+  Group<S> group_;
+  gpu::Tile<T, S, kN, kN> a_{group_, kLayout.matrix};
+  gpu::Tile<T, S, kN, 1> diagonal_{group_, kLayout.tau};
+  gpu::Tile<Pair, S, kN, 1> pairs_{group_, kLayout.pairs};
+};
+
+}  // namespace batchla::team

@@ -1,0 +1,81 @@
+"""Launches the exponential and the polar decomposition, in all of their tiers."""
+
+from batchla._backends.launchers.launcher cimport Launcher, block_spec, shared_limit_of
+from batchla._backends.launchers.on_chip cimport OnChip, Team, spec_of
+from batchla._core.call cimport (
+    Arena, Call, Operand, ceil_div, int64, itemsize, kA, kCooperative,
+    kExpmDerivative, kPolar, kWork, packed, size_of,
+)
+from batchla._runtime.launch cimport Spec, blocks_per_matrix, kLaneTier, kNoTier, launch_cooperative
+from batchla._runtime.memory cimport give_scratch, take_scratch
+
+from batchla._backends.launchers.teams import EXPM_DERIVATIVE_TEAMS, EXPM_TEAMS, POLAR_TEAMS
+from batchla._core.table import POLYNOMIAL_ROUTINES
+
+
+cdef extern from "batchla/algorithms/polynomial/layout.hpp" nogil:
+    int team_bytes "batchla::gpu::bytes_of<batchla::gpu::TeamAlgebraLayout>"(Spec spec)
+    int block_bytes "batchla::gpu::bytes_of<batchla::gpu::BlockAlgebraLayout>"(Spec spec)
+
+
+cdef extern from "batchla/algorithms/polynomial/memory.hpp" namespace "batchla::polynomial" nogil:
+    int scratch_rows(int routine, int n)
+
+cdef enum:
+    WARPS = 8
+    TILE = 64
+    DEPTH_BYTES = 128  # Of the terms that each sum of a tile takes at a time.
+
+
+cdef class Polynomial(OnChip):
+    """Only a lane takes a rectangle."""
+
+    cdef int group_bytes(self, Spec spec) noexcept nogil:
+        return OnChip.group_bytes(self, spec) if spec.tier == kLaneTier else team_bytes(spec)
+
+    cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
+        cdef int m = call.operands[kA].rows, n = call.operands[kA].cols
+        cdef Team team = self.square_team(call.dtype, max(m, n))
+        if m != n and team.lanes != 1:
+            team.lanes = 0
+        cdef Spec spec = spec_of(call, team, m, n)
+        spec.width = n if call.routine in (kPolar, kExpmDerivative) else 0
+        return self.fitted(spec, shared_limit)
+
+
+cdef Operand room(const Call* call, Arena* arena) noexcept nogil:
+    return packed(arena, call, scratch_rows(call.routine, size_of(call)), size_of(call), call.dtype)
+
+
+cdef class BlockPolynomial(Launcher):
+    cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
+        cdef Spec spec = block_spec(call.routine, call.dtype, call.flags | kCooperative, WARPS)
+        spec.cols, spec.width = TILE, DEPTH_BYTES // itemsize(call.dtype)
+        if call.operands[kA].rows != call.operands[kA].cols:
+            spec.tier = kNoTier
+        return spec
+
+    cdef int64 scratch(self, const Call* call) except -1 nogil:
+        cdef Arena arena = Arena(NULL, 0)
+        room(call, &arena)
+        return arena.used
+
+    cdef int run(self, const Call* call) except -1 nogil:
+        cdef Spec spec = self.spec_for(call, shared_limit_of(call))
+        cdef int64 across = ceil_div(size_of(call), TILE)
+        cdef Call step = call[0]
+        cdef Arena arena = Arena(take_scratch(call, self.scratch(call)), 0)
+        try:
+            step.operands[kWork] = room(call, &arena)
+            size = blocks_per_matrix(call, across * across)
+            return launch_cooperative(&spec, step, size, block_bytes(spec), 0)
+        finally:
+            give_scratch(call, arena.start)
+
+
+LAUNCHERS = (
+    Polynomial(["expm"], EXPM_TEAMS),
+    Polynomial(["expm_derivative"], EXPM_DERIVATIVE_TEAMS),
+    Polynomial(["polar", "nearest_rotation"], POLAR_TEAMS),
+    BlockPolynomial(POLYNOMIAL_ROUTINES),
+)
