@@ -14,9 +14,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 import scipy.linalg
-from support import ratios
+from support import functions, ratios
 from support.hostile import hostile
-from support.matrices import right_hand_sides
+from support.matrices import hermitian, right_hand_sides
 from support.places import DTYPES, GPU, HOST, arrays_of
 
 import batchla
@@ -41,6 +41,27 @@ def scipy_cholesky(a):
 
 def scipy_lstsq(a, b):
     return scipy.linalg.lstsq(a, b, cutoff(a))[:3]
+
+
+def scipy_polar(a):
+    u, p = scipy.linalg.polar(a)
+    return u, hermitian(p)
+
+
+def scipy_rotation(a):
+    u, _, vh = scipy.linalg.svd(a)
+    u[:, -1] *= np.sign(scipy.linalg.det(u @ vh))
+    return u @ vh
+
+
+def scipy_root(a):
+    return functions.composed([a], lambda w: np.sqrt(np.maximum(w, 0)))[0]
+
+
+def check_root(a, root):
+    scale = ratios.scale_of(a)
+    scaled, root = ratios.widen(a) / scale, ratios.widen(root) / np.sqrt(scale)
+    ratios.assert_small(ratios.norm(root @ root - scaled), ratios.norm(scaled), a)
 
 
 def check_lu(a, lu, pivots, *_):
@@ -74,6 +95,9 @@ METHODS = {
     "qr": ({}, lambda a: scipy.linalg.qr(a, mode="economic"), ratios.assert_qr),
     "svd": ({"full_matrices": False}, lambda a: scipy.linalg.svd(a, False), ratios.assert_triplets),
     "eigh": ({}, scipy.linalg.eigh, ratios.assert_eigh),
+    "polar": ({}, scipy_polar, functions.assert_polar),
+    "nearest_rotation": ({}, scipy_rotation, functions.assert_nearest_rotation),
+    "sqrtmh": ({}, scipy_root, check_root),
     "lstsq": ({"compute_s": False}, scipy_lstsq, check_lstsq),
 }
 
@@ -117,12 +141,13 @@ def faults_of(place, name, *operands):
 
 def sweep(place, seed, count, m, n, dtype):
     """Return the name of the function and the index of the matrix, for each fault."""
-    a, hermitian, positive = hostile(seed, count, m, n, dtype)
+    a, symmetric, positive = hostile(seed, count, m, n, dtype)
     b = right_hand_sides(a, 1)
-    calls = [("lu_factor", a), ("qr", a), ("svd", a), ("lstsq", a, b)]
+    calls = [("lu_factor", a), ("qr", a), ("svd", a), ("lstsq", a, b), ("polar", a)]
     if m == n:
         calls += [("solve", a, b), ("solve_triangular", np.triu(a), b), ("inv", a)]
-        calls += [("cholesky", positive), ("eigh", hermitian)]
+        calls += [("cholesky", positive), ("eigh", symmetric), ("sqrtmh", positive)]
+        calls += [("nearest_rotation", a)] * (a.dtype.kind == "f")
     with warnings.catch_warnings(action="ignore"):
         return [fault for call in calls for fault in faults_of(place, *call)]
 

@@ -6,8 +6,8 @@ from libcpp.unordered_map cimport unordered_map
 
 from batchla._backends.simd cimport backend as simd
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, distinct, family_of, int64, is_factorization, itemsize, kA, kB,
-    kCholeskyFamily, kFactored, kHermitian, kLuFamily, kLuInvert, kProduct, kQrFamily, kSumCond,
+    FIXED_ROUTE_SIZE, distinct, family_of, int64, itemsize, kA, kB, kCholeskyFamily, kFactored,
+    kHermitian, kLstsqFamily, kLuFamily, kLuInvert, kProduct, kQrFamily, kSumCond,
     kSvdFamily, kTriangularFamily, needs_no_backend, size_of, solves, steps_of,
 )
 from batchla._runtime.driver cimport device_at
@@ -48,6 +48,10 @@ cdef mutex measured_lock
 cdef int like_square(const Call* call) noexcept nogil:
     """The size of a square matrix that takes about as much work."""
     return lround(cbrt(<double>size_of(call) * steps_of(call) * steps_of(call)))
+
+
+cdef bint needs_singular_values(const Call* call) noexcept nogil:
+    return family_of(call) in (kSvdFamily, kLstsqFamily)
 
 
 cdef int operation_of(const Call* call) noexcept nogil:
@@ -105,7 +109,7 @@ cdef const Order* order_for(const Call* call) except NULL nogil:
             return &reversed_host_order if size_of(call) > largest else &host_order
         return &large_product_order if is_large_product(call) else &gpu_order
     if call.device < 0:
-        if not is_factorization(call) and like_square(call) > simd.largest_iteration:
+        if needs_singular_values(call) and like_square(call) > simd.largest_iteration:
             return &reversed_host_order
         return &host_order
     cdef int64 operation = operation_of(call)

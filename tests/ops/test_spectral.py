@@ -148,5 +148,5 @@ def test_routes(place):
     assert batchla.explain("lstsq", small, small).backend == own
     assert batchla.explain("eigh", large).backend == vendor
     assert batchla.explain("svd", large, check=False).backend == (own if place.gpu else vendor)
-    with pytest.raises(ValueError, match="so large a matrix" if place.gpu else "at most 32"):
+    with pytest.raises(ValueError, match="so large a matrix" if place.gpu else "at most 128"):
         batchla.eigh(large, backend=own)

@@ -198,7 +198,7 @@ class Place:
             sizes = team_sizes(teams, dtype)
             return sizes if teams is EIGH_TEAMS else [*sizes, sizes[-1] + 1, 260]
         if self.name == "simd":
-            return [1, 2, 3, 4, 5, 8, 17, 32]
+            return [1, 2, 3, 4, 5, 8, 17, 32] + [11, 16, 24, 25, 67, 128] * (teams is EIGH_TEAMS)
         return vendor_sizes or [1, 2, 3, 8, 16, 17, 32, 33, 65, 129, 260]
 
     def positions(self, n):

@@ -8,6 +8,15 @@ namespace batchla::cpu {
 // The most rows and columns in the `simd` back end, in its products, and in its polynomials.
 constexpr int kMaxSimdSize = 32, kMaxSimdProduct = 256, kMaxSimdPolynomial = 16;
 
+// Its eigenproblems lie in the lanes of vectors while they are small, and then along them.
+constexpr int kMaxSimdEigh = 128;
+constexpr int largest_eigh_in_lanes(int lanes) { return 8 + lanes; }
+
+// For three matrices and a row, padded to the widest vector.
+constexpr int64 row_eigh_bytes(int n, int dtype) {
+  return (3LL * n + 2) * ceil_div(n, 16) * 16 * itemsize(dtype);
+}
+
 // Calls `visit` with a value of the type that `dtype` names.
 template <class Visit>
 void with_dtype(int dtype, Visit visit) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "batchla/algorithms/cholesky/lane.hpp"
+#include "batchla/algorithms/eigh/host.hpp"
 #include "batchla/algorithms/eigh/lane.hpp"
 #include "batchla/algorithms/lstsq/lane.hpp"
 #include "batchla/algorithms/lu/lane.hpp"
@@ -55,7 +56,15 @@ void run_lanes(const Call& call, Work work) {
 }
 
 template <class T>
+void run_row_eigh(const Call& call) {
+  RowEigh<T> solver(call);
+  for (int64 index = 0; index < call.count; ++index) solver.run(index);
+}
+
+// It is given scratch memory for the matrices that are too large for lanes.
+template <class T>
 void run_eigh(const Call& call) {
+  if (call.has(kWork)) return run_row_eigh<T>(call);
   run_lanes<T>(call, [flags = call.flags](const auto& operands, auto, auto n) {
     lane::eigh<Packed<T>>(operands, flags, n);
   });
@@ -135,6 +144,7 @@ Kernel kernel_for(int routine) {
     case kFormR:
     case kApplyQ: return run_factorization<T, lane::Qr>;
     case kEigh: return run_eigh<T>;
+    case kGeneralizedEigh: return run_row_eigh<T>;
     case kSvd: return run_svd<T>;
     case kTruncatedSolve: return run_lstsq<T>;
     case kProduct: return run_product<T>;

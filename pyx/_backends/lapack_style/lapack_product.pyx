@@ -14,9 +14,15 @@ ctypedef void (*Gemv)(
     const char* trans, int* m, int* n, Scalar* alpha, char* a, int* lda, char* x, int* x_step,
     Scalar* beta, char* y, int* y_step,
 ) noexcept nogil
+ctypedef void (*Herk)(
+    const char* uplo, const char* trans, int* n, int* k, Scalar* alpha, char* a, int* lda,
+    Scalar* beta, char* c, int* ldc,
+) noexcept nogil
 
 cdef Gemm xgemm[4]
 cdef Gemv xgemv[4]
+cdef Herk xherk[4]
+resolve(<void**>xherk, cython_blas, "syrk", "herk")
 resolve(<void**>xgemm, cython_blas, "gemm", "gemm")
 resolve(<void**>xgemv, cython_blas, "gemv", "gemv")
 
@@ -50,9 +56,12 @@ cdef bint suits_gemv(Operand row, Operand b) noexcept nogil:
 cdef void add_square_product(
     int dtype, int n, char* x, char* a, bool is_adjoint, char* b
 ) noexcept nogil:
-    """x += a b, for packed matrices."""
+    """See `AddProduct` in include/batchla/algorithms/polynomial/host.hpp."""
     cdef Scalar one = scalar(dtype, 1)
-    xgemm[dtype](LETTERS, &LETTERS[2 * is_adjoint], &n, &n, &n, &one, b, &n, a, &n, &one, x, &n)
+    if a == b:
+        xherk[dtype]("U", LETTERS, &n, &n, &one, a, &n, &one, x, &n)
+    else:
+        xgemm[dtype](LETTERS, &LETTERS[2 * is_adjoint], &n, &n, &n, &one, b, &n, a, &n, &one, x, &n)
 
 
 cdef void multiply_all(const Call* call) noexcept nogil:

@@ -2,8 +2,10 @@
 
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    Call, family_of, kFloat32, kPolynomialFamily, kProduct, size_of, steps_of,
+    Call, family_of, int64, itemsize, kEighFamily, kFloat32, kGeneralizedEigh, kPolynomialFamily,
+    kProduct, kWork, real_dtype, size_of, steps_of,
 )
+from batchla._runtime.memory cimport give_scratch, take_scratch
 
 import ctypes
 import importlib.util
@@ -12,7 +14,9 @@ from batchla._core.table import ROUTINES
 
 
 cdef extern from "batchla/cpu/dtypes.hpp" namespace "batchla::cpu" nogil:
-    const int kMaxSimdSize, kMaxSimdProduct, kMaxSimdPolynomial
+    const int kMaxSimdSize, kMaxSimdProduct, kMaxSimdPolynomial, kMaxSimdEigh
+    int largest_eigh_in_lanes(int lanes)
+    int64 row_eigh_bytes(int n, int dtype)
 
 
 cdef extern from "batchla/cpu/features.hpp" namespace "batchla::cpu" nogil:
@@ -25,20 +29,27 @@ VECTOR_BYTES = {"avx512": 64, "avx2": 32, "baseline": 16}
 # Those that this CPU can run, widest first.
 INSTRUCTION_SETS = [name for name, size in VECTOR_BYTES.items() if size <= widest_vector_bytes()]
 # Above a square matrix of this size, or one that takes as much work, LAPACK is faster at all that
-# needs eigenvalues or singular values.
+# needs singular values.
 LARGEST_ITERATION = {"avx512": 32, "avx2": 26, "baseline": 13}
 # Above this size BLAS is faster at products.
 LARGEST_PRODUCT = {"avx512": 256, "avx2": 128, "baseline": 128}
 
 cdef Finder kernel_for
+cdef int vector_bytes
 
 
 def use(name):
     """Switch to one of `INSTRUCTION_SETS`."""
-    global kernel_for, largest_iteration, largest_product
+    global kernel_for, largest_iteration, largest_product, vector_bytes
+    vector_bytes = VECTOR_BYTES[name]
     library = ctypes.CDLL(importlib.util.find_spec(f"batchla._backends.simd.{name}").origin)
     kernel_for = <Finder><size_t>ctypes.cast(library.batchla_simd_kernel, ctypes.c_void_p).value
     largest_iteration, largest_product = LARGEST_ITERATION[name], LARGEST_PRODUCT[name]
+
+
+cdef bint is_row_eigh(const Call* call) noexcept nogil:
+    cdef int lanes = vector_bytes // itemsize(real_dtype(call.dtype))
+    return family_of(call) == kEighFamily and size_of(call) > largest_eigh_in_lanes(lanes)
 
 
 cdef class Simd(Backend):
@@ -46,6 +57,11 @@ cdef class Simd(Backend):
         if call.routine == kProduct:
             if size_of(call) > kMaxSimdProduct:
                 return "its products have at most 256 rows and columns"
+        elif family_of(call) == kEighFamily:
+            if size_of(call) > kMaxSimdEigh:
+                return "its eigenproblems have at most 128 rows and columns"
+            if call.routine == kGeneralizedEigh and not is_row_eigh(call):
+                return "it takes so small a problem in steps"
         elif size_of(call) > kMaxSimdSize:
             return "its matrices have at most 32 rows and columns"
         elif family_of(call) == kPolynomialFamily:
@@ -53,8 +69,16 @@ cdef class Simd(Backend):
                 return "its exponentials and polar decompositions are of squares up to 16 x 16"
         return ""
 
+    cdef int64 scratch(self, const Call* call) except -1 nogil:
+        return row_eigh_bytes(size_of(call), call.dtype) if is_row_eigh(call) else 0
+
     cdef int run(self, const Call* call) except -1 nogil:
-        kernel_for(call.routine, call.dtype)(call[0])
+        cdef Call step = call[0]
+        cdef char* room = take_scratch(call, self.scratch(call)) if is_row_eigh(call) else NULL
+        step.operands[kWork].data = room
+        kernel_for(call.routine, call.dtype)(step)
+        if room:
+            give_scratch(call, room)
         return 0
 
 

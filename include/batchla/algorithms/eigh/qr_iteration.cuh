@@ -10,6 +10,7 @@
 #pragma once
 
 #include "batchla/algorithms/eigh/tridiagonal.cuh"
+#include "batchla/math/tridiagonal.hpp"
 
 namespace batchla::team {
 
@@ -18,7 +19,7 @@ class QrIteration {
   using G = Group<S>;
   using Real = RealOf<T>;
   using Reduction = Tridiagonal<T, S>;
-  static constexpr int kN = S.cols, kOwnBands = ceil_div(kN, S.lanes), kMaxSteps = 30 * kN;
+  static constexpr int kN = S.cols, kOwnBands = ceil_div(kN, S.lanes), kMaxSteps = max_qr_steps(kN);
   static constexpr gpu::EighLayout kLayout{S};
 
  public:
@@ -39,7 +40,8 @@ class QrIteration {
       const int last = 1 + last_where(wanted ? kN - 1 : 0, [&](int r) { return coupled[r]; });
       const int first = 1 + last_where(last, [&](int r) { return !coupled[r]; });
       if (!__any_sync(gpu::kAllLanes, last > 0) || steps == kMaxSteps) return last == 0;
-      const Real shift = last > 0 ? nearer_value(last) : 0;
+      const Real shift =
+          last > 0 ? wilkinson_shift(value(last - 1), bands_[last - 1].right, value(last)) : 0;
       find_minors(first, last, shift);
       __syncwarp();
       rotate_bands(first, last, shift);
@@ -81,19 +83,8 @@ class QrIteration {
     return group_.maximum(last);
   }
 
-  // Whether row i and the next are joined by more than rounding errors.
   BATCHLA_INLINE bool couples(int i) const {
-    const Real beside = magnitude(value(i)) + magnitude(value(i + 1));
-    return magnitude(bands_[i].right) > multiply_add(beside, kRoundoff<T>, Scaling<Real>::kFloor);
-  }
-
-  // Of the 2 x 2 corner's eigenvalues, the one nearer to its last element.
-  BATCHLA_INLINE Real nearer_value(int last) const {
-    const Real half = (value(last - 1) - value(last)) * Real(0.5);
-    const Real square = plus_square(Real(0), bands_[last - 1].right);
-    const Real radicand = plus_square(square, half);
-    const Real across = multiply_add(radicand, reciprocal_root(radicand), magnitude(half));
-    return value(last) - sign_of(half) * square * reciprocal(across);
+    return are_coupled(value(i), bands_[i].right, value(i + 1));
   }
 
   // A power of two that brings a positive normal number into [1/4, 1], if it is applied twice.

@@ -83,7 +83,7 @@ struct OwnBlock {
   BATCHLA_INLINE T& operator[](polynomial::At at) { return values[at.offset]; }
   BATCHLA_INLINE const T& operator[](polynomial::At at) const { return values[at.offset]; }
 
-  template <int Depth>
+  template <int Depth, bool ConjugateLeft = false>
   BATCHLA_INLINE void add_product(Group<S> group, SharedFactor<T, S> left,
                                   SharedFactor<T, S> right) {
     constexpr int kUnroll = sizeof(values) > 128 ? 4 : 8;
@@ -93,7 +93,8 @@ struct OwnBlock {
       left.read(k, row_thread(group), column), right.read(k, col_thread(group), row);
       BATCHLA_UNROLL
       for (int e = 0; e < kB.own * kB.own; ++e) {
-        values[e] = plus_product(values[e], column[e / kB.own], row[e % kB.own]);
+        values[e] = plus_product(values[e], conjugate_if(ConjugateLeft, column[e / kB.own]),
+                                 row[e % kB.own]);
       }
     }
   }

@@ -7,7 +7,8 @@
 
 namespace batchla::cpu {
 
-// Adds the product of two packed, row-major squares to a third.
+// Adds the product of two packed, row-major squares to a third. If the factors are one matrix and
+// its adjoint, it makes only the lower triangle.
 using AddProduct = void (*)(int dtype, int n, char* x, char* left, bool is_adjoint, char* right);
 
 // One thread, as the workers of an algebra in memory. See memory.hpp.
@@ -65,6 +66,14 @@ struct HostWorker {
   void add_product(T* x, const T* left, bool is_adjoint, const T* right) const {
     const auto bytes = [](const T* y) { return reinterpret_cast<char*>(const_cast<T*>(y)); };
     multiply(dtype, n, bytes(x), bytes(left), is_adjoint, bytes(right));
+    if (left != right) return;
+    constexpr int kBand = 8;  // Rows that are read side by side.
+    for (int top = 0; top < n; top += kBand) {
+      for (int j = 0; j < top + kBand; ++j) {
+        for (int i = larger(top, j + 1); i < smaller(top + kBand, n); ++i)
+          x[j * n + i] = conjugate(x[i * n + j]);
+      }
+    }
   }
 
  private:
@@ -84,9 +93,12 @@ inline int64 polynomial_scratch(const Call& call) {
   return (polynomial::scratch_rows(call.routine, n) + 1LL) * n * itemsize(call.dtype);
 }
 
+// Each element has its own sums, so the width of the vectors changes no bits.
 template <class T, int Routine>
-__attribute__((flatten, noinline)) void run_in_memory(const Call& call, AddProduct multiply,
-                                                      T* scratch) {
+#ifdef __x86_64__
+__attribute__((target_clones("avx2", "default")))
+#endif
+__attribute__((flatten)) void run_in_memory(const Call& call, AddProduct multiply, T* scratch) {
   const int n = call.operands[kA].rows;
   T* const spare = scratch + int64(polynomial::scratch_rows(Routine, n)) * n;
   HostWorker<T> worker{call.dtype, n, multiply, reinterpret_cast<RealOf<T>*>(spare)};

@@ -97,15 +97,32 @@ class Algebra {
   BATCHLA_INLINE T& line(int which, int i) { return lines_[which][i]; }
   static BATCHLA_INLINE bool needs(Mask mask) { return any(mask); }
 
-  // A CPU has registers for the sums of a few rows and columns.
   BATCHLA_INLINE void add_product(Square& x, Mask wanted, int left_part = 0,
                                   int right_part = 0) const {
+    add_sums<false>(
+        x, wanted, [&](int i, int k) { return left_[left_part][place(i, k)]; }, right_[right_part]);
+  }
+
+  BATCHLA_INLINE void add_gram(Square& x, Mask wanted) const {
+    add_sums<true>(x, wanted, [&](int i, int k) { return conjugate(right(k, i)); }, right_[0]);
+    each([&](At at) {
+      if (at.i < at.j) x[at] = conjugate(x[place(at.j, at.i)]);
+    });
+  }
+
+ private:
+  BATCHLA_INLINE At place(int i, int j) const { return {i * n_.stride() + j, i, j, i == j}; }
+
+  // A CPU has registers for the sums of a few rows and columns. With `Lower`, those that lie above
+  // the diagonal are left out, or on a GPU dropped by the compiler.
+  template <bool Lower, class Left>
+  BATCHLA_INLINE void add_sums(Square& x, Mask wanted, Left left, const Square& right) const {
     constexpr int kRows = kOnDevice ? 1 : Traits<T>::kComplex ? 2 : 3;
     constexpr int kCols = kOnDevice ? Order::kMax : smaller(Order::kMax, 4);
     if (!any(wanted)) return;
     BATCHLA_UNROLL
     for (int top = 0; top < n_; top += kRows) {
-      for (int first = 0; first < n_; first += kCols) {
+      for (int first = 0; first < n_ && !(Lower && first >= top + kRows); first += kCols) {
         const auto row = [&](int r) { return smaller(top + r, n_ - 1); };
         const auto col = [&](int c) { return smaller(first + c, n_ - 1); };
         Matrix<T, Fixed<kRows>, Fixed<kCols>> sums;
@@ -113,8 +130,7 @@ class Algebra {
         BATCHLA_UNROLL
         for (int k = 0; k < n_; ++k) {
           sums.each([&](T& sum, int r, int c) {
-            sum = plus_product(sum, left_[left_part][place(row(r), k)],
-                               right_[right_part][place(k, col(c))]);
+            sum = plus_product(sum, left(row(r), k), right[place(k, col(c))]);
           });
         }
         sums.each([&](T sum, int r, int c) {
@@ -124,9 +140,6 @@ class Algebra {
       }
     }
   }
-
- private:
-  BATCHLA_INLINE At place(int i, int j) const { return {i * n_.stride() + j, i, j, i == j}; }
 
   // Row by row, so that a CPU has several chains to work on.
   template <class Term, class Combine>

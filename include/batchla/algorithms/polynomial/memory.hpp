@@ -98,6 +98,10 @@ class InMemory {
     workers_.add_product(x.values, left, is_adjoint_, right);
   }
 
+  BATCHLA_INLINE void add_gram(Square x, bool wanted) const {
+    if (wanted) workers_.add_product(x.values, square(kParts).values, true, square(kParts).values);
+  }
+
  private:
   BATCHLA_INLINE Square square(int which) const {
     return {scratch_ + (kLines + int64(which) * n_) * n_};

@@ -1,7 +1,7 @@
 // A = U P for a square A, a unitary U and a semidefinite P, by Newton and Schulz's iteration. Also
 // the rotation that is nearest to a real A.
 //
-// With E = I - X^H X, a step takes X to X + c X E. That keeps the singular vectors, and moves each
+// With E = X^H X - I, a step takes X to X - c X E. That keeps the singular vectors, and moves each
 // singular value towards 1. Near there c is 1/2, and the error is squared. Far from there a larger
 // c makes small values grow faster, and is still too small to shrink a large one by much, which
 // would cost accuracy. A value of zero never grows, so a slow matrix is perturbed by a roundoff.
@@ -72,27 +72,23 @@ class Polar {
     return larger<Part>(sizeof(Part) == 4 ? 0x1p-13 : 0x1p-28, 4 * kRoundoff<T> * algebra_.order());
   }
 
-  // e = start + U^H right
-  template <class Start, class Right>
-  BATCHLA_INLINE void multiply_by_adjoint(Start start, Right right, Mask wanted) {
-    algebra_.share([&] {
-      algebra_.template set_left<true>(0, entries(u_));
-      algebra_.set_right(0, right);
-    });
-    algebra_.fill(e_, start);
-    algebra_.add_product(e_, wanted);
+  // e = X^H X - shift I
+  BATCHLA_INLINE void form_gram(Part shift, Mask wanted) {
+    algebra_.share([&] { algebra_.set_right(0, entries(u_)); });
+    algebra_.fill(e_, [&](At at) { return T(Real(at.diagonal ? -shift : 0)); });
+    algebra_.add_gram(e_, wanted);
   }
 
   // Scales X so that no singular value is above 1.2, and a multiple of a unitary matrix has them at
   // 1. No eigenvalue of X^H X is further from their mean than that matrix is from the mean's.
   BATCHLA_INLINE void start() {
-    multiply_by_adjoint([](At) { return T(0); }, entries(u_), is_zero(Real(0)));
+    form_gram(0, is_zero(Real(0)));
     const Real mean = quotient(real_trace(algebra_, e_), Real(algebra_.order()));
     const Real spread = square_root(algebra_.sum(
         [&](At at) { return plus_square(Real(0), at.diagonal ? e_[at] - T(mean) : e_[at]); }));
     const Real factor = reciprocal_root(multiply_add(spread, Real(0.7), mean));
     algebra_.fill(u_, [&](At at) { return u_[at] * factor; });
-    algebra_.fill(e_, [&](At at) { return identity(at) - e_[at] * (factor * factor); });
+    algebra_.fill(e_, [&](At at) { return e_[at] * (factor * factor) - identity(at); });
   }
 
   // Returns the matrices that did not converge.
@@ -106,14 +102,13 @@ class Polar {
           select(error > Real(0.875), Real(0.85), multiply_add(error, Real(0.4), Real(0.5)));
       algebra_.share([&] {
         algebra_.set_left(0, entries(u_));
-        algebra_.set_right(0, [&](At at) { return e_[at] * c; });
+        algebra_.set_right(0, [&](At at) { return e_[at] * -c; });
       });
       algebra_.add_product(u_, active);
       active = active && !(tolerance() > error);
       if (!algebra_.needs(active) || step == kMostSteps) return active;
       if (step % kStepsToGrow == kFirstPerturbed) perturb(step, active);
-      multiply_by_adjoint([](At at) { return identity(at); }, [&](At at) { return -u_[at]; },
-                          active);
+      form_gram(1, active);
     }
   }
 
@@ -129,8 +124,12 @@ class Polar {
   // e = the Hermitian part of U^H A, for the scaled A.
   BATCHLA_INLINE void form_p() {
     algebra_.load(e_, kA);
-    multiply_by_adjoint([](At) { return T(0); }, [&](At at) { return e_[at] * size_.scale; },
-                        is_zero(Real(0)));
+    algebra_.share([&] {
+      algebra_.template set_left<true>(0, entries(u_));
+      algebra_.set_right(0, [&](At at) { return e_[at] * size_.scale; });
+    });
+    algebra_.fill(e_, [](At) { return T(0); });
+    algebra_.add_product(e_, is_zero(Real(0)));
     algebra_.share([&] { algebra_.set_right(0, entries(e_)); });
     algebra_.fill(e_, [&](At at) { return hermitian_mean(e_[at], algebra_.right(at.j, at.i)); });
   }

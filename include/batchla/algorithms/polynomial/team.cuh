@@ -113,6 +113,10 @@ class Algebra {
     if (wanted) x.template add_product<kN>(group_, factor(left_part), factor(kParts + right_part));
   }
 
+  BATCHLA_INLINE void add_gram(Square& x, bool wanted) const {
+    if (wanted) x.template add_product<kN, true>(group_, factor(kParts), factor(kParts));
+  }
+
  private:
   BATCHLA_INLINE gpu::Position<S> position() const { return {group_, call_}; }
   BATCHLA_INLINE At place(int r, int c) const { return Square::place(group_, r, c); }
