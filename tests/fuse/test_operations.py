@@ -57,7 +57,10 @@ EXACT = {
     "raw_qr": (WIDE, lambda a, b: (bl.qr(a, "raw"), bl.qr(a, **INFO))),
     "from_qr": ((3, 2), from_qr),
     "eigh": (SQUARE, lambda a, b: (bl.eigh(a, "U", **INFO), bl.eigvalsh(a, **INFO))),
-    "pencil": (None, lambda a, b: (bl.eigh(bl.matmul(a, a), "U", b=a, **INFO), bl.eigvalsh(a, b=a, **INFO))),
+    "pencil": (
+        None,
+        lambda a, b: (bl.eigh(bl.matmul(a, a), "U", b=a, **INFO), bl.eigvalsh(a, b=a, **INFO)),
+    ),
     "powers": (None, lambda a, b: (bl.sqrtmh(a, **INFO), bl.powmh(a, -0.3, floor=0.1, **INFO))),
     "exponentials": (SQUARE, lambda a, b: (bl.expm(a, **INFO), bl.expmh(a, UPLO="U", **INFO))),
     "logmh": (None, lambda a, b: bl.logmh(a, **INFO)),

@@ -6,6 +6,7 @@ import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
 from support.functions import assert_nearest_rotation, assert_polar
+from support.hostile import hostile
 from support.matrices import families, gaussian
 from support.places import (
     POLYNOMIAL,
@@ -72,6 +73,12 @@ def test_a_semidefinite_diagonal_has_the_identity(backend, n):
     u, p = backend(batchla.polar, a)
     assert_array_equal(u[:2], [np.eye(n)] * 2)
     assert_allclose([u[2], *p], [np.eye(n), *a], atol=1e-15)
+
+
+@pytest.mark.parametrize("n", [2, 4])
+def test_the_many_steps_of_a_singular_matrix_add_up_no_error(place, n):
+    a = hostile(0, 64 if place.card else 20_000, n, n, "complex128")[0]
+    assert_polar(a, *place(batchla.polar, a))
 
 
 @pytest.mark.not_emulated

@@ -10,7 +10,7 @@
 //   set_left<Adjoint>(part, entry), set_right(part, entry)
 //   right(i, j), line(which, i)  what was shared, for any thread to read
 //   add_product(x, wanted, left_part, right_part)
-//   add_gram(x, wanted)          adds right^H right to a Hermitian x
+//   add_gram(x, wanted)          adds right^H right to a Hermitian x, and may overwrite the factors
 //   needs(mask)                  whether any matrix that runs in step with this one needs a step
 //
 // A matrix's bits must not depend on its neighbours, so a step that only they need leaves it alone.

@@ -107,6 +107,7 @@ class Algebra {
     add_sums<true>(x, wanted, [&](int i, int k) { return conjugate(right(k, i)); }, right_[0]);
     each([&](At at) {
       if (at.i < at.j) x[at] = conjugate(x[place(at.j, at.i)]);
+      if (at.diagonal) x[at] = real_part(x[at]);
     });
   }
 

@@ -104,7 +104,10 @@ class Polar {
         algebra_.set_left(0, entries(u_));
         algebra_.set_right(0, [&](At at) { return e_[at] * -c; });
       });
-      algebra_.add_product(u_, active);
+      // Added one by one, tiny terms would be rounded the same way in step after step.
+      algebra_.fill(e_, [](At) { return T(0); });
+      algebra_.add_product(e_, active);
+      algebra_.fill(u_, [&](At at) { return u_[at] + e_[at]; });
       active = active && !(tolerance() > error);
       if (!algebra_.needs(active) || step == kMostSteps) return active;
       if (step % kStepsToGrow == kFirstPerturbed) perturb(step, active);

@@ -115,6 +115,12 @@ class Algebra {
 
   BATCHLA_INLINE void add_gram(Square& x, bool wanted) const {
     if (wanted) x.template add_product<kN, true>(group_, factor(kParts), factor(kParts));
+    // Fused multiply-adds leave a complex product a roundoff from Hermitian. That would turn an
+    // iterate the same way in each step, by more in all than the few roundoffs of a small matrix.
+    if constexpr (Traits<T>::kComplex && kN <= 32) {
+      share([&] { set_right(0, polynomial::entries(x)); });
+      fill(x, [&](At at) { return hermitian_mean(x[at], right(at.j, at.i)); });
+    }
   }
 
  private:
