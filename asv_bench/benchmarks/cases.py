@@ -55,7 +55,7 @@ def batch_for(library: str, device: str, operation: str, n: int, wanted: int) ->
 
 @functools.lru_cache(maxsize=8)
 def _gaussian(shape: tuple[int, ...], dtype: str, seed: int = 0) -> NDArray[Any]:
-    real = np.finfo(dtype).dtype
+    real: Any = np.finfo(dtype).dtype
     parts = np.dtype(dtype).itemsize // real.itemsize
     values = np.random.default_rng(seed).standard_normal((*shape, parts), real)
     return values.view(dtype)[..., 0]

@@ -1,4 +1,4 @@
-"""Times the matrix functions' forward and backward passes on a GPU, beside the forward one alone."""
+"""Times the matrix functions' forward plus backward on a GPU, beside the forward pass alone."""
 
 import torch
 from benchmarks.cases import full_batch

@@ -1,3 +1,4 @@
+from cpython.ref cimport PyObject
 from libcpp.string cimport string
 from libcpp.vector cimport vector
 
@@ -14,6 +15,7 @@ cdef class Backend:
     cdef bint waits(self, const Call* call) noexcept nogil
     cdef int64 max_matrices(self) noexcept nogil
     cdef bint needs_staging(self) noexcept nogil
+    cdef PyObject* partner(self) noexcept nogil
     cdef bint routes_each_step(self) noexcept nogil
     cdef int64 scratch(self, const Call* call) except -1 nogil
     cdef int run(self, const Call* call) except -1 nogil

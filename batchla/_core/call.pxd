@@ -19,6 +19,7 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         kQrFactor, kQrSolve, kFormQ, kFormR, kApplyQ, kRepairQr
         kEigh, kRepairVectors, kSvd, kOrthogonalize, kPinv, kMatrixRank, kSumCond, kLstsq
         kTruncatedSolve, kProduct, kGeneralizedEigh, kHermitianFunction, kExpmDerivative, kPolar
+        kNearestRotation
         kRoutineCount
         kFactored, kNoPivoting, kTranspose, kConjugate, kTriangular, kUpper, kUnitDiagonal
         kColumnPivoting, kComplete, kHermitian, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel
@@ -27,6 +28,7 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         kA, kB, kC, kTau, kPivots, kPrior, kInfo, kX, kWork, kSlots
         kCutoff, kAtol
         kInverse, kR, kVh, kResiduals, kMatrixPivots, kValues, kRightPart, kNormBits, kPositive
+        kLogarithm, kPrepared
         kSameDtype, kRealDtype, kIndices
         kAnyShape, kNotWide, kNotEmpty, kNotComplex
         kConjugated, kNegated, kByteSwapped, kMisaligned
@@ -120,6 +122,10 @@ cdef inline void set_routine(Call* call, int routine, int flags) noexcept nogil:
 cdef inline bint is_factorization(const Call* call) noexcept nogil:
     """Whether it makes or uses factors that take a fixed number of steps, with no iteration."""
     return family_of(call) in (kLuFamily, kCholeskyFamily, kTriangularFamily, kQrFamily)
+
+
+cdef inline bint is_polar(const Call* call) noexcept nogil:
+    return call.routine in (kPolar, kNearestRotation)
 
 
 cdef inline bint is_qr(const Call* call) noexcept nogil:

@@ -62,7 +62,7 @@ def expm_derivative(p: Point, da: Tangent, de: Tangent) -> list[Tangent]:
     (a, e), n = p.xp.broadcast_arrays(*p.inputs.values()), p.a.shape[-1]
     rows = p.xp.concat([a, e], axis=COLUMNS), p.algebra.placed(a, COLUMNS, n, 2 * n)
     first, second = (
-        da.placed(ROWS, *x, 2 * n).placed(COLUMNS, *x, 2 * n) for x in ((0, n), (n, 2 * n))
+        da.placed(ROWS, i, i + n, 2 * n).placed(COLUMNS, i, i + n, 2 * n) for i in (0, n)
     )
     whole = _of_exponential(p.xp.concat(rows, axis=ROWS), first + second)
     return [whole.part(ROWS, 0, n, 2 * n).part(COLUMNS, n, 2 * n, 2 * n) + _of_exponential(p.a, de)]
@@ -79,16 +79,17 @@ def skew_solve(p: Point, da: Tangent, de: Tangent) -> list[Tangent]:
 def _of_tall_factor(u: Any, positive: Any, da: Tangent) -> Tangent:
     """U^H dU is the skew X with P X + X P = U^H dA - dA^H U. Outside U's columns, dU P is dA."""
     inside = times(adjoint(u), da)
-    du = times(u, _skew_solved(positive, inside))
-    if u.shape[-2] == u.shape[-1]:
-        return du
-    return du + times(da - times(u, inside), pinv(positive, hermitian=True, check=False))
+    du: Tangent = times(u, _skew_solved(positive, inside))
+    if u.shape[-2] > u.shape[-1]:
+        du += times(da - times(u, inside), pinv(positive, hermitian=True, check=False))
+    return du
 
 
 def polar(p: Point, da: Tangent) -> list[Tangent]:
     """A matrix's factors on the left are the transposes of its transpose's on the right."""
     is_left = p.flags & TRANSPOSE
-    a, u, positive, da = (x.mT if is_left else x for x in (p.a, *p.outputs, da))
+    a, u, positive = (x.mT if is_left else x for x in (p.a, *p.outputs))
+    da = da.mT if is_left else da
     if a.shape[-2] >= a.shape[-1]:
         du = _of_tall_factor(u, positive, da)
     else:

@@ -75,7 +75,7 @@ def eigh(p: Point, da: Tangent) -> list[Tangent]:
 
 
 def generalized_eigh(p: Point, da: Tangent, db: Tangent) -> list[Tangent]:
-    """As `eigh`, with V^H dB V taken off at each pair's mean value. It also shortens the vectors."""
+    """As `eigh`, less V^H dB V times each pair's mean value. That also shortens the vectors."""
     if p.flags & VECTORS:
         w, v = p.outputs
     else:

@@ -91,7 +91,7 @@ def failure(
     codes: NDArray[np.int32],
     info: Any,
 ) -> ValueError:
-    """Describe the first failure. `shapes` start with the inputs', and `codes` is `info` on the host."""
+    """Describe the first failure, given the inputs' shapes. `codes` is `info` on the host."""
     assert operation.fault is not None
     if (least := codes.min()) < BAD_PIVOTS:
         return ValueError(

@@ -13,5 +13,5 @@ def abstract_eval(
     operation: Operation,
     shapes: Sequence[tuple[int, ...]],
     dtypes: Sequence[Any],
-    cutoff: Callable[[float, int, int], float] | None,
+    cutoff: Callable[[float, int, int], float] | float | None,
 ) -> AbstractResult: ...

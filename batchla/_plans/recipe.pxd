@@ -16,6 +16,7 @@ cdef enum Purpose:
 # step is dealt with, as `purpose` says, when the next is added or the planner returns.
 cdef struct Recipe:
     PyObject* backend
+    PyObject* partner  # For products and triangular solves.
     Purpose purpose
     Arena arena
     Call step

@@ -48,6 +48,10 @@ cdef class Backend:
         """Whether kEigh, kSvd and kProduct must come in the vendors' form. See their plans."""
         return False
 
+    cdef PyObject* partner(self) noexcept nogil:
+        """The back end for the products and triangular solves within its longer recipes."""
+        return <PyObject*>self
+
     cdef bint routes_each_step(self) noexcept nogil:
         """Whether it may give a factorization and its solve to different back ends."""
         return False

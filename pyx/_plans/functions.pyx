@@ -2,7 +2,7 @@
 
 from batchla._core.call cimport (
     Operand, adjoint, kA, kB, kCholeskyFactor, kComplex64, kConjugate, kEigh, kHermitian, kInfo,
-    kPrior, kTriangularSolve, kUpper, kValues, kVectors, kX, steps_of, transposed,
+    kPrepared, kPrior, kTriangularSolve, kUpper, kValues, kVectors, kX, steps_of, transposed,
 )
 from batchla._plans cimport passes
 from batchla._plans.decompositions cimport plan_eigh
@@ -32,7 +32,7 @@ cdef int add_mirror(Recipe* recipe, Call step, Operand lower, Operand to) except
 
 
 cdef int add_eigenbasis(Recipe* recipe, Call* call, Operand v, Operand mapped) except -1 nogil:
-    """Write the vectors to v, and give the call its kValues, which are checked and perhaps mapped."""
+    """Write the vectors to v, and give the call its kValues, which are checked and then mapped."""
     cdef int n = steps_of(call)
     cdef Call eigh = bare(call, kEigh, kVectors | call.flags & kConjugate)
     cdef Operand* found = eigh.operands
@@ -67,7 +67,8 @@ cdef int plan_derivative(Recipe* recipe, const Call* given) except -1 nogil:
     cdef Call call = given[0]
     cdef Operand v = by_columns(recipe, given, n, n), spare = by_rows(recipe, given, n, n)
     cdef Operand* direction = &call.operands[kB]
-    add_eigenbasis(recipe, &call, v, passes.absent())
+    call.operands[kPrepared] = reals(recipe, given, n)
+    add_eigenbasis(recipe, &call, v, call.operands[kPrepared])
     while order < passes.kMostDirections and direction[order].data:
         add_best_product(recipe, given, direction[order], v, spare)
         direction[order] = by_rows(recipe, given, n, n)
@@ -95,21 +96,21 @@ cdef int plan_generalized_eigh(Recipe* recipe, const Call* call) except -1 nogil
     if is_one_step(recipe, call):
         return 0
     cdef int n = steps_of(call)
-    cdef Operand l = by_columns(recipe, call, n, n), c = by_rows(recipe, call, n, n)
+    cdef Operand lower = by_columns(recipe, call, n, n), c = by_rows(recipe, call, n, n)
     cdef Call factoring = bare(call, kCholeskyFactor, 0)
     cdef Call eigh = bare(call, kEigh, call.flags & kVectors)
-    add_mirror(recipe, call[0], call.operands[kB], l)
+    add_mirror(recipe, call[0], call.operands[kB], lower)
     add_mirror(recipe, call[0], call.operands[kA], c)
-    factoring.operands[kA] = factoring.operands[kX] = l
+    factoring.operands[kA] = factoring.operands[kX] = lower
     factoring.operands[kInfo] = codes(recipe, call)
     add(recipe, &factoring)
-    add_solve(recipe, call, kConjugate, l, transposed(c))
-    add_solve(recipe, call, 0, l, c)
+    add_solve(recipe, call, kConjugate, lower, transposed(c))
+    add_solve(recipe, call, 0, lower, c)
     eigh.operands[kA], eigh.operands[kInfo] = c, codes(recipe, call)
     eigh.operands[kValues], eigh.operands[kX] = call.operands[kValues], call.operands[kX]
     plan_eigh(recipe, &eigh)
     if call.flags & kVectors:
-        add_solve(recipe, call, kUpper | kConjugate, transposed(l), call.operands[kX])
+        add_solve(recipe, call, kUpper | kConjugate, transposed(lower), call.operands[kX])
     x = add(recipe, call, passes.kReportPencil)
     x[kB], x[kPrior] = factoring.operands[kInfo], eigh.operands[kInfo]
     return 0

@@ -92,7 +92,7 @@ cdef int plan_product(Recipe* recipe, const Call* call) except -1 nogil:
 cdef int add_best_product(
     Recipe* recipe, const Call* call, Operand a, Operand b, Operand to
 ) except -1 nogil:
-    """As `add_product`, but by the back end if it has products."""
+    """As `add_product`, but by the back end if it takes the product."""
     cdef Call step = bare(call, kProduct, 0)
     if call.dtype < kComplex64:
         a.layout_flags = b.layout_flags = 0

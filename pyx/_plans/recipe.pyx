@@ -1,8 +1,8 @@
 """A routine as a list of passes and back-end calls, from which its needs and its work follow."""
 
 from batchla._core.call cimport (
-    kA, kB, kInfo, kInt32, kPrior, kX, packed, real_dtype, set_routine, transposed,
-    without_operands,
+    kA, kB, kInfo, kInt32, kPrior, kProduct, kTriangularSolve, kX, packed, real_dtype, set_routine,
+    transposed, without_operands,
 )
 from batchla._plans cimport passes
 from batchla._runtime.memory cimport give_scratch, take_scratch
@@ -38,23 +38,29 @@ cdef Operand codes(Recipe* recipe, const Call* call) noexcept nogil:
     return packed(&recipe.arena, call, 1, 1, kInt32)
 
 
+cdef PyObject* taker_of(const Recipe* recipe, const Call* step) noexcept nogil:
+    return recipe.partner if step.routine in (kProduct, kTriangularSolve) else recipe.backend
+
+
 cdef bint accepts(const Recipe* recipe, const Call* call) except -1 nogil:
-    return (<Backend>recipe.backend).takes(call)
+    cdef PyObject* taker = taker_of(recipe, call)
+    return (<Backend>taker).takes(call)
 
 
 cdef int finish_step(Recipe* recipe) except -1 nogil:
     cdef const Call* step = &recipe.step
+    cdef PyObject* taker = taker_of(recipe, step)
     cdef int64 nbytes
     if recipe.which != BY_BACKEND:
         if recipe.which != NO_STEP and recipe.purpose == RUN:
             passes.apply(step, recipe.which)
     elif recipe.purpose == RUN:
-        (<Backend>recipe.backend).run(step)
+        (<Backend>taker).run(step)
     elif recipe.purpose == MEASURE:
-        nbytes = (<Backend>recipe.backend).scratch(step)
+        nbytes = (<Backend>taker).scratch(step)
         recipe.backend_bytes = max(recipe.backend_bytes, nbytes)
     elif recipe.purpose == FIND_REFUSAL and recipe.refusal[0] == 0:
-        recipe.refusal = (<Backend>recipe.backend).refusal(step)
+        recipe.refusal = (<Backend>taker).refusal(step)
     return 0
 
 
@@ -87,6 +93,7 @@ cdef int follow(
         # Any address that is not null marks the scratch operands as given.
         recipe.arena.start = <char*>recipe
     recipe.backend, recipe.purpose, recipe.which = <PyObject*>backend, purpose, NO_STEP
+    recipe.partner = recipe.backend if call.routine == kProduct else backend.partner()
     recipe.refusal = ""
     recipe.backend_bytes = 0
     plan(recipe, call)

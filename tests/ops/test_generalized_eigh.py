@@ -12,7 +12,7 @@ from support.matrices import (
     only_triangle,
     positive_families,
 )
-from support.places import SPECTRAL, assert_same, each_size, spectral_tiers
+from support.places import OFF_CHIP, SPECTRAL, assert_same, each_size, spectral_tiers
 from support.ratios import LIMIT, assert_small, norm, scale_of, widen
 
 import batchla
@@ -52,6 +52,15 @@ def test_a_well_conditioned_b(backend, dtype, n):
     result, info = backend.guarded(eigh, *(only_triangle(x, lower=True) for x in (a, b)))
     assert not info.any()
     assert_eigenpairs(a, b, *result)
+
+
+@pytest.mark.not_emulated
+def test_a_large_problem_by_its_default_route(place, dtype):
+    a, b = (
+        hermitian(gaussian((3, OFF_CHIP, OFF_CHIP), dtype)),
+        near_identity((OFF_CHIP,) * 2, dtype),
+    )
+    assert_eigenpairs(a, b, *place(eigh, a, b))
 
 
 @spectral_tiers

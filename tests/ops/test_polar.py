@@ -9,6 +9,7 @@ from support.functions import assert_nearest_rotation, assert_polar
 from support.hostile import hostile
 from support.matrices import families, gaussian
 from support.places import (
+    GPU,
     POLYNOMIAL,
     SMALL_CARD,
     assert_same,
@@ -55,6 +56,15 @@ def test_off_chip_with_several_blocks(place, n):
     a[:, 0] *= -np.sign(np.linalg.det(a))
     assert_polar(a, *place(batchla.polar, a))
     assert_nearest_rotation(a, place(batchla.nearest_rotation, a))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("shape", [(131, 131), (150, 131)])
+def test_many_matrices_off_chip(dtype, shape):
+    a = np.tile(families(*shape, dtype)[0], (3, 1, 1))
+    assert_polar(a, *GPU(batchla.polar, a))
+    if shape[0] == shape[1] and a.dtype.kind == "f":
+        assert_nearest_rotation(a, GPU(batchla.nearest_rotation, a))
 
 
 @each_shape(POLYNOMIAL, [(3, 2), (1, 3), (3, 3), (14, 9), (5, 30), (100, 4), (140, 131)])

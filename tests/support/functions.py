@@ -15,7 +15,7 @@ def is_double(x):
 
 
 def exact_expm(a):
-    """For one matrix. It holds X - I while the diagonal is near 1, or a large norm would hide it."""
+    """Of one matrix. It holds X - I while the diagonal is near 1, to keep its digits."""
     a, identity = extend(a), np.eye(len(a))
     squarings = max(int(np.frexp(norm(a))[1]) + 4, 0)
     a, x = a / a.real.dtype.type(2) ** squarings, 0 * a

@@ -248,7 +248,7 @@ def each_polynomial_size(teams, dtypes=DTYPES):
         each.param(dtype, n)
         for each in POLYNOMIAL
         for dtype in dtypes
-        for n in each.sizes(dtype, teams, [1, 2, 3, 17, 65]) + [16] * (each.name == "simd")
+        for n in each.sizes(dtype, teams, [1, 2, 3, 17, 65, 97]) + [16] * (each.name == "simd")
         if each.name != "simd" or n <= 16
     ]
     return pytest.mark.parametrize(("backend", "dtype", "n"), cases)

@@ -196,21 +196,21 @@ def _squares(**edges: Sequence[int]) -> dict[str, Sequence[tuple[int, ...]]]:
 
 
 EXPM_TEAMS = _squares(
-    float32=(6, 12, 32, 64, 128),
-    float64=(4, 8, 20, 40, 96),
-    complex64=(4, 8, 20, 40, 96),
+    float32=(7, 12, 28, 64, 128),
+    float64=(5, 12, 24, 48, 96),
+    complex64=(5, 10, 20, 48, 96),
     complex128=(3, 6, 16, 32, 64),
 )
 EXPM_DERIVATIVE_TEAMS = _squares(
-    float32=(4, 8, 20, 40, 96),
-    float64=(3, 6, 16, 32, 64),
+    float32=(5, 6, 24, 48, 96),
+    float64=(4, 8, 16, 32, 64),
     complex64=(3, 6, 16, 32, 64),
     complex128=(2, 4, 8, 16, 48),
 )
 POLAR_TEAMS = _squares(
-    float32=(8, 12, 32, 64, 128),
-    float64=(5, 10, 24, 48, 96),
-    complex64=(5, 10, 24, 48, 96),
+    float32=(8, 12, 28, 64, 128),
+    float64=(7, 12, 28, 56, 96),
+    complex64=(6, 10, 20, 48, 96),
     complex128=(3, 8, 16, 32, 64),
 )
 

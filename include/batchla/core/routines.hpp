@@ -128,6 +128,7 @@ enum Slot {
   kResiduals = kY,
   kMatrixPivots = kY,
   kPositive = kY,
+  kPrepared = kY,
   kU = kZ,
   kValues = kZ,
   kRightPart = kZ,
@@ -323,7 +324,7 @@ inline constexpr RoutineRow rows[] = {
   {kPolar, "polar", "has no polar decomposition", kPolynomialFamily, kNoTask, kNeedsFinite,
    {a}, {{"u", kX}, {"p", kPositive}}, "polar"},
   {kNearestRotation, "nearest_rotation", "has no polar decomposition", kPolynomialFamily, kNoTask,
-   kNeedsFinite, {a}, {x}, nullptr, kNotComplex},
+   kNeedsFinite, {a}, {x}, "polar", kNotComplex},
 };
 // clang-format on
 

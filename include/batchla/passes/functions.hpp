@@ -10,11 +10,11 @@ namespace batchla {
 enum FunctionPass {
   kMirror = 96,    // kX = the Hermitian matrix that kA's lower triangle stands for.
   kHermitianPart,  // kX = (kA + kA^H) / 2
-  // Checks the rising kValues, whose info is kPrior, and reports. Any kX = their function. For a
-  // failure, both are NaN.
+  // Checks the rising kValues, whose info is kPrior, and reports. kX = their function, or for a
+  // derivative what their slopes share. A failure makes the values and the function NaN.
   kApplyFunction,
-  // kX = a derivative in the eigenvectors' basis, from kValues and the directions in that basis,
-  // which are kB, and for higher orders kC and kD.
+  // kX = a derivative in the eigenvectors' basis, from kValues, that kX as kPrepared, and the
+  // directions in that basis, which are kB, and for higher orders kC and kD.
   kWeighDirection,
   kWeighTwoDirections,
   kWeighThreeDirections,
@@ -70,20 +70,24 @@ struct FunctionPasses {
       if (!f.admits(w(k), largest, n)) info = outside_domain(n);
     }
     for (int k = 0; k < n && info; ++k) w(k) = not_a_number<Real>();
-    p.template fill<Real>(kX, [&](int64 k, int64) { return info ? w(k) : f(w(k)); });
+    p.template fill<Real>(kX, [&](int64 k, int64) {
+      if (p.call.routine != kHermitianFunction) return f.point(w(k)).shared;
+      return info ? w(k) : f(w(k));
+    });
     p.call.report(p.index, info);
   }
 
   BATCHLA_INLINE void weigh_direction() const {
     const auto f = function();
-    const auto w = p.reals(kValues);
+    const auto w = p.reals(kValues), prepared = p.reals(kPrepared);
     const auto e = p.at(kB);
-    const auto h = hermitian_part(kB);
     const Real largest = largest_value();
+    const bool is_skew = p.call.routine == kSkewSolve;
     p.fill(kX, [&](int64 i, int64 j) {
+      const T part = hermitian_mean(e(i, j), is_skew ? -e(j, i) : e(j, i));
       if (largest != largest) return not_a_number<T>();
-      if (p.call.routine != kSkewSolve) return h(i, j) * f.slope(f.point(w(i)), f.point(w(j)));
-      return (e(i, j) - conjugate(e(j, i))) * over_sum(w(i), w(j), largest);
+      return part * (is_skew ? 2 * over_sum(w(i), w(j), largest)
+                             : f.slope({w(i), prepared(i)}, {w(j), prepared(j)}));
     });
   }
 

@@ -1,5 +1,7 @@
 """cuSOLVER: LU and QR one matrix at a time, for few or large ones, and the rest batched."""
 
+from cpython.ref cimport PyObject
+
 from batchla._plans cimport passes
 from batchla._backends.lapack_style cimport cusolver_spectral, verification
 from batchla._backends.lapack_style.cublas cimport operation
@@ -18,12 +20,14 @@ from batchla.vendor.constants cimport (
     CUBLAS_FILL_MODE_LOWER, CUBLAS_SIDE_LEFT, CUSOLVER_STATUS_ALLOC_FAILED,
 )
 
+from batchla._backends.lapack_style.cublas import backend as cublas
 from batchla._core.table import CHOLESKY_ROUTINES, LU_ROUTINES
 
 cdef enum:
     ROWS_FOR_A_LOOP = 512  # Cholesky takes matrices singly, up to one for each so many rows.
 
 cdef CusolverApi* api = vendors.cusolver()
+cdef object products_and_solves = cublas
 
 cdef Handles handles = handles_for(
     "cuSOLVER", api.cusolverDnCreate, api.cusolverDnSetStream, CUSOLVER_STATUS_ALLOC_FAILED
@@ -71,6 +75,9 @@ cdef class Cusolver(Staged):
                 if is_capturing(call.device, <size_t>call.stream):
                     return "its iterations wait for the GPU, which a CUDA graph cannot capture"
         return ""
+
+    cdef PyObject* partner(self) noexcept nogil:
+        return <PyObject*>products_and_solves
 
     cdef bint waits(self, const Call* call) noexcept nogil:
         return not is_factorization(call)

@@ -14,8 +14,8 @@ from batchla._backends.lapack_style.staged cimport (
 )
 from batchla._runtime.memory cimport give_scratch, take_scratch
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Call, distinct, family_of, int64, is_factorization, is_qr, itemsize, kB,
-    kComplex64, kFactored, kInvert, kPolynomialFamily, kProduct, kSolve, kTruncatedSolve,
+    FIXED_ROUTE_SIZE, Call, distinct, family_of, int64, is_factorization, is_polar, is_qr, itemsize,
+    kB, kComplex64, kFactored, kInvert, kPolynomialFamily, kProduct, kSolve, kTruncatedSolve,
     reads_triangle, size_of, steps_of, task_of,
 )
 
@@ -63,6 +63,7 @@ cdef enum:
     BLOCK = 64
     TRIANGLE = 65 * 64
     FEW_RHS = 4
+    LARGEST_POLAR = 96  # Above it, an SVD is faster than the iteration.
 
 cdef Getri xgetri[4]
 cdef Getrs xgetrs[4]
@@ -103,8 +104,8 @@ cdef class Lapack(Staged):
     cdef const char* limit(self, const Call* call) except NULL nogil:
         if call.routine == kTruncatedSolve and not call.flags & kFactored:
             return "it needs R's inverse"
-        if family_of(call) == kPolynomialFamily and steps_of(call) < size_of(call):
-            return "it needs a square"
+        if is_polar(call) and not steps_of(call) == size_of(call) <= LARGEST_POLAR:
+            return "its iteration takes only small squares"
         return ""
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:

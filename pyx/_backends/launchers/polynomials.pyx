@@ -3,8 +3,8 @@
 from batchla._backends.launchers.launcher cimport Launcher, block_spec, shared_limit_of
 from batchla._backends.launchers.on_chip cimport OnChip, Team, spec_of
 from batchla._core.call cimport (
-    Arena, Call, Operand, ceil_div, int64, itemsize, kA, kCooperative,
-    kExpmDerivative, kPolar, kWork, packed, size_of,
+    FIXED_ROUTE_SIZE, Arena, Call, Operand, ceil_div, int64, is_polar, itemsize, kA, kCooperative,
+    kExpmDerivative, kPolar, kWork, packed, size_of, steps_of,
 )
 from batchla._runtime.launch cimport Spec, blocks_per_matrix, kLaneTier, kNoTier, launch_cooperative
 from batchla._runtime.memory cimport give_scratch, take_scratch
@@ -25,6 +25,9 @@ cdef enum:
     WARPS = 8
     TILE = 64
     DEPTH_BYTES = 128  # Of the terms that each sum of a tile takes at a time.
+    # For so many matrices up to this size, an SVD gives the polar factors sooner.
+    MANY_MATRICES = 64
+    LARGEST_FOR_SVD = 384
 
 
 cdef class Polynomial(OnChip):
@@ -51,7 +54,8 @@ cdef class BlockPolynomial(Launcher):
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
         cdef Spec spec = block_spec(call.routine, call.dtype, call.flags | kCooperative, WARPS)
         spec.cols, spec.width = TILE, DEPTH_BYTES // itemsize(call.dtype)
-        if call.operands[kA].rows != call.operands[kA].cols:
+        cdef bint suits_svd = is_polar(call) and FIXED_ROUTE_SIZE < size_of(call) <= LARGEST_FOR_SVD
+        if steps_of(call) < size_of(call) or suits_svd and call.count >= MANY_MATRICES:
             spec.tier = kNoTier
         return spec
 

@@ -53,6 +53,9 @@ class Pencil {
 
   // Multiplies the tile by L^-H, from the last row up. Each row of L^H is read a step ahead.
   BATCHLA_INLINE void transform(Strided<T> factor, bool wanted) const {
+    constexpr int kStride = S.row_stride(kN);
+    const T *const row = &diagonal_(0), *columns[kLayers];
+    each_layer<kLayers>([&](int r, int j) { columns[r] = &a_(0, larger(j, 0)); });
     T ahead[kLayers];
     const auto fetch = [&](int i) {
       each_layer<kLayers>(
@@ -67,13 +70,17 @@ class Pencil {
       });
       group_.sync();
       fetch(i - 1);
-      each_layer<kLayers>([&](int r, int j) { sums[r] = a_(i, larger(j, 0)); });
-#pragma unroll 4
-      for (int l = i + 1; l < kN; ++l) {
-        const T x = diagonal_(l);
-        each_layer<kLayers>(
-            [&](int r, int j) { sums[r] = minus_product(sums[r], x, a_(l, larger(j, 0))); });
-      }
+      each_layer<kLayers>([&](int r, int) { sums[r] = columns[r][i * kStride]; });
+      in_batches<T[kLayers + 1], kLayers * sizeof(T) <= 16 ? 8 : 4>(
+          i + 1, kN,
+          [&](int l, T* x) {
+            x[kLayers] = row[l];
+            each_layer<kLayers>([&](int r, int) { x[r] = columns[r][l * kStride]; });
+          },
+          [&](int, const T* x) {
+            each_layer<kLayers>(
+                [&](int r, int) { sums[r] = minus_product(sums[r], x[kLayers], x[r]); });
+          });
       const Real inverse = real_part(diagonal_(i));
       group_.sync();
       each_layer<kLayers>([&](int r, int j) {
@@ -111,52 +118,51 @@ class Pencil {
     if constexpr (Layers > 1) reduce_from<Layers - 1>();
   }
 
+  // A thread whose row is done reads row k instead, so that no load waits behind a branch.
   template <int Layers>
   BATCHLA_INLINE void step(int k) {
     const Real pivot = real_part(diagonal_(k));
     if (info == 0 && !(pivot > 0)) info = k + 1;
     const Root<Real> root(pivot);
     const Real corner = root.divide(root.divide(real_part(a_(k, k))));
-    T l[Layers], v[Layers];
-    group_.deal(k, [&](int j) { pairs_(j) = {T(0), a_(k, j) = root.divide(a_(k, j))}; });
+    T *rows[Layers], l[Layers], v[Layers], pivots[Layers];
     each_layer<Layers>([&](int r, int i) {
-      l[r] = v[r] = T(0);
+      rows[r] = &a_(larger(i, k), 0);
+      l[r] = conjugate(root.divide(a_(k, larger(i, k))));
+      v[r] = plus_multiple(root.divide(rows[r][k]), l[r], corner * Real(-0.5));
+      pivots[r] = real_part(minus_product(diagonal_(larger(i, k)), l[r], conjugate(l[r])));
+    });
+    each_layer<Layers>([&](int r, int i) {
       if (i <= k) return;
-      l[r] = conjugate(a_(k, i) = root.divide(a_(k, i)));
-      v[r] = plus_multiple(root.divide(a_(i, k)), l[r], corner * Real(-0.5));
-      a_(i, k) = plus_multiple(v[r], l[r], corner * Real(-0.5));
-      diagonal_(i) = real_part(minus_product(diagonal_(i), l[r], conjugate(l[r])));
+      a_(k, i) = conjugate(l[r]), diagonal_(i) = pivots[r];
+      rows[r][k] = plus_multiple(v[r], l[r], corner * Real(-0.5));
       pairs_(i) = {conjugate(l[r]), conjugate(v[r])};
     });
+    group_.deal(k, [&](int j) { pairs_(j).v = a_(k, j) = root.divide(a_(k, j)); });
     group_.sync();
     if (group_.member() == 0) a_(k, k) = corner, diagonal_(k) = root.inverse;
 
-    update<Layers>(k, 0, k,
-                   [&](T x, int r, bool, Pair other) { return minus_product(x, l[r], other.v); });
-    update<Layers>(k, k + 1, kN, [&](T x, int r, bool in_a, Pair other) {
-      x = minus_product(x, l[r], in_a ? other.v : other.l);
-      return in_a ? minus_product(x, v[r], other.l) : x;
+    const Pair* const pairs = &pairs_(0);
+    const auto update = [&](int first, int end, auto load) {
+      constexpr int kDepth = larger<int>(smaller<int>(64 / (Layers * sizeof(T)), 4), 2);
+      in_batches<T[Layers], kDepth>(first, end, load, [&](int j, const T* x) {
+        each_layer<Layers>([&](int r, int i) {
+          if (i > k) rows[r][j] = x[r];
+        });
+      });
+    };
+    update(0, k, [&](int j, T* x) {
+      const T above = pairs[j].v;
+      each_layer<Layers>([&](int r, int) { x[r] = minus_product(rows[r][j], l[r], above); });
+    });
+    update(k + 1, kN, [&](int j, T* x) {
+      const Pair other = pairs[j];
+      each_layer<Layers>([&](int r, int i) {
+        const T of_b = minus_product(rows[r][j], select(j <= i, v[r], l[r]), other.l);
+        x[r] = select(j <= i, minus_product(of_b, l[r], other.v), of_b);
+      });
     });
     group_.sync();
-  }
-
-  // Replaces the rows below k, in some columns, by `change(element, layer, is in A, its pair)`.
-  template <int Layers, class Change>
-  BATCHLA_INLINE void update(int k, int first, int end, Change change) const {
-    constexpr int kDepth = larger<int>(smaller<int>(32 / (Layers * sizeof(T)), 4), 2);
-    in_batches<T[Layers], kDepth>(
-        first, end,
-        [&](int j, T* x) {
-          const Pair other = pairs_(j);
-          each_layer<Layers>([&](int r, int i) {
-            if (i > k) x[r] = change(a_(i, j), r, j <= i, other);
-          });
-        },
-        [&](int j, const T* x) {
-          each_layer<Layers>([&](int r, int i) {
-            if (i > k) a_(i, j) = x[r];
-          });
-        });
   }
 
   Group<S> group_;
