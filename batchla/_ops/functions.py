@@ -75,7 +75,8 @@ def _number(name: str, keyword: str, value: Any, may_be: float | None = None) ->
             f"{name}: {keyword} must be one real number, not {type(value).__name__}. Under "
             "jax.jit, make it a static argument."
         )
-    if not math.isfinite(value) and value != may_be:
+    # `torch.compile` cannot trace `math.isfinite` of a number that varies.
+    if not -math.inf < float(value) < math.inf and value != may_be:
         raise ValueError(f"{name}: {keyword} must be finite, not {value}.")
     return float(value)
 

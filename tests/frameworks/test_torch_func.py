@@ -176,6 +176,24 @@ def test_an_exported_program_loads_in_a_new_process(tmp_path, strict):
     assert printed == "[0.0, 0.0625] [1.0, 16.0] True None\n[1.0, 0.0625]\n"
 
 
+def test_a_saved_program_keeps_its_exponent_and_its_floor(tmp_path):
+    class Program(torch.nn.Module):
+        def forward(self, a):
+            return batchla.powmh(a, -0.5), batchla.powmh(a, 2, floor=5), batchla.polar(a)
+
+    torch.export.save(torch.export.export(Program(), (torch.eye(2),)), tmp_path / "saved.pt2")
+    a = torch.diag(torch.tensor([4.0, 16.0]))
+    root, square, factors = torch.export.load(tmp_path / "saved.pt2").module()(a)
+    found = torch.stack([root, square, factors.p]).diagonal(dim1=1, dim2=2)
+    torch.testing.assert_close(found, torch.tensor([[0.5, 0.25], [25, 256], [4, 16]]))
+
+
+def test_a_compiled_power_takes_any_exponent():
+    power = torch.compile(batchla.powmh, fullgraph=True, backend="aot_eager")
+    found = [power(4 * torch.eye(2), p)[0, 0].item() for p in (0.5, 2.0, -1.0)]
+    assert found == pytest.approx([2, 16, 0.25])
+
+
 def test_a_programs_own_registration_of_a_result_stays():
     printed = run_python("""
         import torch, batchla

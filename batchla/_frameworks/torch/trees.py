@@ -8,6 +8,7 @@ from torch.utils import _pytree as pytree
 from batchla._ops.cholesky import CholeskyResult
 from batchla._ops.eigh import EighResult
 from batchla._ops.lu_result import LUResult, SlogdetResult
+from batchla._ops.polar import PolarResult
 from batchla._ops.qr import QR
 from batchla._ops.qr_result import QRResult
 from batchla._ops.rank import LstsqResult
@@ -42,6 +43,6 @@ def register() -> None:
     for cls in LUResult, CholeskyResult, QRResult:
         if cls not in pytree.SUPPORTED_NODES:
             _register_stored(cls, f"batchla.{cls.__name__}")
-    for named in EighResult, LstsqResult, QR, SlogdetResult, SVDResult:
+    for named in EighResult, LstsqResult, PolarResult, QR, SlogdetResult, SVDResult:
         if named not in pytree.SUPPORTED_NODES:
             pytree._register_namedtuple(named, serialized_type_name=f"batchla.{named.__name__}")

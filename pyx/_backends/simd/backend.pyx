@@ -62,11 +62,11 @@ cdef class Simd(Backend):
                 return "its eigenproblems have at most 128 rows and columns"
             if call.routine == kGeneralizedEigh and not is_row_eigh(call):
                 return "it takes so small a problem in steps"
-        elif size_of(call) > kMaxSimdSize:
-            return "its matrices have at most 32 rows and columns"
         elif family_of(call) == kPolynomialFamily:
             if steps_of(call) > kMaxSimdPolynomial or steps_of(call) < size_of(call):
                 return "its exponentials and polar decompositions are of squares up to 16 x 16"
+        elif size_of(call) > kMaxSimdSize:
+            return "its matrices have at most 32 rows and columns"
         return ""
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:
