@@ -59,7 +59,8 @@ def expm(p: Point, da: Tangent) -> list[Tangent]:
 
 def expm_derivative(p: Point, da: Tangent, de: Tangent) -> list[Tangent]:
     """The derivative along E is the upper right block of the exponential of [[A, E], [0, A]]."""
-    (a, e), n = p.xp.broadcast_arrays(*p.inputs.values()), p.a.shape[-1]
+    n, (a, e) = p.a.shape[-1], p.inputs.values()
+    a, e = a + p.xp.zeros_like(e), e + p.xp.zeros_like(a)  # With the same batch dimensions.
     rows = p.xp.concat([a, e], axis=COLUMNS), p.algebra.placed(a, COLUMNS, n, 2 * n)
     first, second = (
         da.placed(ROWS, i, i + n, 2 * n).placed(COLUMNS, i, i + n, 2 * n) for i in (0, n)

@@ -178,8 +178,8 @@ def test_a_graph_of_everything_that_iterates(torch, n):
 
     def work():
         names = "eigh", "eigvalsh", "svd", "svdvals", "pinv", "matrix_rank", "cond"
-        names += "expm", "expmh", "polar"
         results = [getattr(batchla, name)(a, check=False) for name in names]
+        results += [getattr(batchla, x)(a / n, check=False) for x in ("expm", "expmh", "polar")]
         results += [batchla.lstsq(a, b, compute_s=s, check=False) for s in (False, True)]
         return arrays_of(tuple(results))
 

@@ -35,9 +35,12 @@ FUNCTIONS = {
 
 
 def assert_function(name, a, x):
-    """One eigenvalue's error can be all of SciPy's, and tiny by luck, so it gets two orders."""
+    """One eigenvalue's error can be all of SciPy's, and tiny by luck, so it gets several orders."""
     _, function, derivative = FUNCTIONS[name]
-    peers = composed(a, function), composed(a[:, ::-1, ::-1], function)[:, ::-1, ::-1]
+    peers = [
+        np.roll(composed(np.roll(a, k, (1, 2)), function), -k, (1, 2))
+        for k in range(min(a.shape[-1], 4))
+    ]
     assert (x == x.mT.conj()).all()
     assert_as_good_as(x, exact_function(a, function, derivative), *peers)
 

@@ -25,7 +25,7 @@ FUNCTIONS = {
     "hermitian svd": functools.partial(batchla.svd, hermitian=True),
     "1-norm cond": functools.partial(batchla.cond, p=1),
     "lstsq": lstsq,
-    "expmh": batchla.expmh,
+    "sqrtmh": functools.partial(batchla.sqrtmh, floor=1),
     "eigh with b": pencil,
 }
 POLYNOMIALS = {name: getattr(batchla, name) for name in ("expm", "polar", "nearest_rotation")}

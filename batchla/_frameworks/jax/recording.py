@@ -18,6 +18,8 @@ def is_recordable(operation: Operation, flags: int, types: Sequence[Any]) -> boo
     matrices = [x.shape[-2:] for argument, x in inputs if len(argument.letters) == 2]
     if len(operation.inputs[0].letters) < 2 or not all(map(all, matrices)):
         return False
+    if any(argument.operand == "second" for argument, _ in inputs):  # A higher derivative.
+        return False
     if any(x.dtype != "int32" for argument, x in inputs if not argument.is_promoted):
         return False
     (m, n), k = matrices[0], matrices[-1][1]

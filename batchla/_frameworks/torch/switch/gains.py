@@ -13,7 +13,7 @@ ON_GPU: Limits = {
     "lstsq": ((8, 2**15), (128, 1), (2048, 4)),
     "eigh": ((96, 1), (256, 4)),
     "svd": ((2048, 1),),
-    "matrix_exp": ((96, 1),),
+    "matrix_exp": ((64, 1),),
     **dict.fromkeys(["bmm", "baddbmm"], ((28, 4096),)),
 }
 ON_HOST: Limits = {
