@@ -128,9 +128,8 @@ def _torch(gpu: bool) -> Library:
         _with_composed(
             {
                 "expm": linalg.matrix_exp,
-                **_named(
-                    linalg, "lstsq", "matmul", "det"
-                ),  # On a GPU, its lstsq assumes full rank.
+                # On a GPU, its lstsq assumes full rank.
+                **_named(linalg, "lstsq", "matmul", "det"),
                 "lu": linalg.lu_factor_ex,
                 "solve": lambda a, b: linalg.solve_ex(a, b)[0],
                 "inv": lambda a: linalg.inv_ex(a)[0],

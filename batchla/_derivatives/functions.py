@@ -11,13 +11,8 @@ from batchla._derivatives.algebra import COLUMNS, ROWS, adjoint
 from batchla._derivatives.linear import Tangent, times
 from batchla._derivatives.point import Point
 from batchla._frontend.entry import run
-from batchla._frontend.signature import Operation
 from batchla._ops.functions import EXPM_DERIVATIVE, FUNCTION_DERIVATIVES, SKEW_SOLVE
 from batchla._ops.rank import pinv
-
-
-def _unchecked(operation: Operation, *operands: Any) -> Any:
-    return run(operation, operands)
 
 
 def hermitian_function(p: Point, da: Tangent, *of_directions: Tangent) -> list[Tangent]:
@@ -48,8 +43,8 @@ def hermitian_function(p: Point, da: Tangent, *of_directions: Tangent) -> list[T
 
 def _of_exponential(a: Any, da: Tangent) -> Tangent:
     return da.map(
-        lambda x: _unchecked(EXPM_DERIVATIVE, a, x),
-        lambda x: _unchecked(EXPM_DERIVATIVE, adjoint(a), x),
+        lambda x: run(EXPM_DERIVATIVE, (a, x)),
+        lambda x: run(EXPM_DERIVATIVE, (adjoint(a), x)),
     )
 
 
@@ -70,7 +65,7 @@ def expm_derivative(p: Point, da: Tangent, de: Tangent) -> list[Tangent]:
 
 
 def _skew_solved(a: Any, de: Tangent) -> Tangent:
-    return de.map(lambda x: _unchecked(SKEW_SOLVE, a, x))
+    return de.map(lambda x: run(SKEW_SOLVE, (a, x)))
 
 
 def skew_solve(p: Point, da: Tangent, de: Tangent) -> list[Tangent]:

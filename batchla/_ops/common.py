@@ -1,8 +1,11 @@
 """What the families of operations share."""
 
 import inspect
+import numbers
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
 
 from batchla._core.table import CONJUGATE, TRANSPOSE, UPPER
 from batchla._frontend.signature import Argument, Fusion
@@ -65,6 +68,13 @@ def chosen(name: str, keyword: str, value: object, choices: Mapping[Any, Choice]
         *others, last = map(repr, choices)
         raise ValueError(f"{name}: {keyword} must be {', '.join(others)} or {last}, not {value!r}.")
     return choices[value]
+
+
+def host_number(value: Any) -> float | None:
+    """Return a value that is one real number on the host, which serves operands on any device."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value[()]
+    return float(value) if isinstance(value, numbers.Real) else None
 
 
 def trans_flags(name: str, trans: str | int) -> int:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from batchla._core.table import VECTORS
 from batchla._frontend.entry import run
-from batchla._frontend.errors import not_converged, not_positive_definite
+from batchla._frontend.errors import Fault, not_converged, not_positive_definite
 from batchla._frontend.signature import Argument, Operation
 from batchla._ops.common import ITERATIVE, SQUARE, TRIANGLES, Array, chosen, with_common_keywords
 
@@ -15,13 +15,10 @@ class EighResult(NamedTuple):
 
 
 _VALUES = Argument("eigenvalues", "values", "n")
-_FAULT = not_converged("results")._replace(
-    past_n=not_positive_definite("results")._replace(culprit=1)
-)
+_UNCONVERGED = not_converged("results")
 
 
-def _declare(routine: str, *inputs: Argument) -> tuple[Operation, Operation]:
-    fault = _FAULT if inputs[1:] else not_converged("results")
+def _declare(routine: str, fault: Fault, *inputs: Argument) -> tuple[Operation, Operation]:
     shared: dict[str, Any] = {"fault": fault, "fusion": ITERATIVE}
     outputs = [_VALUES, Argument("eigenvectors", "vectors", "nn")]
     return (
@@ -30,9 +27,12 @@ def _declare(routine: str, *inputs: Argument) -> tuple[Operation, Operation]:
     )
 
 
-EIGH, EIGVALSH = _declare("eigh", SQUARE)
+EIGH, EIGVALSH = _declare("eigh", _UNCONVERGED, SQUARE)
 GENERALIZED_EIGH, GENERALIZED_EIGVALSH = _declare(
-    "generalized_eigh", SQUARE, Argument("b", "metric", "nn")
+    "generalized_eigh",
+    _UNCONVERGED._replace(past_n=not_positive_definite("results")._replace(culprit=1)),
+    SQUARE,
+    Argument("b", "metric", "nn"),
 )
 
 

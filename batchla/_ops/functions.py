@@ -1,10 +1,7 @@
 """Functions of matrices: the exponential of any, and several of Hermitian ones."""
 
 import math
-import numbers
 from typing import Any
-
-import numpy as np
 
 from batchla._core.table import EXPONENTIAL, LOGARITHMIC
 from batchla._frontend.entry import run
@@ -18,6 +15,7 @@ from batchla._ops.common import (
     TRIANGLES,
     Array,
     chosen,
+    host_number,
     with_common_keywords,
 )
 
@@ -68,17 +66,16 @@ def _number(name: str, keyword: str, value: Any, may_be: float | None = None) ->
     """No array will do, as it could need a derivative."""
     if isinstance(value, Symbol) and value.is_real_number():
         return value
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
-    if not isinstance(value, numbers.Real):
+    number = host_number(value)
+    if number is None:
         raise TypeError(
             f"{name}: {keyword} must be one real number, not {type(value).__name__}. Under "
             "jax.jit, make it a static argument."
         )
     # `torch.compile` cannot trace `math.isfinite` of a number that varies.
-    if not -math.inf < float(value) < math.inf and value != may_be:
+    if not -math.inf < number < math.inf and number != may_be:
         raise ValueError(f"{name}: {keyword} must be finite, not {value}.")
-    return float(value)
+    return number
 
 
 def _run(name: str, a: Array, p: Any, UPLO: str, floor: Any, *keywords: Any) -> Any:

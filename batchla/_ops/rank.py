@@ -3,10 +3,7 @@
 import enum
 import itertools
 import math
-import numbers
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from batchla._core.table import ABSOLUTE, ATOL_ALONE, HERMITIAN, SPECTRUM
 from batchla._frontend.entry import run
@@ -21,6 +18,7 @@ from batchla._ops.common import (
     SQUARE,
     TALL_B,
     Array,
+    host_number,
     with_common_keywords,
 )
 
@@ -90,14 +88,11 @@ _WITH_CUTOFF = {
 
 
 def _number(name: str, keyword: str, value: Any) -> float | None:
-    """Return a tolerance that is one number on the host, which serves operands on any device."""
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
-    if not isinstance(value, numbers.Real):
-        return None
-    if math.isnan(value):
+    """Return a tolerance, or None if it is not one number."""
+    number = host_number(value)
+    if number is not None and math.isnan(number):
         raise ValueError(f"{name}: {keyword} must not be NaN.")
-    return float(value)
+    return number
 
 
 def _run_with_tolerances(
