@@ -17,6 +17,7 @@ from batchla._backends.launchers.teams import (
     EIGH_TEAMS,
     EXPM_DERIVATIVE_TEAMS,
     EXPM_TEAMS,
+    FUNCTION_TEAMS,
     LU_TEAMS,
     POLAR_TEAMS,
     QR_TEAMS,
@@ -148,10 +149,11 @@ def run_on_gpu(operation, *operands):
 
 
 def run_functions(dtype):
-    for n in team_sizes(EIGH_TEAMS, dtype):
+    for n in team_sizes(FUNCTION_TEAMS, dtype):
         a = few_hard(n, dtype, coupled=12)
         NATIVE(batchla.sqrtmh, a, floor=0, check=False)
         batchla.eigh(NATIVE.put(a), b=NATIVE.put(np.eye(n, dtype=dtype)), check=False)
+    run_on_gpu(SKEW_SOLVE, *[few_hard(33, dtype, coupled=12)] * 2)
     for n in 3, 12:
         a = hard_batch(n, dtype)
         batchla.eigvalsh(NATIVE.put(a), "U", b=NATIVE.put(a), check=False)
@@ -167,6 +169,7 @@ def run_polynomials(dtype):
 
     for n in *team_sizes(EXPM_TEAMS, dtype), 129:
         NATIVE(batchla.expm, 4 * near_a_reflection(n), check=False)
+    NATIVE(batchla.expm, np.tile(near_a_reflection(129) / 64, (17, 1, 1)), check=False)
     for n in team_sizes(EXPM_DERIVATIVE_TEAMS, dtype):
         run_on_gpu(EXPM_DERIVATIVE, *[near_a_reflection(n)] * 2)
     for n in *team_sizes(POLAR_TEAMS, dtype), 129:
@@ -227,8 +230,9 @@ def run_gradients(dtype):
     import torch
 
     for function in batchla.cholesky, batchla.eigh, batchla.inv, batchla.svd, batchla.det:
-        a = torch.tensor(positive_families(4, dtype)[0], device="cuda", requires_grad=True)
-        function(a, check=False)[-1].abs().sum().backward()
+        for n in 4, 13, 33:
+            a = torch.tensor(positive_families(n, dtype)[0], device="cuda", requires_grad=True)
+            function(a, check=False)[-1].abs().sum().backward()
 
 
 FAMILIES = {

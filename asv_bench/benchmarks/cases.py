@@ -30,7 +30,7 @@ PEER_BATCHES = {
     "eigh": {"torch": (16384, 16), "cupy": (16384, 1024), "jax": (16384, 2048)},
     "lstsq": {"jax": (16384, 8)},
 }
-PEER_BATCHES |= {"polar": PEER_BATCHES["svd"]}
+PEER_BATCHES |= {"polar": PEER_BATCHES["svd"] | {"jax": (16384, 256)}}
 PEER_BATCHES |= dict.fromkeys(["invsqrtmh", "eigh_gen"], PEER_BATCHES["eigh"])
 # A batch repeats itself after so many elements. A check takes up to so many matrices and elements.
 PERIOD, SAMPLE, SAMPLE_ELEMENTS = 2**20, 64, 2**17

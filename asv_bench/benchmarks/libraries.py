@@ -173,6 +173,8 @@ def _jax(gpu: bool) -> Library:
         "lstsq": jax.vmap(linalg.lstsq),
         "expm": jax.scipy.linalg.expm,
     }
+    if gpu:  # Its iteration, since the other peers take an SVD.
+        functions["polar"] = jax.vmap(jax.scipy.linalg.polar)
     return Library(
         lambda x: jax.device_put(x, device),
         np.asarray,

@@ -19,12 +19,12 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         kQrFactor, kQrSolve, kFormQ, kFormR, kApplyQ, kRepairQr
         kEigh, kRepairVectors, kSvd, kOrthogonalize, kPinv, kMatrixRank, kSumCond, kLstsq
         kTruncatedSolve, kProduct, kGeneralizedEigh, kHermitianFunction, kExpmDerivative, kPolar
-        kNearestRotation
+        kSkewSolve, kWeigh, kNearestRotation
         kRoutineCount
         kFactored, kNoPivoting, kTranspose, kConjugate, kTriangular, kUpper, kUnitDiagonal
         kColumnPivoting, kComplete, kHermitian, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel
         kCooperative, kNeedsFinite, kTauDiagonal, kTinyValues, kTiled, kAtolAlone
-        kExponential, kLogarithmic
+        kExponential, kLogarithmic, kTensorCores, kSkew
         kA, kB, kC, kTau, kPivots, kPrior, kInfo, kX, kWork, kSlots
         kCutoff, kAtol
         kInverse, kR, kVh, kResiduals, kMatrixPivots, kValues, kRightPart, kNormBits, kPositive
@@ -75,6 +75,7 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
 
     const char* const* kFamilyNames
     const RoutineRow* row_of(int routine)
+    bint shares_factors(int routine)
     int routine_for(int family, int task)
     int itemsize(int dtype)
     int real_dtype(int dtype)
@@ -155,7 +156,7 @@ cdef inline bint needs_no_backend(const Call* call) noexcept nogil:
 cdef inline bint varies(const Call* call, int dim) noexcept nogil:
     """Whether the matrix to factor, or its factors, differ along a batch dimension."""
     return call.extent[dim] > 1 and (
-        call.routine >= kProduct  # From this one on, entries share no work.
+        not shares_factors(call.routine)
         or call.operands[kA].batch_stride[dim] != 0
         or call.operands[kPivots].batch_stride[dim] != 0 and call.flags & kFactored
         or call.operands[kTau].batch_stride[dim] != 0 and call.flags & kFactored

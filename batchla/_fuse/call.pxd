@@ -5,7 +5,7 @@ from batchla._dispatch.batch cimport Batch
 
 cdef struct Launch:
     void* function
-    int threads, shared_bytes
+    int threads, items, shared_bytes  # Of a block.
     const double* numbers
 
 

@@ -27,6 +27,7 @@ class FusedCall:
     is_on_gpu: bool
     is_placed: bool
     failed: bool
+    shared_limit: int
     def __init__(
         self,
         name: str,

@@ -49,7 +49,7 @@ def _instructions(step: Step) -> int:
     return step.operands[0].size if isinstance(step, Reduction) else 0
 
 
-def _why_no_code(step: Step) -> str | None:
+def why_no_code(step: Step) -> str | None:
     if not isinstance(step, Application | Elementwise | Reduction):
         return None
     name = step.operation.name if isinstance(step, Application) else step.name
@@ -68,7 +68,7 @@ def _why_no_code(step: Step) -> str | None:
     return None
 
 
-def _most_held(steps: Sequence[Step], outputs: Sequence[Value]) -> int:
+def most_held(steps: Sequence[Step], outputs: Sequence[Value]) -> int:
     """Arguments and constants take no registers until they are used, and a view takes none."""
     owners: dict[Value, set[Value]] = {}
     most = 0
@@ -98,7 +98,7 @@ def why_not_one_kernel(
     for x in values:
         if x.dtype not in (COMPUTED_TYPES if x in outputs else READ_TYPES):
             return f"A kernel does not {'write' if x in outputs else 'read'} {x.dtype}."
-    if reason := next(filter(None, map(_why_no_code, steps)), None):
+    if reason := next(filter(None, map(why_no_code, steps)), None):
         return reason
     if len(inputs) + len(outputs) > MAX_ARRAYS or len(program.numbers) > MAX_NUMBERS:
         return (
@@ -116,7 +116,7 @@ def why_not_one_kernel(
             f"It would take too long to compile: it is {effort / MAX_EFFORT:.2f} times as long as "
             "the limit. Fuse its parts, or the body of its loop."
         )
-    if (held := _most_held(steps, outputs)) > max_held_bytes:
+    if (held := most_held(steps, outputs)) > max_held_bytes:
         return (
             f"It is too large for a thread: it holds {held:,} bytes at once, and the limit is "
             f"{max_held_bytes:,}."

@@ -16,6 +16,7 @@ from batchla._fuse.program import (
     Program,
     Rearrangement,
     Reduction,
+    Stage,
     Step,
     Value,
     last_uses,
@@ -43,7 +44,7 @@ class PlainRun:
         self.fresh = {
             x
             for step in self.steps
-            if isinstance(step, Application | Reduction)
+            if isinstance(step, Application | Reduction | Stage)
             or (isinstance(step, Elementwise) and step.name not in MAY_BE_VIEWS)
             for x in step.results
         }
@@ -94,6 +95,8 @@ class PlainRun:
                 return [step.function(xp, *self._with_one_batch(step.operands, operands))]
             case Reduction():
                 return [getattr(xp, step.name)(operands[0], axis=step.axes, keepdims=True)]
+            case Stage():
+                return step.launch(*operands)
         assert isinstance(step, Application)
         return self._apply(step, operands)
 

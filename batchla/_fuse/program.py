@@ -85,6 +85,13 @@ class Application(Step):
 
 
 @dataclass(eq=False)
+class Stage(Step):
+    """Several steps as one kernel. `launch` takes the operands' arrays, and returns new ones."""
+
+    launch: Callable[..., Sequence[Any]]
+
+
+@dataclass(eq=False)
 class Program:
     arrays: list[Value] = field(default_factory=list)  # The arguments.
     numbers: list[Value] = field(default_factory=list)

@@ -47,7 +47,7 @@ _TYPE_BYTES = {kind: ITEM_BYTES[DTYPES[dtype]] for dtype, kind in COMPUTED_TYPES
 # Of an element in a kernel, where a bool also takes a word.
 READ_BYTES = {dtype: max(_TYPE_BYTES[kind], 4) for dtype, kind in READ_TYPES.items()}
 _DOUBLED = {"float32": "float64", "complex64": "complex128"}
-_WARP, _ALIGNMENT = 32, 16
+WARP, ALIGNMENT = 32, 16
 # Warps are added to a block until it has about this much shared memory, or this many.
 _BLOCK_BYTES, _MAX_WARPS = 16384, 4
 
@@ -62,15 +62,22 @@ class Travel(NamedTuple):
 
 
 class Kernel(NamedTuple):
+    entry: str  # The file in include/batchla/kernels/ that the source follows.
     source: str
+    # Of a block.
     threads: int
+    items: int
     shared_bytes: int
 
 
-def _literal(x: Any, dtype: str) -> str:
+def warps_for(bytes_each: int) -> int:
+    return max(1, min(_BLOCK_BYTES // max(bytes_each, 1), _MAX_WARPS))
+
+
+def literal(x: Any, dtype: str) -> str:
     if "complex" in dtype:
         part = "float32" if dtype == "complex64" else "float64"
-        return f"{READ_TYPES[dtype]}({_literal(x.real, part)}, {_literal(x.imag, part)})"
+        return f"{READ_TYPES[dtype]}({literal(x.real, part)}, {literal(x.imag, part)})"
     if "float" not in dtype:
         return f"{READ_TYPES[dtype]}({int(x) % 2**64}ull)"
     if math.isfinite(x):
@@ -123,12 +130,12 @@ class _Writer:
     def reserve(self, value: Value, matrices: int) -> tuple[int, int]:
         """Return the start and the end of a tile. `Item::tile` checks them."""
         start, item = self.used_bytes, READ_BYTES[value.dtype]
-        self.used_bytes += -(-matrices * (value.size | 1) * item // _ALIGNMENT) * _ALIGNMENT
+        self.used_bytes += -(-matrices * (value.size | 1) * item // ALIGNMENT) * ALIGNMENT
         self.most_bytes = max(self.most_bytes, self.used_bytes)
         return start, self.used_bytes
 
     def tile(self, value: Value) -> str:
-        fields = READ_TYPES[value.dtype], *_extents(value.shape), *self.reserve(value, _WARP)
+        fields = READ_TYPES[value.dtype], *_extents(value.shape), *self.reserve(value, WARP)
         return self.define("auto", "item.tile<{}, {}, {}, {}, {}>()".format(*fields))
 
     def read(self, value: Value, slot: int, travel: Travel) -> None:
@@ -137,7 +144,7 @@ class _Writer:
         if travel.is_shared:
             place = "{}, {}, {}".format(*_extents(value.shape), self.reserve(value, 1)[0])
             name = self.define("auto", f"item.broadcast<{stored}, {place}>({slot})")
-        elif _fits_tile(value) and not travel.layout_flags & ~CONJUGATED:
+        elif fits_tile(value) and not travel.layout_flags & ~CONJUGATED:
             name, form = self.tile(value), "conjugate({})" if travel.layout_flags else form
             self.lines.append(f"{name}.fetch(call, {slot});")
         else:
@@ -157,7 +164,7 @@ class _Writer:
         texts: Iterable[str]
         match step:
             case Constant():
-                texts = (_literal(x, result.dtype) for x in np.ravel(step.data))
+                texts = (literal(x, result.dtype) for x in np.ravel(step.data))
             case Elementwise():
                 dtypes = step.operands[-1].dtype, result.dtype
                 spread = [np.broadcast_to(x, result.shape).flat for x in operands]
@@ -203,7 +210,7 @@ class _Writer:
         arguments = [given.get(x, "Absent()") for x in inputs]
         arguments += [made.get(x, "Absent()") for x in outputs]
         known = [step.cutoff or 0, step.parameter] if step.parameter else [step.cutoff]
-        arguments += [_literal(x, "float64") for x in known if x is not None]
+        arguments += [literal(x, "float64") for x in known if x is not None]
         arguments += [self.names[x].item() for x in step.operands[len(operation.inputs) :]]
         call = f"{self.routine(operation.routine, flags)}({', '.join(arguments)})"
         self.names[step.results[-1]][index] = self.define("int", call)
@@ -214,7 +221,7 @@ class _Writer:
         self.lines.append("item.sync();")
         self.used_bytes, stores = 0, []
         for matrix, (value, slot, travel) in zip(matrices, outputs, strict=True):
-            if _fits_tile(value) and not travel.is_shared:
+            if fits_tile(value) and not travel.is_shared:
                 tile = self.tile(value)
                 self.lines.append(f"put({tile}, {matrix});")
                 stores.append(f"{tile}.store(call, {slot});")
@@ -223,7 +230,7 @@ class _Writer:
         self.lines += ["item.sync();", *stores]
 
 
-def _fits_tile(value: Value) -> bool:
+def fits_tile(value: Value) -> bool:
     return value.dtype in COMPUTED_TYPES and value.dtype != "bool"
 
 
@@ -253,10 +260,10 @@ def kernel_for(
     writer.lines.append(f"item.report({info}, {verdict}, {verdict} >= {RAISES});")
     writer.store(arrays[len(inputs) :])
 
-    warps = max(1, min(_BLOCK_BYTES // max(writer.most_bytes, 1), _MAX_WARPS))
+    warps = warps_for(writer.most_bytes)
     body = "\n  ".join(writer.lines)
     source = f"""namespace batchla::gpu {{
-extern "C" __global__ void __launch_bounds__({warps * _WARP}) batchla_kernel(
+extern "C" __global__ void __launch_bounds__({warps * WARP}) batchla_kernel(
     const __grid_constant__ Call call,
     const __grid_constant__ Numbers<{max(2 * len(numbers), 1)}> numbers) {{
   const Item<{warps}, {writer.most_bytes}> item(call);
@@ -265,4 +272,4 @@ extern "C" __global__ void __launch_bounds__({warps * _WARP}) batchla_kernel(
 }}
 }}
 """
-    return Kernel(source, warps * _WARP, warps * writer.most_bytes)
+    return Kernel("fused", source, warps * WARP, warps * WARP, warps * writer.most_bytes)

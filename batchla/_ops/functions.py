@@ -58,7 +58,7 @@ FUNCTION_DERIVATIVES = {
     for order in (1, 2, 3)
 }
 _ALONG_ONE = [SQUARE, _DIRECTIONS[0]], [INVERSE]
-SKEW_SOLVE = Operation("skew_solve", "skew_solve", *_ALONG_ONE, fusion=Fusion(256, 14))
+SKEW_SOLVE = Operation("skew_solve", "skew_solve", *_ALONG_ONE, fusion=Fusion(144, 14))
 EXPM_DERIVATIVE = Operation("derivative", "expm_derivative", *_ALONG_ONE, fusion=Fusion(128, 24))
 
 

@@ -8,6 +8,7 @@ cdef extern from "batchla/vendor/driver.hpp" namespace "batchla" nogil:
         CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR
         CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+        CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO
         CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING
         CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
         CU_MEM_ALLOCATION_TYPE_PINNED, CU_MEM_LOCATION_TYPE_DEVICE, CU_MEMHOSTALLOC_PORTABLE
@@ -67,6 +68,7 @@ cdef struct Device:
     void* context
     void* pool
     bint lacks_pools  # As a fractional virtual GPU does.
+    bint has_tensor_cores  # That are fast in double precision.
     int arch, sms, shared_limit
 
 

@@ -5,8 +5,8 @@ from batchla._core.call cimport (
     kColumnPivoting, kComplete, kComplex64, kComplex128, kConjugate, kConjugated, kCooperative,
     kExponential, kFactored, kFloat16, kFloat32, kFloat64, kHermitian, kInfo, kInt8, kInt16, kInt32,
     kInt64, kLogarithmic, kNeedsFinite, kNoPivoting, kPanel, kRoutineCount, kSlots, kSmallest,
-    kSpectrum, kTranspose, kUint8, kUint16, kUint32, kUint64, kUnitDiagonal, kUpper, kVectors,
-    row_of,
+    kSpectrum, kTensorCores, kTranspose, kUint8, kUint16, kUint32, kUint64, kUnitDiagonal, kUpper,
+    kVectors, row_of,
 )
 
 DTYPES = {
@@ -26,7 +26,7 @@ FACTORED, NO_PIVOTING, TRANSPOSE, CONJUGATE = kFactored, kNoPivoting, kTranspose
 UPPER, UNIT_DIAGONAL, COLUMN_PIVOTING = kUpper, kUnitDiagonal, kColumnPivoting
 COMPLETE, HERMITIAN, VECTORS, SPECTRUM = kComplete, kHermitian, kVectors, kSpectrum
 ABSOLUTE, SMALLEST, PANEL, COOPERATIVE = kAbsolute, kSmallest, kPanel, kCooperative
-NEEDS_FINITE, ATOL_ALONE = kNeedsFinite, kAtolAlone
+NEEDS_FINITE, ATOL_ALONE, TENSOR_CORES = kNeedsFinite, kAtolAlone, kTensorCores
 EXPONENTIAL, LOGARITHMIC = kExponential, kLogarithmic
 
 ROUTINES = {row_of(number).name.decode(): number for number in range(<int>kRoutineCount)}

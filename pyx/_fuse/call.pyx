@@ -11,7 +11,7 @@ from batchla._frontend.view cimport View, as_tuple, dtype_code
 from batchla._fuse.trees cimport (
     ARRAY, NUMBER, STATIC, UNKNOWN, Kind, children_of, collect_arrays, kind_of,
 )
-from batchla._runtime.driver cimport enter, leave
+from batchla._runtime.driver cimport device_at, enter, leave
 from batchla._runtime.launch cimport Dim, launch_function, load_source
 
 import contextlib
@@ -51,15 +51,17 @@ cdef class Plan:
         if loaded is None:
             kernel = self.write_kernel([(each >> 1, each & 1) for each in travels])
             loaded = LoadedKernel()
-            function = load_source("fused", kernel.source, device)
-            loaded.launch = Launch(function, kernel.threads, kernel.shared_bytes, NULL)
+            function = load_source(kernel.entry, kernel.source, device)
+            loaded.launch = Launch(
+                function, kernel.threads, kernel.items, kernel.shared_bytes, NULL
+            )
             self.kernels[travels] = loaded
         return loaded.launch
 
 
 cdef int launch_part(const Call* call, void* context) except -1 nogil:
     cdef const Launch* launch = <Launch*>context
-    cdef Dim grid = Dim(ceil_div(call.count, launch.threads), 1, 1)
+    cdef Dim grid = Dim(ceil_div(call.count, launch.items), 1, 1)
     return launch_function(
         launch.function, call, launch.numbers, grid, Dim(launch.threads, 1, 1), launch.shared_bytes
     )
@@ -193,6 +195,11 @@ cdef class FusedCall(Arrays):
     @property
     def is_on_gpu(self):
         return not self.is_observed and self.device >= 0
+
+    @property
+    def shared_limit(self):
+        """The bytes that a block may have on the call's GPU."""
+        return device_at(self.device).shared_limit
 
     @property
     def is_placed(self):

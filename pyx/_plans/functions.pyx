@@ -1,8 +1,9 @@
 """The steps of the routines that are made from an eigendecomposition, where no kernel has them."""
 
 from batchla._core.call cimport (
-    Operand, adjoint, kA, kB, kCholeskyFactor, kComplex64, kConjugate, kEigh, kHermitian, kInfo,
-    kPrepared, kPrior, kTriangularSolve, kUpper, kValues, kVectors, kX, steps_of, transposed,
+    Operand, adjoint, kA, kB, kCholeskyFactor, kComplex64, kConjugate, kEigh, kExponential,
+    kHermitian, kInfo, kLogarithmic, kPrepared, kPrior, kSkew, kSkewSolve, kTriangularSolve, kUpper,
+    kValues, kVectors, kWeigh, kX, set_routine, steps_of, transposed,
 )
 from batchla._plans cimport passes
 from batchla._plans.decompositions cimport plan_eigh
@@ -65,10 +66,18 @@ cdef int plan_derivative(Recipe* recipe, const Call* given) except -1 nogil:
         return 0
     cdef int n = steps_of(given), order = 0
     cdef Call call = given[0]
-    cdef Operand v = by_columns(recipe, given, n, n), spare = by_rows(recipe, given, n, n)
+    cdef Operand v = by_columns(recipe, given, n, n)
     cdef Operand* direction = &call.operands[kB]
     call.operands[kPrepared] = reals(recipe, given, n)
     add_eigenbasis(recipe, &call, v, call.operands[kPrepared])
+    cdef Call whole = call
+    set_routine(&whole, kWeigh, call.flags & (kExponential | kLogarithmic))
+    whole.flags |= kSkew if call.routine == kSkewSolve else 0
+    whole.operands[kA] = v
+    if not direction[1].data and accepts(recipe, &whole):
+        add(recipe, &whole)
+        return 0
+    cdef Operand spare = by_rows(recipe, given, n, n)
     while order < passes.kMostDirections and direction[order].data:
         add_best_product(recipe, given, direction[order], v, spare)
         direction[order] = by_rows(recipe, given, n, n)

@@ -1,7 +1,7 @@
 """The steps of a polar decomposition or a nearest rotation, where no kernel has all of it.
 
-A rectangle's factors follow from those of its R, from A = Q R. A back end refuses the large
-squares for which an SVD is faster than its iteration. A failure travels through the steps as NaN.
+A rectangle's factors follow from those of its R, from A = Q R. Where a back end has no
+iteration, or refuses a large square, they come from an SVD. A failure travels as NaN.
 """
 
 from batchla._core.call cimport (

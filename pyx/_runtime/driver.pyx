@@ -75,6 +75,8 @@ cdef int open_device(int ordinal) except -1:
     device.arch = arch_of(ordinal)
     device.sms = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, ordinal)
     device.shared_limit = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, ordinal)
+    slowdown = attribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, ordinal)
+    device.has_tensor_cores = device.arch >= 90 and slowdown <= 2
     check(cu.cuDevicePrimaryCtxRetain(&device.context, ordinal))
 
 

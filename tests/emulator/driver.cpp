@@ -103,6 +103,7 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
           {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, card.sms},
           {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, card.arch / 10},
           {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, card.arch % 10},
+          {CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, card.arch == 90 ? 2 : 32},
           {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, card.shared_bytes},
       }
           .at(attribute);

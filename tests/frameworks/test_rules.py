@@ -5,11 +5,12 @@ import pytest
 from support.matrices import gaussian
 from support.operands import operands_for
 from support.places import EMULATED
+from support.ratios import widen
 
 import batchla
 from batchla._derivatives import rules
 from batchla._derivatives.algebra import Algebra
-from batchla._derivatives.fused import one_kernel
+from batchla._derivatives.fused import compiled_rule, in_kernels
 from batchla._frontend.entry import run
 from batchla._frontend.signature import OPERATIONS
 
@@ -18,6 +19,7 @@ NUMPY = Algebra(np, "cpu", lambda x: x)
 KEYS = [key for key, x in OPERATIONS.items() if rules.rule_of(x) and "third" not in key]
 # One for each file of rules, since each is a kernel to compile.
 EMULATED_NAMES = "det", "cholesky", "QRResult.apply_q", "eigh", "lstsq", "logmh"
+EMULATED_TEAMS = ("eigh", "complex128", 9), ("polar", "float32", 23), ("lstsq", "float64", 12)
 
 
 def directions(arrays, are_varied, seed):
@@ -31,6 +33,8 @@ def call_of(key, dtype, n=3):
     """Return a site, its inputs and outputs, and random tangents and gradients."""
     operation = OPERATIONS[key]
     inputs = operands_for(operation, n, dtype, 37)
+    if operation.routine == "det" and n > 16:
+        inputs[0] = inputs[0] / abs(inputs[0]).max()
     result = run(operation, (*inputs,), 0, False, False, None, None, None, 1e-5, 0.5)
     outputs = [*operation.arrays_of(result)]
     tangents = directions(inputs, [x.is_promoted for x in operation.inputs], 10)
@@ -80,19 +84,56 @@ def fused_cases():
             yield pytest.param(key, dtype, n, marks=pytest.mark.gpu)
 
 
-@pytest.mark.parametrize(("key", "dtype", "n"), [*fused_cases()])
-def test_a_rule_is_one_kernel(key, dtype, n):
-    site, inputs, outputs, tangents, gradients = call_of(key, dtype, n)
+def team_cases():
+    emulated = {OPERATIONS[key].name: key for key in KEYS}
+    for name, dtype, n in EMULATED_TEAMS:
+        yield pytest.param(emulated[name], dtype, n, marks=EMULATED.param().marks)
+    # A product with a vector fits in a thread, and a pivoted QR's solve has too many arrays.
+    for key in [x for x in KEYS if "product 4" not in x and "info: pivots" not in x]:
+        for dtype, n in ("float32", 33), ("complex128", 10):
+            yield pytest.param(key, dtype, n, marks=pytest.mark.gpu)
+
+
+def both_modes(site, inputs, outputs, tangents, gradients):
+    needed = [x is not None for x in tangents]
+    found = rules.forward(site, NUMPY, inputs, outputs, tangents)
+    return found + rules.reverse(site, NUMPY, inputs, outputs, gradients, needed)
+
+
+def largest(x):
+    return abs(x).max(tuple(range(1, x.ndim)), keepdims=True)
+
+
+def compare_kernels(site, inputs, outputs, tangents, gradients, *, is_for_a_thread):
+    """Yield each result of the kernels and of the steps, and how far apart they may be."""
     for x in gradients:
         if x is not None:
             x[5] = 0
-    needed = tuple(x is not None for x in tangents)
-    expected = rules.forward(site, NUMPY, inputs, outputs, tangents)
-    expected += rules.reverse(site, NUMPY, inputs, outputs, gradients, needed)
-    found = one_kernel(site, on_gpu(*inputs, *outputs, *tangents))
-    found += one_kernel(site, on_gpu(*inputs, *outputs, *gradients), needed)
+    found = []
+    for vectors, needed in (tangents, None), (gradients, tuple(x is not None for x in tangents)):
+        arrays = on_gpu(*inputs, *outputs, *vectors)
+        assert bool(compiled_rule(site, arrays, needed)[1]) == is_for_a_thread
+        found += in_kernels(site, arrays, needed)
+    expected = both_modes(site, inputs, outputs, tangents, gradients)
     assert [x is None for x in found] == [x is None for x in expected]
     for x, plain in zip(found, expected, strict=True):
         if x is not None:
-            sizes = abs(plain).max(tuple(range(1, plain.ndim)), keepdims=True) + abs(plain).mean()
-            assert (abs(x.to_host() - plain) <= 3000 * np.finfo(dtype).eps * sizes).all()
+            sizes = largest(plain) + abs(plain).mean()
+            yield x.to_host(), plain, 3000 * np.finfo(site.dtype).eps * sizes
+
+
+@pytest.mark.parametrize(("key", "dtype", "n"), [*fused_cases()])
+def test_a_rule_is_one_kernel(key, dtype, n):
+    for x, plain, bound in compare_kernels(*call_of(key, dtype, n), is_for_a_thread=True):
+        assert (abs(x - plain) <= bound).all()
+
+
+@pytest.mark.parametrize(("key", "dtype", "n"), [*team_cases()])
+def test_a_larger_rule_is_a_few_kernels(key, dtype, n):
+    """Some of these are ill-conditioned, so the steps' own error in single precision counts too."""
+    site, *arrays = call_of(key, dtype, n)
+    compared = [*compare_kernels(site, *arrays, is_for_a_thread=False)]
+    wide = [[x if x is None or x.dtype.kind == "i" else widen(x) for x in each] for each in arrays]
+    exact = [x for x in both_modes(site._replace(dtype=wide[0][0].dtype), *wide) if x is not None]
+    for (x, plain, bound), best in zip(compared, exact, strict=True):
+        assert (abs(x - best) <= np.maximum(bound, 10 * abs(plain - best).max())).all()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from support.matrices import gaussian, hermitian, hermitian_families, only_triangle
-from support.places import NATIVE, SPECTRAL, assert_same, each_size, spectral_tiers
+from support.places import EMULATED, NATIVE, SPECTRAL, assert_same, each_size, spectral_tiers
 from support.ratios import assert_eigenvalues, assert_eigh
 
 import batchla
@@ -19,10 +19,18 @@ def test_eigh(backend, dtype, n):
     assert_eigh(a, result.eigenvalues, result.eigenvectors)
 
 
+@pytest.mark.parametrize(
+    ("place", "dtype", "n"), [EMULATED.param("float64", 53), EMULATED.param("complex128", 19)]
+)
+def test_rows_that_are_longer_than_the_window(place, dtype, n):
+    a = hermitian_families(n, dtype)[::5]
+    assert_eigh(a, *place(batchla.eigh, a))
+
+
 @pytest.mark.gpu
-@pytest.mark.parametrize("n", [65, 96])
+@pytest.mark.parametrize("n", [65, 96, 112])
 def test_enough_matrices_to_fill_a_gpu(dtype, n):
-    a = np.tile(hermitian_families(n, dtype), (4, 1, 1))
+    a = np.tile(hermitian_families(n, dtype), (8, 1, 1))
     assert_eigh(a, *NATIVE(batchla.eigh, a))
 
 

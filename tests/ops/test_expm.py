@@ -6,7 +6,7 @@ import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 from support.functions import assert_as_good_as, exact_expm
 from support.matrices import families, gaussian
-from support.places import SMALL_CARD, each_polynomial_size, polynomial_tiers
+from support.places import EMULATED, GPU, SMALL_CARD, each_polynomial_size, polynomial_tiers
 from support.ratios import assert_orthonormal, assert_small, norm
 
 import batchla
@@ -52,11 +52,20 @@ def test_expm(backend, dtype, n):
     assert_exponentials(a, x)
 
 
-@pytest.mark.parametrize(("place", "n"), [SMALL_CARD.param(67)])
+@pytest.mark.parametrize(
+    ("place", "dtype", "n"), [SMALL_CARD.param("float64", 67), EMULATED.param("complex128", 65)]
+)
 @pytest.mark.parametrize("count", [1, 3])
-def test_off_chip_with_one_block_or_several(place, n, count):
-    a = hard_exponents(n, "float64")[[7, 13, 5][:count]]
+def test_off_chip_with_one_block_or_several(place, dtype, n, count):
+    """The small card has no tensor cores."""
+    a = hard_exponents(n, dtype)[[7, 13, 5][:count]]
     assert_exponentials(a, place(batchla.expm, a))
+
+
+@pytest.mark.gpu
+def test_many_matrices_off_chip(dtype):
+    a = hard_exponents(131, dtype)
+    assert_exponentials(a, GPU(batchla.expm, np.tile(a, (8, 1, 1)))[-len(a) :])
 
 
 @polynomial_tiers

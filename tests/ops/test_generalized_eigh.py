@@ -16,7 +16,7 @@ from support.places import OFF_CHIP, SPECTRAL, assert_same, each_size, spectral_
 from support.ratios import LIMIT, assert_small, norm, scale_of, widen
 
 import batchla
-from batchla._backends.launchers.teams import EIGH_TEAMS
+from batchla._backends.launchers.teams import FUNCTION_TEAMS
 
 
 def eigh(a, b, **options):
@@ -45,7 +45,7 @@ def near_identity(shape, dtype):
     return hermitian(dominant(shape, dtype, 1)) / (4 * shape[-1])
 
 
-@each_size(SPECTRAL, EIGH_TEAMS, [1, 2, 8, 33, 129])
+@each_size(SPECTRAL, FUNCTION_TEAMS, [1, 2, 8, 33, 129])
 def test_a_well_conditioned_b(backend, dtype, n):
     a = hermitian_families(n, dtype)
     b = near_identity(a.shape, dtype)

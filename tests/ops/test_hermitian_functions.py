@@ -18,7 +18,7 @@ from support.places import SPECTRAL, each_size, spectral_tiers
 from support.ratios import assert_small, norm, scale_of, widen
 
 import batchla
-from batchla._backends.launchers.teams import EIGH_TEAMS
+from batchla._backends.launchers.teams import FUNCTION_TEAMS
 
 
 def power(p):
@@ -54,12 +54,23 @@ def definite(n, dtype):
     return cases[: 14 if n > 40 else None].astype(dtype)
 
 
-@each_size(SPECTRAL, EIGH_TEAMS, [1, 2, 8, 33, 129])
+@each_size(SPECTRAL, FUNCTION_TEAMS, [1, 2, 8, 33, 129])
 def test_inverse_roots(backend, dtype, n):
     a = definite(n, dtype)
     x, info = backend.guarded(batchla.powmh, only_triangle(a, lower=True), p=-0.5)
     assert not info.any()
     assert_function("power -0.5", a, x)
+
+
+@spectral_tiers
+def test_the_mean_error_from_one_small_eigenvalue_is_like_scipys(backend, n, dtype):
+    """For 3% to 5% of these, SciPy's error is 30 times its own in another order. A mean is not."""
+    q = np.linalg.qr(gaussian((16 if backend.card else 200, n, n), dtype))[0]
+    a = hermitian(q * np.append(2.0**-12, np.ones(n - 1)) @ q.mT.conj()).astype(dtype)
+    function, *real = FUNCTIONS["power -0.5"]
+    exact = exact_function(a, *real)
+    ours, theirs = (norm(x - exact).mean() for x in (backend(function, a), composed(a, real[0])))
+    assert ours < 10 * theirs
 
 
 @spectral_tiers

@@ -18,6 +18,7 @@ from batchla._core.table import (
     NO_PIVOTING,
     PANEL,
     SPECTRUM,
+    TENSOR_CORES,
     TRANSPOSE,
     UPPER,
     VECTORS,
@@ -94,6 +95,7 @@ def test_each_family_compiles(dtype, arch, n, routine, flags):
         (LANE, "skew_solve", 0, (3, 3, 3)),
         (TEAM, "expm_derivative", 0, (9, 9, 9)),
         (TEAM, "nearest_rotation", 0, (14, 14, 14)),
+        (TEAM, "weigh", 0, (14, 14, 14)),
         (BLOCK, "expm", 0, (200, 200, 200)),
         (TEAM, "product", 0, (3, 1000, 3)),
         (TEAM, "lu_factor", PANEL, (200, 7, 0)),
@@ -117,6 +119,12 @@ def test_the_other_kernels_compile(dtype, arch, tier, routine, flags, shape):
 def test_the_steps_of_other_routines_compile(dtype, arch, module):
     images = [real_cubin(*kernel, arch) for kernel in module.kernels_for(DTYPES[dtype])]
     assert {image[: len(ELF)] for image in images} == {ELF}
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_products_on_tensor_cores_compile(dtype):
+    kernel = kernel_for(dtype, 90, "polar", TENSOR_CORES, 200, 200, 200)
+    assert real_cubin(*kernel, 90).startswith(ELF)
 
 
 def test_panels_of_many_shapes_share_a_kernel():

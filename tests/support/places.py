@@ -17,6 +17,7 @@ from batchla._backends.launchers.teams import (
     EIGH_TEAMS,
     EXPM_DERIVATIVE_TEAMS,
     EXPM_TEAMS,
+    FUNCTION_TEAMS,
     LU_TEAMS,
     POLAR_TEAMS,
     SVD_TEAMS,
@@ -30,6 +31,7 @@ GUARD = 77
 OFF_CHIP = 213
 
 # Larger batches of matrices take minutes in the emulator. Its small card leaves the chip sooner.
+OF_EIGH = EIGH_TEAMS, FUNCTION_TEAMS
 LARGEST_EMULATED, LARGEST_EMULATED_ITERATION, LARGEST_EMULATED_POLYNOMIAL = 70, 50, 25
 POLYNOMIAL_TEAMS = EXPM_TEAMS, EXPM_DERIVATIVE_TEAMS, POLAR_TEAMS
 
@@ -123,7 +125,7 @@ def team_sizes(teams, dtype):
 
 def sample_of_sizes(teams, dtype):
     """Each is a kernel to compile, so the dtypes share the kinds of team out between them."""
-    most = LARGEST_EMULATED_ITERATION if teams in (EIGH_TEAMS, SVD_TEAMS) else LARGEST_EMULATED
+    most = LARGEST_EMULATED_ITERATION if teams in (*OF_EIGH, SVD_TEAMS) else LARGEST_EMULATED
     most = LARGEST_EMULATED_POLYNOMIAL if teams in POLYNOMIAL_TEAMS else most
     sizes = [n for n in team_sizes(teams, dtype) if n <= most]
     return sizes[-1 - DTYPES.index(dtype) :: -max(len(sizes) // 2, 4)]
@@ -196,9 +198,9 @@ class Place:
             return sample_of_sizes(teams, dtype)
         if self.name == "native":
             sizes = team_sizes(teams, dtype)
-            return sizes if teams is EIGH_TEAMS else [*sizes, sizes[-1] + 1, 260]
+            return sizes if teams in OF_EIGH else [*sizes, sizes[-1] + 1, 260]
         if self.name == "simd":
-            return [1, 2, 3, 4, 5, 8, 17, 32] + [11, 16, 24, 25, 67, 128] * (teams is EIGH_TEAMS)
+            return [1, 2, 3, 4, 5, 8, 17, 32] + [11, 16, 24, 25, 67, 128] * (teams in OF_EIGH)
         return vendor_sizes or [1, 2, 3, 8, 16, 17, 32, 33, 65, 129, 260]
 
     def positions(self, n):

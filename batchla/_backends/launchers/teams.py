@@ -142,47 +142,73 @@ QR_TEAMS = {
     ),
 }
 
-# A team's threads share the rows of the matrix.
+# A team's threads share the rows of the matrix. The last entry is how many bytes of its rows a
+# thread may keep in registers.
 EIGH_TEAMS = {
     "float32": (
         (10, 1, 1, 0, 0),
-        (20, 4, 1, 0, 0),
-        (40, 8, 1, 0, 0),
-        (56, 16, 1, 0, 0),
-        (112, 32, 1, 0, 0),
-        (163, 32, 2, 0, 0),
-        (208, 32, 4, 0, 0),
+        (20, 4, 1, 0, 704),
+        (24, 8, 1, 0, 704),
+        (48, 16, 1, 0, 704),
+        (64, 32, 1, 0, 512),
+        (80, 32, 1, 0, 704),
+        (128, 32, 2, 0, 704),
+        (160, 32, 4, 0, 704),
+        (208, 32, 8, 0, 704),
     ),
     "float64": (
         (8, 1, 1, 0, 0),
-        (20, 4, 1, 0, 0),
-        (28, 8, 1, 0, 0),
-        (48, 16, 1, 0, 0),
-        (64, 32, 1, 0, 0),
-        (113, 32, 2, 0, 0),
-        (160, 32, 4, 0, 0),
+        (10, 2, 1, 0, 704),
+        (16, 4, 1, 0, 704),
+        (24, 8, 1, 0, 704),
+        (48, 16, 1, 0, 704),
+        (64, 32, 2, 0, 384),
+        (128, 32, 4, 0, 704),
+        (160, 32, 8, 0, 704),
     ),
     "complex64": (
         (6, 1, 1, 0, 0),
-        (12, 4, 1, 0, 0),
-        (24, 8, 1, 0, 0),
-        (40, 16, 1, 0, 0),
-        (96, 32, 1, 0, 0),
-        (128, 32, 4, 0, 0),
+        (8, 2, 1, 0, 704),
+        (16, 4, 1, 0, 704),
+        (24, 8, 1, 0, 704),
+        (48, 16, 1, 0, 704),
+        (64, 32, 2, 0, 512),
+        (128, 32, 4, 0, 704),
     ),
     "complex128": (
         (5, 1, 1, 0, 0),
-        (12, 4, 1, 0, 0),
-        (24, 16, 1, 0, 0),
-        (64, 32, 1, 0, 0),
-        (112, 32, 4, 0, 0),
+        (6, 2, 1, 0, 640),
+        (12, 4, 1, 0, 640),
+        (24, 8, 1, 0, 640),
+        (32, 32, 1, 0, 384),
+        (64, 32, 2, 0, 640),
+        (112, 32, 4, 0, 640),
     ),
+}
+# With a second matrix, or a function to apply, a team wins sooner.
+FUNCTION_TEAMS = {
+    dtype: ((largest, 1, 1, 0, 0), *EIGH_TEAMS[dtype][1:])
+    for dtype, largest in {"float32": 9, "float64": 7, "complex64": 5, "complex128": 5}.items()
 }
 
 # A derivative of a Hermitian matrix's function has only a lane's kernel.
 DERIVATIVE_TEAMS = {
     dtype: ((largest, 1, 1, 0, 0),)
     for dtype, largest in {"float32": 8, "float64": 6, "complex64": 5, "complex128": 4}.items()
+}
+
+# For simt/steps.cuh. A thread has up to 16 elements of each product.
+STEP_TEAMS = {
+    dtype: (
+        (8, 4, 1, 0, 0),
+        (11, 8, 1, 0, 0),
+        (16, 16, 1, 0, 0),
+        (22, 32, 1, 0, 0),
+        (32, 32, 2, 0, 0),
+        (44, 32, 4, 0, 0),
+        (64, 32, 8, 0, 0),
+    )
+    for dtype in EIGH_TEAMS
 }
 
 

@@ -18,8 +18,6 @@ def is_recordable(operation: Operation, flags: int, types: Sequence[Any]) -> boo
     matrices = [x.shape[-2:] for argument, x in inputs if len(argument.letters) == 2]
     if len(operation.inputs[0].letters) < 2 or not all(map(all, matrices)):
         return False
-    if any(argument.operand == "second" for argument, _ in inputs):  # A higher derivative.
-        return False
     if any(x.dtype != "int32" for argument, x in inputs if not argument.is_promoted):
         return False
     (m, n), k = matrices[0], matrices[-1][1]
@@ -30,6 +28,7 @@ def is_recordable(operation: Operation, flags: int, types: Sequence[Any]) -> boo
         m, n = max(m, n), min(m, n)
         if flags & HERMITIAN:
             return False
-    call = types[0].dtype.name, operation.routine, flags, m, n, k, _LEAST_SHARED_BYTES
+    given = [argument.operand for argument in operation.inputs]
+    call = types[0].dtype.name, operation.routine, flags, m, n, k, _LEAST_SHARED_BYTES, given
     launchers = importlib.import_module("batchla._backends.native.backend").launchers(*_ON_CHIP)
     return any(x.kernel_for(*call) for x in launchers if operation.routine in x.routines)

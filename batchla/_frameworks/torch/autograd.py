@@ -12,7 +12,7 @@ from torch.autograd import forward_ad
 
 from batchla._derivatives import rules
 from batchla._derivatives.algebra import Algebra
-from batchla._derivatives.fused import one_kernel
+from batchla._derivatives.fused import in_kernels
 from batchla._derivatives.rules import Site
 from batchla._frameworks.torch.library import library
 
@@ -32,7 +32,7 @@ def _parts(site: Site, saved: Tensors) -> tuple[Tensors, Tensors]:
 
 def _tangents(site: Site, saved: Tensors, tangents: Tensors) -> list[Any]:
     inputs, outputs = _parts(site, saved)
-    found = one_kernel(site, (*inputs, *outputs, *tangents)) if saved[0].is_cuda else None
+    found = in_kernels(site, (*inputs, *outputs, *tangents)) if saved[0].is_cuda else None
     found = found or rules.forward(site, algebra_for(saved[0]), inputs, outputs, tangents)
     return [
         (torch.zeros_like(x) if tangent is None else tangent.expand_as(x))
@@ -113,7 +113,7 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
         if not any(map(torch.is_tensor, given)):
             return (None,) * (2 + len(needed))
         if saved[0].is_cuda and not _is_differentiated():
-            found = one_kernel(site, (*inputs, *outputs, *given), needed)
+            found = in_kernels(site, (*inputs, *outputs, *given), needed)
         if found is None:
             unwrapped = [*map(unwrap_if_dead, saved)]
             found = _vectorized(functools.partial(_in_steps, site, unwrapped, needed), given)

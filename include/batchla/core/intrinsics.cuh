@@ -55,11 +55,37 @@ BATCHLA_INLINE void start_copy(T& to, const T& from, bool wanted = true) {
 #endif
 }
 
+// As `start_copy`, but it writes zeros if the source does not exist.
+template <class T>
+BATCHLA_INLINE void start_copy_or_clear(T& to, const T* from, bool exists) {
+#if __CUDA_ARCH__ >= 800
+  const unsigned address = __cvta_generic_to_shared(&to);
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
+               :
+               : "r"(address), "l"(from), "n"(sizeof(T)), "r"(exists ? int(sizeof(T)) : 0)
+               : "memory");
+#else
+  to = exists ? *from : T(0);
+#endif
+}
+
 // Waits for the copies that this thread has started.
 BATCHLA_INLINE void wait_for_copies() {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
+}
+
+// The whole warp adds a product of 16 x 8 and 8 x 8 to 16 x 8 sums, from compute capability 9.0 on.
+// Lane 4 q + t has the sums of the rows q and q + 8 in the columns 2 t and 2 t + 1, by rows. It has
+// those rows of the left factor in the columns t and t + 4, by columns. Of the right factor, it has
+// the rows t and t + 4 in column q.
+BATCHLA_INLINE void add_fragment_product(double (&sums)[4], const double (&left)[4], double upper,
+                                         double lower) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64"
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+      : "d"(left[0]), "d"(left[1]), "d"(left[2]), "d"(left[3]), "d"(upper), "d"(lower));
 }
 
 // Starts to bring x's line to the L2 cache.

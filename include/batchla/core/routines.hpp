@@ -64,6 +64,7 @@ enum Routine {
   kHermitianFunction,
   kFunctionDerivative,
   kSkewSolve,
+  kWeigh,
   kExpm,
   kExpmDerivative,
   kPolar,
@@ -98,7 +99,9 @@ enum Flag {
   kAtolAlone = 1 << 23,    // Where the absolute tolerance is positive, there is no relative cutoff.
   // The function of a Hermitian matrix. With neither, it is a power.
   kExponential = 1 << 24,
-  kLogarithmic = 1 << 25
+  kLogarithmic = 1 << 25,
+  kTensorCores = 1 << 26,  // Only in a kernel's `Spec`: see simt/block_product.cuh.
+  kSkew = 1 << 27          // kWeigh is a step of kSkewSolve.
 };
 
 // The places of a call's operands. Operands that no routine has together may share one.
@@ -316,6 +319,9 @@ inline constexpr RoutineRow rows[] = {
   // A X + X A = E - E^H, for the direction E.
   {kSkewSolve, "skew_solve", "has no SVD or eigenvalues", kFunctionFamily, kNoTask,
    kHermitian | kNeedsFinite, {a, direction}, {x}, "derivative"},
+  // A first derivative, from the eigenvectors in a, their values, and what the slopes share.
+  {kWeigh, "weigh", "has no kernel for a derivative", kFunctionFamily, kNoTask, 0,
+   {a, direction, values, {"prepared", kPrepared, kRealDtype}}, {x}},
 
   {kExpm, "expm", "has no exponential", kPolynomialFamily, kNoTask, kNeedsFinite, {a}, {x}},
   {kExpmDerivative, "expm_derivative", "has no exponential", kPolynomialFamily, kNoTask,
@@ -336,6 +342,13 @@ static_assert(sizeof(rows) == kRoutineCount * sizeof(RoutineRow) && is_in_order(
 }  // namespace table
 
 constexpr const RoutineRow* row_of(int routine) { return &table::rows[routine]; }
+
+// Whether entries of a batch that have the same matrix can share its factorization.
+constexpr bool shares_factors(int routine) {
+  const int family = row_of(routine)->family;
+  return family != kProductFamily && family != kFunctionFamily && family != kPolynomialFamily &&
+         routine != kGeneralizedEigh;
+}
 
 // A family's routine for a task, or -1.
 constexpr int routine_for(int family, int task) {

@@ -81,6 +81,6 @@ BATCHLA_INLINE void run_eigh(const Call& call, int) {
   }
 }
 
-BATCHLA_KERNEL(run_eigh, 0)
+BATCHLA_KERNEL(run_eigh, team::blocks_beside_window(kSpec))
 
 }  // namespace batchla::gpu

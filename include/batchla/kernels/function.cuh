@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batchla/algorithms/eigh/function.cuh"
+#include "batchla/algorithms/eigh/weigh.cuh"
 #include "batchla/kernels/lane_routine.cuh"
 #include "batchla/routines/functions.cuh"
 
@@ -41,11 +42,14 @@ BATCHLA_INLINE void run_function(const Call& call, int) {
     });
   } else if constexpr (S.tier == kTeamTier && S.routine == kHermitianFunction) {
     run_team_function<T, S>(own_group<S, EighLayout>(), call);
+  } else if constexpr (S.tier == kTeamTier && S.routine == kWeigh) {
+    const Group<S> group = own_group<S, WeighLayout>();
+    if (group.live(call)) team::weigh<T, S>(group, call);
   } else {
     static_assert(kHasKernel<S>);
   }
 }
 
-BATCHLA_KERNEL(run_function, 0)
+BATCHLA_KERNEL(run_function, kSpec.routine == kWeigh ? 0 : team::blocks_beside_window(kSpec))
 
 }  // namespace batchla::gpu

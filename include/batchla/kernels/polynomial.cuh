@@ -43,6 +43,6 @@ BATCHLA_INLINE void run_polynomial(const Call& call, int) {
   }
 }
 
-BATCHLA_KERNEL(run_polynomial, kSpec.tier == kBlockTier ? 2 : 0)
+BATCHLA_KERNEL(run_polynomial, kSpec.tier == kBlockTier ? 512 / kSpec.threads() : 0)
 
 }  // namespace batchla::gpu

@@ -109,4 +109,17 @@ BATCHLA_INLINE Real over_sum(Real x, Real y, Real largest) {
   return magnitude(x + y) <= 2 * kRoundoff<Real> * largest ? 0 : 1 / (x + y);
 }
 
+// An element of a first derivative, or of kSkewSolve's result, in the eigenvectors' basis. The
+// direction `e` is in that basis too. `prepared` has what the slopes share for each of the n rising
+// values `w`, which are NaN for a matrix that failed.
+template <class Real, class Values, class Direction>
+BATCHLA_INLINE auto weighed(const RealFunction<Real>& f, bool is_skew, int n, const Values& w,
+                            const Values& prepared, const Direction& e, int i, int j) {
+  const auto part = hermitian_mean(e(i, j), is_skew ? -e(j, i) : e(j, i));
+  const Real largest = larger(-w(0), w(n - 1));
+  if (largest != largest) return part * largest;
+  return part * (is_skew ? 2 * over_sum(w(i), w(j), largest)
+                         : f.slope({w(i), prepared(i)}, {w(j), prepared(j)}));
+}
+
 }  // namespace batchla

@@ -46,11 +46,6 @@ struct FunctionPasses {
     return {p.call.flags, p.call.cutoff, p.call.parameter};
   }
 
-  BATCHLA_INLINE Real largest_value() const {
-    const auto w = p.reals(kValues);
-    return larger(-w(0), w(p.value_count() - 1));
-  }
-
   BATCHLA_INLINE auto hermitian_part(int slot) const {
     return [a = p.at(slot)](int64 i, int64 j) { return hermitian_mean(a(i, j), a(j, i)); };
   }
@@ -64,7 +59,7 @@ struct FunctionPasses {
     const auto f = function();
     const auto w = p.reals(kValues);
     const int n = p.value_count();
-    const Real largest = largest_value();
+    const Real largest = larger(-w(0), w(n - 1));
     int info = p.call.prior(p.index);
     for (int k = 0; k < n && info == 0 && p.call.routine != kSkewSolve; ++k) {
       if (!f.admits(w(k), largest, n)) info = outside_domain(n);
@@ -81,13 +76,9 @@ struct FunctionPasses {
     const auto f = function();
     const auto w = p.reals(kValues), prepared = p.reals(kPrepared);
     const auto e = p.at(kB);
-    const Real largest = largest_value();
     const bool is_skew = p.call.routine == kSkewSolve;
-    p.fill(kX, [&](int64 i, int64 j) {
-      const T part = hermitian_mean(e(i, j), is_skew ? -e(j, i) : e(j, i));
-      if (largest != largest) return not_a_number<T>();
-      return part * (is_skew ? 2 * over_sum(w(i), w(j), largest)
-                             : f.slope({w(i), prepared(i)}, {w(j), prepared(j)}));
+    p.fill(kX, [&](int i, int j) {
+      return weighed(f, is_skew, p.value_count(), w, prepared, e, i, j);
     });
   }
 

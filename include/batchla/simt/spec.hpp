@@ -30,7 +30,7 @@ struct Spec {
   int routine, family, task;  // As in the routine table. In the pass tier, `routine` is the pass.
   int dtype, flags;
   int rows, cols;  // Exact, but in the block tier.
-  int width;       // Right-hand sides that are on chip at once, or the columns of U.
+  int width;       // Right-hand sides that are on chip at once, or the columns of U or of a window.
   int lanes, warps;
   int rolled;  // Columns of a warp that share one copy of an elimination step's code.
   int splits;  // The threads that share a column. For LU, all lanes do.

@@ -63,7 +63,7 @@ cdef enum:
     BLOCK = 64
     TRIANGLE = 65 * 64
     FEW_RHS = 4
-    LARGEST_POLAR = 96  # Above it, an SVD is faster than the iteration.
+    LARGEST_POLAR = 128  # Above it, an SVD is faster than the iteration.
 
 cdef Getri xgetri[4]
 cdef Getrs xgetrs[4]

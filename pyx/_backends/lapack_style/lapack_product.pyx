@@ -53,15 +53,16 @@ cdef bint suits_gemv(Operand row, Operand b) noexcept nogil:
     return row.rows == 1 and not row.layout_flags and not (one_by_one and b.rows > LONGEST_SUM)
 
 
-cdef void add_square_product(
+cdef void multiply_squares(
     int dtype, int n, char* x, char* a, bool is_adjoint, char* b
 ) noexcept nogil:
-    """See `AddProduct` in include/batchla/algorithms/polynomial/host.hpp."""
-    cdef Scalar one = scalar(dtype, 1)
-    if a == b:
-        xherk[dtype]("U", LETTERS, &n, &n, &one, a, &n, &one, x, &n)
+    """See `Multiply` in include/batchla/algorithms/polynomial/host.hpp."""
+    cdef Scalar one = scalar(dtype, 1), zero = scalar(dtype, 0)
+    cdef const char* of_a = &LETTERS[2 * is_adjoint]
+    if is_adjoint and a == b:
+        xherk[dtype]("U", LETTERS, &n, &n, &one, a, &n, &zero, x, &n)
     else:
-        xgemm[dtype](LETTERS, &LETTERS[2 * is_adjoint], &n, &n, &n, &one, b, &n, a, &n, &one, x, &n)
+        xgemm[dtype](LETTERS, of_a, &n, &n, &n, &one, b, &n, a, &n, &zero, x, &n)
 
 
 cdef void multiply_all(const Call* call) noexcept nogil:

@@ -4,16 +4,19 @@ from batchla._backends.launchers.on_chip cimport (
     FEW_COLUMNS, THREAD_BYTES, OnChip, Team, spec_of, width_for,
 )
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, MAX_RHS, Call, int64, itemsize, kA, kC, kComplete, kEigh, kFactored,
-    kHermitianFunction, kOrthogonalize, kVectors, kX,
+    FIXED_ROUTE_SIZE, MAX_RHS, Call, ceil_div, int64, itemsize, kA, kC, kComplete, kEigh,
+    kFactored, kHermitianFunction, kOrthogonalize, kVectors, kX,
 )
-from batchla._runtime.launch cimport Spec, kLaneTier
+from batchla._runtime.launch cimport Spec, kLaneTier, kTeamTier
 
-from batchla._backends.launchers.teams import DERIVATIVE_TEAMS, EIGH_TEAMS, SVD_TEAMS
+from batchla._backends.launchers.teams import (
+    DERIVATIVE_TEAMS, EIGH_TEAMS, FUNCTION_TEAMS, STEP_TEAMS, SVD_TEAMS,
+)
 
 
 cdef extern from "batchla/algorithms/eigh/layout.hpp" nogil:
     int eigh_bytes "batchla::gpu::bytes_of<batchla::gpu::EighLayout>"(Spec spec)
+    int weigh_bytes "batchla::gpu::bytes_of<batchla::gpu::WeighLayout>"(Spec spec)
 
 
 cdef extern from "batchla/algorithms/jacobi/layout.hpp" nogil:
@@ -21,7 +24,7 @@ cdef extern from "batchla/algorithms/jacobi/layout.hpp" nogil:
 
 cdef enum:
     FEW_MATRICES = 128
-    MAX_EIGH_WARPS = 4
+    WIDE_EIGH_WARPS = 4
 
 
 cdef class Eigh(OnChip):
@@ -31,15 +34,24 @@ cdef class Eigh(OnChip):
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
         cdef int n = call.operands[kA].cols
         cdef Team team = self.square_team(call.dtype, n)
-        # With SMs to spare, the widest team takes the least time.
+        # With SMs to spare, a wide team takes the least time.
         if team.lanes and n > FIXED_ROUTE_SIZE and call.count <= FEW_MATRICES:
-            team.warps = MAX_EIGH_WARPS
+            team.warps = max(team.warps, <int>WIDE_EIGH_WARPS)
         team.splits = team.lanes * team.warps
         if call.operands[kC].data:  # Only a first derivative has a kernel.
             team.lanes = 0
         cdef Spec spec = spec_of(call, team, n, n)
-        spec.width = 0 if call.routine in (kEigh, kHermitianFunction) else n
+        if spec.tier == kTeamTier:
+            layers = ceil_div(n, team.splits)
+            spec.width = min(n, team.width // (layers * itemsize(call.dtype)))
+        elif call.routine not in (kEigh, kHermitianFunction):
+            spec.width = n
         return self.fitted(spec, shared_limit)
+
+
+cdef class Weigh(OnChip):
+    cdef int group_bytes(self, Spec spec) noexcept nogil:
+        return weigh_bytes(spec)
 
 
 cdef class Svd(OnChip):
@@ -77,8 +89,10 @@ cdef class Jacobi(OnChip):
 
 
 LAUNCHERS = (
-    Eigh(["eigh", "generalized_eigh", "hermitian_function"], EIGH_TEAMS),
+    Eigh(["eigh"], EIGH_TEAMS),
+    Eigh(["generalized_eigh", "hermitian_function"], FUNCTION_TEAMS),
     Eigh(["function_derivative", "skew_solve"], DERIVATIVE_TEAMS),
+    Weigh(["weigh"], STEP_TEAMS),
     Svd(["svd"], SVD_TEAMS),
     Jacobi(["orthogonalize", "truncated_solve"], SVD_TEAMS),
 )

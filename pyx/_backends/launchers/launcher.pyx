@@ -6,7 +6,7 @@ from batchla._core.call cimport kA, kB, kX, row_of, set_routine
 from batchla._runtime.driver cimport device_at
 from batchla._runtime.launch cimport kBlockTier, kernel_of, kNoTier, kWarp
 
-from batchla._core.table import DTYPES, routine_named
+from batchla._core.table import DTYPES, operands_of, routine_named
 
 
 cdef Spec block_spec(int routine, int dtype, int flags, int warps) noexcept nogil:
@@ -31,13 +31,21 @@ cdef class Launcher(Backend):
             return "it has no kernel for so large a matrix"
         return ""
 
-    def kernel_for(self, dtype, routine, int flags, int rows, int cols, int rhs, int shared_limit):
-        """Return what `cubin` takes for a call on one matrix, or None. This needs no GPU."""
+    def kernel_for(
+        self, dtype, routine, int flags, int rows, int cols, int rhs, int shared_limit, given=()
+    ):
+        """Return what `cubin` takes for a call on one matrix, or None. This needs no GPU.
+
+        `given` names the inputs that the call has.
+        """
         cdef Call call
         memset(&call, 0, sizeof(call))
         set_routine(&call, routine_named(routine), flags)
         call.dtype, call.count = DTYPES[dtype], 1
         call.operands[kA].rows, call.operands[kA].cols = rows, cols
         call.operands[kB].cols = call.operands[kX].cols = rhs
+        for i, name in enumerate(operands_of(routine)[0]):
+            if name in given:
+                call.operands[row_of(call.routine).inputs[<int>i].slot].data = <char*>&call
         cdef Spec spec = self.spec_for(&call, shared_limit)
         return kernel_of(spec) if routine in self.routines and spec.tier != kNoTier else None

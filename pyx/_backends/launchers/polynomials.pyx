@@ -3,9 +3,10 @@
 from batchla._backends.launchers.launcher cimport Launcher, block_spec, shared_limit_of
 from batchla._backends.launchers.on_chip cimport OnChip, Team, spec_of
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Arena, Call, Operand, ceil_div, int64, is_polar, itemsize, kA, kCooperative,
-    kExpmDerivative, kPolar, kWork, packed, size_of, steps_of,
+    Arena, Call, Operand, ceil_div, int64, kA, kComplex64, kCooperative, kExpmDerivative, kPolar,
+    kTensorCores, kWork, packed, size_of, steps_of,
 )
+from batchla._runtime.driver cimport device_at
 from batchla._runtime.launch cimport Spec, blocks_per_matrix, kLaneTier, kNoTier, launch_cooperative
 from batchla._runtime.memory cimport give_scratch, take_scratch
 
@@ -22,12 +23,7 @@ cdef extern from "batchla/algorithms/polynomial/memory.hpp" namespace "batchla::
     int scratch_rows(int routine, int n)
 
 cdef enum:
-    WARPS = 8
-    TILE = 64
-    DEPTH_BYTES = 128  # Of the terms that each sum of a tile takes at a time.
-    # For so many matrices up to this size, an SVD gives the polar factors sooner.
-    MANY_MATRICES = 64
-    LARGEST_FOR_SVD = 384
+    FEW_MATRICES = 32  # These get small tiles, so that more blocks can share a product.
 
 
 cdef class Polynomial(OnChip):
@@ -52,10 +48,13 @@ cdef Operand room(const Call* call, Arena* arena) noexcept nogil:
 
 cdef class BlockPolynomial(Launcher):
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
-        cdef Spec spec = block_spec(call.routine, call.dtype, call.flags | kCooperative, WARPS)
-        spec.cols, spec.width = TILE, DEPTH_BYTES // itemsize(call.dtype)
-        cdef bint suits_svd = is_polar(call) and FIXED_ROUTE_SIZE < size_of(call) <= LARGEST_FOR_SVD
-        if steps_of(call) < size_of(call) or suits_svd and call.count >= MANY_MATRICES:
+        cdef Spec spec = block_spec(call.routine, call.dtype, call.flags | kCooperative, 16)
+        spec.rows, spec.cols = 64 if call.dtype >= kComplex64 else 128, 128
+        if call.count <= FEW_MATRICES or block_bytes(spec) > shared_limit:
+            spec.rows, spec.cols, spec.warps = 64, 64, 8
+        if block_bytes(spec) > shared_limit:
+            spec.cols = 32
+        if steps_of(call) < size_of(call):
             spec.tier = kNoTier
         return spec
 
@@ -65,13 +64,14 @@ cdef class BlockPolynomial(Launcher):
         return arena.used
 
     cdef int run(self, const Call* call) except -1 nogil:
-        cdef Spec spec = self.spec_for(call, shared_limit_of(call))
-        cdef int64 across = ceil_div(size_of(call), TILE)
         cdef Call step = call[0]
+        step.flags |= kTensorCores if device_at(call.device).has_tensor_cores else 0
+        cdef Spec spec = self.spec_for(&step, shared_limit_of(call))
+        cdef int64 tiles = ceil_div(size_of(call), spec.rows) * ceil_div(size_of(call), spec.cols)
         cdef Arena arena = Arena(take_scratch(call, self.scratch(call)), 0)
         try:
             step.operands[kWork] = room(call, &arena)
-            size = blocks_per_matrix(call, across * across)
+            size = blocks_per_matrix(call, tiles)
             return launch_cooperative(&spec, step, size, block_bytes(spec), 0)
         finally:
             give_scratch(call, arena.start)

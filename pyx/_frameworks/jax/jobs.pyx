@@ -72,7 +72,7 @@ cdef class KernelJob(Job):
 
     def __init__(self, kernel, ranks):
         self.source = kernel.source
-        self.launch = Launch(NULL, kernel.threads, kernel.shared_bytes, NULL)
+        self.launch = Launch(NULL, kernel.threads, kernel.items, kernel.shared_bytes, NULL)
         self.slots, self.ranks = [*ARRAY_SLOTS[:len(ranks)], kInfo], [*ranks, 0]
 
     cdef void* load(self, int device) except NULL with gil:

@@ -9,22 +9,21 @@
 
 namespace batchla::team {
 
-// Leaves the upper triangle of V diag(weights) V^H in V's tile. Threads have Tridiagonal's layers.
+// Leaves the upper triangle of V diag(weights) V^H in V's tile.
 template <class T, Spec S, class Vectors, class Weights>
 BATCHLA_INLINE void recompose(Group<S> group, const Vectors& v, const Weights& weights) {
-  constexpr int kN = S.cols, kMembers = Group<S>::kMembers, kLayers = ceil_div(kN, kMembers);
+  constexpr int kN = S.cols, kLayers = Layers<S>::kCount;
   constexpr int kPanel = kLayers * sizeof(T) <= 16 ? 8 : 4;
   BATCHLA_UNROLL
   for (int layers = kLayers; layers > 0; --layers) {
     const auto each_layer = [&](auto visit) {
-      BATCHLA_UNROLL
-      for (int r = 0; r < kLayers; ++r) {
-        if (r < layers) visit(r, kN - 1 - r * kMembers - group.member());
-      }
+      Layers<S>::each(group, [&](int r, int j) {
+        if (r < layers) visit(r, j);
+      });
     };
     // The first panel that needs no more than so many layers.
     const auto first = [](int count) {
-      return ceil_div(larger(kN - count * kMembers, 0), kPanel) * kPanel;
+      return ceil_div(Layers<S>::first_row(count), kPanel) * kPanel;
     };
 #pragma unroll 1
     for (int top = first(layers); top < smaller(first(layers - 1), kN); top += kPanel) {

@@ -12,8 +12,8 @@ namespace batchla::team {
 template <class T, Spec S>
 class Pencil {
   using Real = RealOf<T>;
-  using Reduction = Tridiagonal<T, S>;
-  static constexpr int kN = S.cols, kLayers = Reduction::kLayers;
+  using Rows = Layers<S>;
+  static constexpr int kN = S.cols, kLayers = Rows::kCount;
   static constexpr gpu::EighLayout kLayout{S};
 
  public:
@@ -64,7 +64,7 @@ class Pencil {
     fetch(kN - 1);
 #pragma unroll 1
     for (int i = kN - 1; i >= 0; --i) {
-      T sums[kLayers];
+      T sums[kLayers], others[kLayers] = {};  // Two chains, which take the terms in turn.
       each_layer<kLayers>([&](int r, int j) {
         if (j >= 0) diagonal_(j) = ahead[r];
       });
@@ -78,13 +78,15 @@ class Pencil {
             each_layer<kLayers>([&](int r, int) { x[r] = columns[r][l * kStride]; });
           },
           [&](int, const T* x) {
-            each_layer<kLayers>(
-                [&](int r, int) { sums[r] = minus_product(sums[r], x[kLayers], x[r]); });
+            each_layer<kLayers>([&](int r, int) {
+              const T sum = minus_product(sums[r], x[kLayers], x[r]);
+              sums[r] = others[r], others[r] = sum;
+            });
           });
       const Real inverse = real_part(diagonal_(i));
       group_.sync();
       each_layer<kLayers>([&](int r, int j) {
-        if (j >= 0) a_(i, j) = sums[r] * inverse;
+        if (j >= 0) a_(i, j) = (sums[r] + others[r]) * inverse;
       });
     }
     group_.sync();
@@ -96,11 +98,9 @@ class Pencil {
     T l, v;
   };
 
-  // Calls `visit(layer, its row or column)`, which is negative if the thread has none there.
-  template <int Layers, class Visit>
+  template <int Count, class Visit>
   BATCHLA_INLINE void each_layer(Visit visit) const {
-    BATCHLA_UNROLL
-    for (int r = 0; r < Layers; ++r) visit(r, kN - 1 - r * Group<S>::kMembers - group_.member());
+    Rows::template each<Count>(group_, visit);
   }
 
   BATCHLA_INLINE void conjugate_lower() const {
@@ -110,54 +110,53 @@ class Pencil {
     group_.sync();
   }
 
-  template <int Layers>
+  template <int Count>
   BATCHLA_INLINE void reduce_from() {
-    constexpr int kFirst = larger(kN - Layers * Group<S>::kMembers, 0);
 #pragma unroll 1
-    for (int k = kFirst; k < kN - (Layers - 1) * Group<S>::kMembers; ++k) step<Layers>(k);
-    if constexpr (Layers > 1) reduce_from<Layers - 1>();
+    for (int k = Rows::first_row(Count); k < Rows::first_row(Count - 1); ++k) step<Count>(k);
+    if constexpr (Count > 1) reduce_from<Count - 1>();
   }
 
   // A thread whose row is done reads row k instead, so that no load waits behind a branch.
-  template <int Layers>
+  template <int Count>
   BATCHLA_INLINE void step(int k) {
     const Real pivot = real_part(diagonal_(k));
     if (info == 0 && !(pivot > 0)) info = k + 1;
     const Root<Real> root(pivot);
     const Real corner = root.divide(root.divide(real_part(a_(k, k))));
-    T *rows[Layers], l[Layers], v[Layers], pivots[Layers];
-    each_layer<Layers>([&](int r, int i) {
+    T *rows[Count], l[Count], v[Count], pivots[Count];
+    each_layer<Count>([&](int r, int i) {
       rows[r] = &a_(larger(i, k), 0);
       l[r] = conjugate(root.divide(a_(k, larger(i, k))));
       v[r] = plus_multiple(root.divide(rows[r][k]), l[r], corner * Real(-0.5));
       pivots[r] = real_part(minus_product(diagonal_(larger(i, k)), l[r], conjugate(l[r])));
     });
-    each_layer<Layers>([&](int r, int i) {
+    each_layer<Count>([&](int r, int i) {
       if (i <= k) return;
       a_(k, i) = conjugate(l[r]), diagonal_(i) = pivots[r];
       rows[r][k] = plus_multiple(v[r], l[r], corner * Real(-0.5));
-      pairs_(i) = {conjugate(l[r]), conjugate(v[r])};
+      pairs_[i] = {conjugate(l[r]), conjugate(v[r])};
     });
-    group_.deal(k, [&](int j) { pairs_(j).v = a_(k, j) = root.divide(a_(k, j)); });
+    group_.deal(k, [&](int j) { pairs_[j].v = a_(k, j) = root.divide(a_(k, j)); });
     group_.sync();
     if (group_.member() == 0) a_(k, k) = corner, diagonal_(k) = root.inverse;
 
-    const Pair* const pairs = &pairs_(0);
     const auto update = [&](int first, int end, auto load) {
-      constexpr int kDepth = larger<int>(smaller<int>(64 / (Layers * sizeof(T)), 4), 2);
-      in_batches<T[Layers], kDepth>(first, end, load, [&](int j, const T* x) {
-        each_layer<Layers>([&](int r, int i) {
+      constexpr int kDepth =
+          larger<int>(smaller<int>(128 / (Count * sizeof(T)), kN > 32 ? 8 : 4), 2);
+      in_batches<T[Count], kDepth>(first, end, load, [&](int j, const T* x) {
+        each_layer<Count>([&](int r, int i) {
           if (i > k) rows[r][j] = x[r];
         });
       });
     };
     update(0, k, [&](int j, T* x) {
-      const T above = pairs[j].v;
-      each_layer<Layers>([&](int r, int) { x[r] = minus_product(rows[r][j], l[r], above); });
+      const T above = pairs_[j].v;
+      each_layer<Count>([&](int r, int) { x[r] = minus_product(rows[r][j], l[r], above); });
     });
     update(k + 1, kN, [&](int j, T* x) {
-      const Pair other = pairs[j];
-      each_layer<Layers>([&](int r, int i) {
+      const Pair other = pairs_[j];
+      each_layer<Count>([&](int r, int i) {
         const T of_b = minus_product(rows[r][j], select(j <= i, v[r], l[r]), other.l);
         x[r] = select(j <= i, minus_product(of_b, l[r], other.v), of_b);
       });
@@ -168,7 +167,7 @@ class Pencil {
   Group<S> group_;
   gpu::Tile<T, S, kN, kN> a_{group_, kLayout.matrix};
   gpu::Tile<T, S, kN, 1> diagonal_{group_, kLayout.tau};
-  gpu::Tile<Pair, S, kN, 1> pairs_{group_, kLayout.pairs};
+  Line<Pair, S> pairs_{group_, 0};
 };
 
 }  // namespace batchla::team

@@ -8,6 +8,15 @@
 
 namespace batchla::team {
 
+// How many blocks an SM should have registers for. Left alone, the compiler takes far more of them
+// than a team's window needs. An SM's four schedulers can each have four warps, or three, or two.
+BATCHLA_INLINE constexpr int blocks_beside_window(const Spec& s) {
+  if (s.tier != gpu::kTeamTier) return 0;
+  const int registers = 16 + ceil_div(s.cols, s.splits) * (s.width + 12) * itemsize(s.dtype) / 4;
+  const int warps = registers <= 128 ? 16 : registers <= 168 ? 12 : 8;
+  return larger(warps / (s.groups * s.warps), 1);
+}
+
 // The tile for the matrix's lower triangle.
 template <class T, Spec S>
 BATCHLA_INLINE auto eigh_input(Group<S> group) {
@@ -44,12 +53,14 @@ BATCHLA_INLINE void eigh(Group<S> group, bool wanted, Finish finish) {
   if constexpr (S.flags & kVectors) reduction.form_q();
   const int info = scan.info(iteration.run(wanted && scan.finite));
 
-  const gpu::Tile<int, S, kN, 1> order{group, kLayout.pairs};
+  const Line<int, S> order(group, 0);
   group.deal(kN, [&](int j) {
-    order(info ? j : place_among(kN, j, [&](int k) { return -iteration.value(k); })) = j;
+    order[info ? j : place_among(kN, j, [&](int k) { return -iteration.value(k); })] = j;
   });
   group.sync();
-  finish(info, order, [&](int k) { return scaling.undo(iteration.value(k)); }, a);
+  finish(
+      info, [&](int j) { return order[j]; },
+      [&](int k) { return scaling.undo(iteration.value(k)); }, a);
 }
 
 }  // namespace batchla::team

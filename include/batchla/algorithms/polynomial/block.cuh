@@ -1,160 +1,135 @@
 // One block or several, as the workers of an algebra in memory. See memory.hpp.
 #pragma once
 
-#include "batchla/algorithms/polynomial/blocking.cuh"
+#include "batchla/algorithms/polynomial/layout.hpp"
+#include "batchla/simt/block_product.cuh"
 #include "batchla/simt/cooperative.cuh"
 #include "batchla/simt/subgroups.cuh"
 
 namespace batchla::gpu {
 
-// Outside a product, an element always belongs to the same thread: a warp takes a row.
+// In `copy` and the reductions, an element always belongs to the same thread.
 template <class T, Spec S>
 class BlockWorkers {
   using At = polynomial::At;
   using Real = RealOf<T>;
   using Blocks = CooperatingBlocks<S>;
-  static constexpr int kTile = S.cols, kDepth = S.width, kThreads = S.threads();
+  using Product = BlockProduct<T, S>;
+  static constexpr int kThreads = S.threads();
+  // A block takes a *run* of elements at a time, so that several loads are in flight together.
+  static constexpr int kHeld = sizeof(T) <= 8 ? 8 : 4, kRun = kHeld * kThreads;
   static constexpr BlockAlgebraLayout kLayout{S};
 
  public:
   BATCHLA_INLINE BlockWorkers(Group<S> group, const Call& call)
-      : group_(group), blocks_(group, call), n_(call.operands[kA].rows) {}
+      : group_(group), call_(call), n_(call.operands[kA].rows) {}
 
   BATCHLA_INLINE bool leads() const { return group_.thread() == 0 && Blocks::rank() == 0; }
 
   BATCHLA_INLINE void sync() const {
     __syncthreads();
-    blocks_.any(false);
+    over_blocks<false>(0);
   }
 
   template <class Visit>
   BATCHLA_INLINE void each(Visit visit) const {
-    each_row([&](int i) {
-#pragma unroll 4
-      for (int j = group_.lane(); j < n_; j += kWarp) visit(place(i, j));
-    });
+    deal_to_blocks<S>(group_, n_ * n_, [&](int e) { visit(place(e)); });
   }
 
   template <class Visit>
   BATCHLA_INLINE void each_diagonal(Visit visit) const {
-    each_row([&](int i) {
-      if (i % kWarp == group_.lane()) visit(place(i, i));
-    });
+    deal_to_blocks<S>(group_, n_, [&](int i) { visit(place(i, i)); });
+    sync();
   }
 
-  // Calls `put(at, entry(at))`, with several entries' loads in flight together.
+  // Calls `put(at, entry(at))`.
   template <class Entry, class Put>
   BATCHLA_INLINE void copy(Entry entry, Put put) const {
-    constexpr int kHeld = 4;
-    each_row([&](int i) {
 #pragma unroll 1
-      for (int first = group_.lane(); first < n_; first += kHeld * kWarp) {
-        T held[kHeld];
-        const auto each_held = [&](auto visit) {
-          BATCHLA_UNROLL
-          for (int e = 0; e < kHeld; ++e) {
-            if (first + e * kWarp < n_) visit(held[e], place(i, first + e * kWarp));
-          }
-        };
-        each_held([&](T& x, At at) { x = entry(at); });
-        each_held([&](T x, At at) { put(at, x); });
-      }
-    });
+    for (int first = Blocks::rank() * kRun; first < n_ * n_; first += Blocks::size() * kRun) {
+      copy_run(
+          first, [&](int e) { return e < n_ * n_; }, [&](int e) { return place(e); }, entry, put);
+    }
   }
 
   template <class Term>
   BATCHLA_INLINE Real sum(Term term) {
     Real own = 0;
-    each([&](At at) { own += term(at); });
-    return blocks_.total(subgroups_.template total<kThreads>(own));
+    copy(term, [&](At, Real x) { own += x; });
+    return over_blocks<true>(subgroups_.template total<kThreads>(own));
   }
 
   template <class Term>
   BATCHLA_INLINE Real largest(Term term) {
     Real own = 0;
-    each([&](At at) { own = maximum<Real>(own, term(at)); });
-    return blocks_.largest(subgroups_.template largest<kThreads>(own));
+    copy(term, [&](At, Real x) { own = maximum(own, x); });
+    return over_blocks<false>(subgroups_.template largest<kThreads>(own));
   }
 
-  BATCHLA_INLINE void add_product(T* x, const T* left, bool is_adjoint, const T* right) const {
+  template <class Finish>
+  BATCHLA_INLINE void multiply(T* x, const T* left, bool is_adjoint, const T* right,
+                               Finish finish) const {
+    const Group<S> group = group_.with_memory_at(kLayout.product);
+    const int across = ceil_div(n_, S.cols), tiles = across * ceil_div(n_, S.rows);
     sync();
-    add_tiles(group_, n_, x, left, is_adjoint, right);
+#pragma unroll 1
+    for (int tile = Blocks::rank(); tile < tiles; tile += Blocks::size()) {
+      const int top = tile / across * S.rows, side = tile % across * S.cols;
+      if (is_adjoint) {
+        Product::template make<true>(group, n_, left, right, top, side);
+      } else {
+        Product::template make<false>(group, n_, left, right, top, side);
+      }
+      const auto in_tile = [&](unsigned e) { return place(top + e / S.cols, side + e % S.cols); };
+#pragma unroll 1
+      for (int first = 0; first < smaller(n_ - top, S.rows) * S.cols; first += kRun) {
+        copy_run(
+            first, [&](int e) { return in_tile(e).i < n_ && in_tile(e).j < n_; }, in_tile,
+            [&](At at) { return finish(at, Product(group)(at.i - top, at.j - side)); },
+            [x](At at, T value) { x[at.offset] = value; });
+      }
+    }
     sync();
   }
 
  private:
+  static_assert(S.rows * S.cols % kRun == 0);
+
   BATCHLA_INLINE At place(int i, int j) const { return {i * n_ + j, i, j, i == j}; }
 
-  template <class Visit>
-  BATCHLA_INLINE void each_row(Visit visit) const {
-    const int warps = Blocks::size() * S.warps;
-#pragma unroll 1
-    for (int i = Blocks::rank() * S.warps + group_.warp(); i < n_; i += warps) visit(i);
+  BATCHLA_INLINE At place(int e) const {
+    const int i = unsigned(e) / n_, j = e - i * n_;
+    return {e, i, j, i == j};
   }
 
-  // Some terms of one factor, on their way from memory to shared memory.
-  struct Slab {
-    T held[kTile * kDepth / kThreads];
-
-    // Calls `visit(element, term, index)`, with neighbouring threads on neighbours in memory.
-    template <class Visit>
-    BATCHLA_INLINE void each(Group<S> group, bool terms_are_rows, Visit visit) {
+  template <class Exists, class Place, class Entry, class Put>
+  BATCHLA_INLINE void copy_run(int first, Exists exists, Place at, Entry entry, Put put) const {
+    decltype(entry(At())) held[kHeld];
+    const auto each_held = [&](auto visit) {
       BATCHLA_UNROLL
-      for (unsigned h = 0; h < sizeof(held) / sizeof(T); ++h) {
-        const unsigned e = h * kThreads + group.thread();
-        visit(held[h], terms_are_rows ? e / kTile : e % kDepth,
-              terms_are_rows ? e % kTile : e / kDepth);
+      for (int h = 0; h < kHeld; ++h) {
+        const int e = first + group_.thread() + h * kThreads;
+        if (exists(e)) visit(held[h], at(e));
       }
-    }
+    };
+    each_held([&](auto& x, At place) { x = entry(place); });
+    each_held([&](auto x, At place) { put(place, x); });
+  }
 
-    BATCHLA_INLINE void fetch(Group<S> group, bool terms_are_rows, const T* from, int n,
-                              int first_term, int first) {
-      each(group, terms_are_rows, [&](T& x, int k, int i) {
-        k += first_term, i += first;
-        x = k < n && i < n ? from[terms_are_rows ? k * n + i : i * n + k] : T(0);
-      });
-    }
-  };
+  // The total, or the largest, of one value from each block.
+  template <bool Total>
+  BATCHLA_INLINE Real over_blocks(Real x) const {
+    return Blocks::size() == 1 ? x : over_several<Total>(group_, call_, x);
+  }
 
-  // Not inlined, since an algorithm has many products.
-  static __device__ __noinline__ void add_tiles(Group<S> group, int n, T* x, const T* left,
-                                                bool is_adjoint, const T* right) {
-    const SharedFactor<T, S> columns(group.template shared<T>(kLayout.left)),
-        rows(group.template shared<T>(kLayout.right));
-    const int across = ceil_div(n, kTile);
-#pragma unroll 1
-    for (int tile = Blocks::rank(); tile < across * across; tile += Blocks::size()) {
-      const int top = tile / across * kTile, first = tile % across * kTile;
-      Slab of_left, of_right;
-      const auto fetch = [&](int k) {
-        of_left.fetch(group, is_adjoint, left, n, k, top);
-        of_right.fetch(group, true, right, n, k, first);
-      };
-      OwnBlock<T, S> sums = {};
-      fetch(0);
-#pragma unroll 1
-      for (int k = 0; k < n; k += kDepth) {
-        __syncthreads();
-        of_left.each(group, is_adjoint,
-                     [&](T y, int l, int i) { columns(l, i) = conjugate_if(is_adjoint, y); });
-        of_right.each(group, true, [&](T y, int l, int j) { rows(l, j) = y; });
-        __syncthreads();
-        fetch(k + kDepth);
-        sums.template add_product<kDepth>(group, columns, rows);
-      }
-      const auto each_in_matrix = [&](auto visit) {
-        sums.each(group, [&](At at) {
-          if (top + at.i < n && first + at.j < n)
-            visit(sums[at], x[(top + at.i) * n + first + at.j]);
-        });
-      };
-      each_in_matrix([](T& sum, const T& old) { sum = sum + old; });
-      each_in_matrix([](T sum, T& old) { old = sum; });
-    }
+  // Not inlined, since an algorithm has many barriers.
+  template <bool Total>
+  static __device__ __noinline__ Real over_several(Group<S> group, const Call& call, Real x) {
+    return Total ? Blocks(group, call).total(x) : Blocks(group, call).largest(x);
   }
 
   const Group<S> group_;
-  const Blocks blocks_;
+  const Call& call_;
   const int n_;
   Subgroups<S> subgroups_{group_, kLayout.reductions};
 };

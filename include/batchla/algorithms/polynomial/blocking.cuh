@@ -55,7 +55,7 @@ class SharedFactor {
   T* values_;
 };
 
-// A thread's elements of a matrix, or of a tile of one.
+// A thread's elements of a matrix.
 template <class T, Spec S>
 struct OwnBlock {
   static constexpr Blocking kB{S};

@@ -89,12 +89,17 @@ class Exponential {
   }
 
   BATCHLA_INLINE void scale(Square& x, Real factor) {
-    algebra_.fill(x, [&](At at) { return x[at] * factor; });
+    if (algebra_.needs(!(factor == Real(1))))
+      algebra_.fill(x, [&](At at) { return x[at] * factor; });
   }
 
-  BATCHLA_INLINE void add_product(Square (&x)[Parts], Mask wanted) {
-    each_part([&](int p) { algebra_.add_product(x[p], wanted, 0, p); });
-    if constexpr (Parts == 2) algebra_.add_product(x[1], wanted, 1, 0);
+  // Each part starts from `start(part, at)`.
+  template <class Start>
+  BATCHLA_INLINE void set_product(Square (&x)[Parts], Mask wanted, Start start) {
+    each_part([&](int p) {
+      algebra_.set_product(x[p], [&](At at) { return start(p, at); }, wanted, 0, p);
+    });
+    if constexpr (Parts == 2) algebra_.set_product(x[1], entries(x[1]), wanted, 1, 0);
   }
 
   BATCHLA_INLINE void set_left(const Square (&x)[Parts]) {
@@ -116,8 +121,7 @@ class Exponential {
   // A^3 goes to x.
   BATCHLA_INLINE void form_powers() {
     const auto multiply = [&](Square(&x)[Parts]) {
-      each_part([&](int p) { algebra_.fill(x[p], [](At) { return T(0); }); });
-      add_product(x, is_zero(Real(0)));
+      set_product(x, is_zero(Real(0)), [](int, At) { return T(0); });
     };
     algebra_.share([&] { set_left(a_), set_right(a_); });
     multiply(a2_);
@@ -185,11 +189,9 @@ class Exponential {
       if (!algebra_.needs(taken)) continue;
       const Terms terms(3 * step - 3);
       algebra_.share([&] { set_left(x_); });
-      each_part([&](int p) {
-        algebra_.fill(
-            x_[p], [&](At at) { return select(taken, plus_terms(T(0), terms, p, at), x_[p][at]); });
+      set_product(x_, taken, [&](int p, At at) {
+        return select(taken, plus_terms(T(0), terms, p, at), x_[p][at]);
       });
-      add_product(x_, taken);
     }
   }
 
@@ -225,12 +227,9 @@ class Exponential {
         set_right(x_);
       });
       if (!goes_on) return;
-      each_part([&](int p) {
-        algebra_.fill(x_[p], [&](At at) {
-          return x_[p][at] * select(taken, real_part(algebra_.line(kOffsets, at.j)), Real(1));
-        });
+      set_product(x_, taken, [&](int p, At at) {
+        return x_[p][at] * select(taken, real_part(algebra_.line(kOffsets, at.j)), Real(1));
       });
-      add_product(x_, taken);
     }
   }
 

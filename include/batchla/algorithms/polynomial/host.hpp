@@ -7,9 +7,9 @@
 
 namespace batchla::cpu {
 
-// Adds the product of two packed, row-major squares to a third. If the factors are one matrix and
+// Sets a packed, row-major square to the product of two others. If the factors are one matrix and
 // its adjoint, it makes only the lower triangle.
-using AddProduct = void (*)(int dtype, int n, char* x, char* left, bool is_adjoint, char* right);
+using Multiply = void (*)(int dtype, int n, char* x, char* left, bool is_adjoint, char* right);
 
 // One thread, as the workers of an algebra in memory. See memory.hpp.
 template <class T>
@@ -18,7 +18,7 @@ struct HostWorker {
   using Real = RealOf<T>;
 
   int dtype, n;
-  AddProduct multiply;
+  Multiply by_blas;
   Real* columns;  // A running result for each, so that reductions use the CPU's vectors.
 
   static bool leads() { return true; }
@@ -63,10 +63,18 @@ struct HostWorker {
     return fold(term, [](Real x, Real y) { return maximum(x, y); });
   }
 
-  void add_product(T* x, const T* left, bool is_adjoint, const T* right) const {
+  template <class Finish>
+  BATCHLA_INLINE void multiply(T* x, const T* left, bool is_adjoint, const T* right,
+                               Finish finish) const {
     const auto bytes = [](const T* y) { return reinterpret_cast<char*>(const_cast<T*>(y)); };
-    multiply(dtype, n, bytes(x), bytes(left), is_adjoint, bytes(right));
-    if (left != right) return;
+    by_blas(dtype, n, bytes(x), bytes(left), is_adjoint, bytes(right));
+    if (is_adjoint && left == right) mirror(x);
+    copy([&](At at) { return finish(at, x[at.offset]); },
+         [x](At at, T value) { x[at.offset] = value; });
+  }
+
+ private:
+  void mirror(T* x) const {
     constexpr int kBand = 8;  // Rows that are read side by side.
     for (int top = 0; top < n; top += kBand) {
       for (int j = 0; j < top + kBand; ++j) {
@@ -76,7 +84,6 @@ struct HostWorker {
     }
   }
 
- private:
   template <class Term, class Combine>
   BATCHLA_INLINE Real fold(Term term, Combine combine) const {
     Real *const own = columns, total = 0;
@@ -98,7 +105,7 @@ template <class T, int Routine>
 #ifdef __x86_64__
 __attribute__((target_clones("avx2", "default")))
 #endif
-__attribute__((flatten)) void run_in_memory(const Call& call, AddProduct multiply, T* scratch) {
+__attribute__((flatten)) void run_in_memory(const Call& call, Multiply multiply, T* scratch) {
   const int n = call.operands[kA].rows;
   T* const spare = scratch + int64(polynomial::scratch_rows(Routine, n)) * n;
   HostWorker<T> worker{call.dtype, n, multiply, reinterpret_cast<RealOf<T>*>(spare)};
@@ -108,7 +115,7 @@ __attribute__((flatten)) void run_in_memory(const Call& call, AddProduct multipl
   }
 }
 
-inline void run_polynomial(const Call& call, AddProduct multiply, char* memory) {
+inline void run_polynomial(const Call& call, Multiply multiply, char* memory) {
   with_dtype(call.dtype, [&](auto value) {
     using T = decltype(value);
     T* const scratch = reinterpret_cast<T*>(memory);

@@ -9,7 +9,7 @@ namespace batchla::lane {
 using polynomial::At;
 
 template <class T, int Parts, class Operands, class Order>
-class Algebra {
+class Algebra : public polynomial::ProductsInPlace<Algebra<T, Parts, Operands, Order>> {
   using Real = RealOf<T>;
   using Mask = MaskOf<T>;
 
@@ -97,8 +97,7 @@ class Algebra {
   BATCHLA_INLINE T& line(int which, int i) { return lines_[which][i]; }
   static BATCHLA_INLINE bool needs(Mask mask) { return any(mask); }
 
-  BATCHLA_INLINE void add_product(Square& x, Mask wanted, int left_part = 0,
-                                  int right_part = 0) const {
+  BATCHLA_INLINE void add_product(Square& x, Mask wanted, int left_part, int right_part) const {
     add_sums<false>(
         x, wanted, [&](int i, int k) { return left_[left_part][place(i, k)]; }, right_[right_part]);
   }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "batchla/algorithms/polynomial/algebra.hpp"
-#include "batchla/simt/spec.hpp"
+#include "batchla/simt/block_product_layout.hpp"
 
 namespace batchla::gpu {
 
@@ -36,14 +36,11 @@ struct TeamAlgebraLayout : Layout {
   }
 };
 
-// A block makes a product in tiles of `cols` x `cols`, from `width` terms of each sum at a time.
 struct BlockAlgebraLayout : Layout {
-  int reductions, left, right;
+  int reductions, product;
 
   BATCHLA_INLINE constexpr explicit BlockAlgebraLayout(const Spec& s)
-      : reductions(take(kReductionBytes)),
-        left(take(s.width * Blocking(s).stride * itemsize(s.dtype))),
-        right(take(s.width * Blocking(s).stride * itemsize(s.dtype))) {}
+      : reductions(take(kReductionBytes)), product(take(BlockProductLayout(s).bytes)) {}
 };
 
 }  // namespace batchla::gpu

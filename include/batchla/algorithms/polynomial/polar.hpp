@@ -59,7 +59,7 @@ class Polar {
         algebra_.set_left(0, entries(u_));
         algebra_.set_right(0, [&](At at) { return v(at.i) * factor * v(at.j); });
       });
-      algebra_.add_product(u_, reflects);
+      algebra_.set_product(u_, entries(u_), reflects);
     }
     deliver(algebra_, kX, info_, entries(u_));
   }
@@ -75,8 +75,7 @@ class Polar {
   // e = X^H X - shift I
   BATCHLA_INLINE void form_gram(Part shift, Mask wanted) {
     algebra_.share([&] { algebra_.set_right(0, entries(u_)); });
-    algebra_.fill(e_, [&](At at) { return T(Real(at.diagonal ? -shift : 0)); });
-    algebra_.add_gram(e_, wanted);
+    algebra_.set_gram(e_, [&](At at) { return T(Real(at.diagonal ? -shift : 0)); }, wanted);
   }
 
   // Scales X so that no singular value is above 1.2, and a multiple of a unitary matrix has them at
@@ -100,14 +99,10 @@ class Polar {
       const Real error = square_root(squared_norm(algebra_, e_));
       const Real c =
           select(error > Real(0.875), Real(0.85), multiply_add(error, Real(0.4), Real(0.5)));
-      algebra_.share([&] {
-        algebra_.set_left(0, entries(u_));
-        algebra_.set_right(0, [&](At at) { return e_[at] * -c; });
-      });
+      algebra_.share(
+          [&] { algebra_.set_left(0, entries(u_)), algebra_.set_right(0, entries(e_)); });
       // Added one by one, tiny terms would be rounded the same way in step after step.
-      algebra_.fill(e_, [](At) { return T(0); });
-      algebra_.add_product(e_, active);
-      algebra_.fill(u_, [&](At at) { return u_[at] + e_[at]; });
+      algebra_.add_multiple_of_product(u_, select(active, -c, Real(0)), e_, active);
       active = active && !(tolerance() > error);
       if (!algebra_.needs(active) || step == kMostSteps) return active;
       if (step % kStepsToGrow == kFirstPerturbed) perturb(step, active);
@@ -131,8 +126,7 @@ class Polar {
       algebra_.template set_left<true>(0, entries(u_));
       algebra_.set_right(0, [&](At at) { return e_[at] * size_.scale; });
     });
-    algebra_.fill(e_, [](At) { return T(0); });
-    algebra_.add_product(e_, is_zero(Real(0)));
+    algebra_.set_product(e_, zeros<T>(), is_zero(Real(0)));
     algebra_.share([&] { algebra_.set_right(0, entries(e_)); });
     algebra_.fill(e_, [&](At at) { return hermitian_mean(e_[at], algebra_.right(at.j, at.i)); });
   }
@@ -173,8 +167,7 @@ class Polar {
       const Real others = Real(1) - squared_norm(algebra_, e_);
       algebra_.share(
           [&] { algebra_.set_left(0, entries(e_)), algebra_.set_right(0, entries(e_)); });
-      algebra_.fill(e_, [&](At at) { return select(active, T(0), e_[at]); });
-      algebra_.add_product(e_, active);
+      algebra_.set_product(e_, [&](At at) { return select(active, T(0), e_[at]); }, active);
       active = active && others > tolerance();
     }
     const Real most = algebra_.largest([&](At at) { return at.diagonal ? e_[at] : T(0); });

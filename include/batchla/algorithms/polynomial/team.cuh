@@ -12,7 +12,7 @@ namespace batchla::team {
 using polynomial::At;
 
 template <class T, gpu::Spec S>
-class Algebra {
+class Algebra : public polynomial::ProductsInPlace<Algebra<T, S>> {
   using G = gpu::Group<S>;
   using Real = RealOf<T>;
   using Factor = gpu::SharedFactor<T, S>;
@@ -108,8 +108,7 @@ class Algebra {
     return S.warps > 1 ? mask : __any_sync(gpu::kAllLanes, mask);
   }
 
-  BATCHLA_INLINE void add_product(Square& x, bool wanted, int left_part = 0,
-                                  int right_part = 0) const {
+  BATCHLA_INLINE void add_product(Square& x, bool wanted, int left_part, int right_part) const {
     if (wanted) x.template add_product<kN>(group_, factor(left_part), factor(kParts + right_part));
   }
 

@@ -34,7 +34,32 @@ void start_copy(T& to, const T& from, bool wanted = true) {
   if (wanted) emulator::start_copy(&to, &from, sizeof(T));
 }
 
+template <class T>
+void start_copy_or_clear(T& to, const T* from, bool exists) {
+  if (exists) return start_copy(to, *from);
+  to = T(0);
+}
+
 inline void wait_for_copies() { emulator::wait_for_copies(); }
+
+// The lanes lay out both factors on the first one's stack.
+EMULATOR_UNCHECKED inline void add_fragment_product(double (&sums)[4], const double (&left)[4],
+                                                    double upper, double lower) {
+  struct Factors {
+    double left[16][8], right[8][8];
+  } own;
+  Factors* const all = __shfl_sync(0, &own, 0);
+  const int q = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
+  for (int e = 0; e < 4; ++e) all->left[q + e % 2 * 8][t + e / 2 * 4] = left[e];
+  all->right[t][q] = upper, all->right[t + 4][q] = lower;
+  emulator::ballot(false);
+  for (int k = 0; k < 8; ++k) {
+    for (int e = 0; e < 4; ++e) {
+      sums[e] = fma(all->left[q + e / 2 * 8][k], all->right[k][2 * t + e % 2], sums[e]);
+    }
+  }
+  emulator::ballot(false);
+}
 
 inline void prefetch(const void*) {}
 

@@ -1,0 +1,185 @@
+// One tile of a product of matrices in global memory, made by a whole block.
+//
+// Slabs of both factors pass through shared memory, and the next is on its way while one is used.
+// Each warp sums its own part of the tile, in the places that the tensor cores give to its lanes.
+// With kTensorCores those make the sums, in double precision whatever the dtype is. Without them
+// each lane makes its own, from the same memory.
+#pragma once
+
+#include "batchla/math/cast.hpp"
+#include "batchla/simt/block_product_layout.hpp"
+#include "batchla/simt/group.cuh"
+
+namespace batchla::gpu {
+
+template <class T, Spec S>
+class BlockProduct {
+  static constexpr BlockProductLayout kLayout{S};
+  static constexpr bool kTensor = S.flags & kTensorCores;
+  static constexpr int kDepth = kLayout.depth;
+  // A warp's part is made of *fragments* of 16 x 8, and a lane has four elements of each.
+  static constexpr int kDown = S.rows / kProductWarpsDown / 16;
+  static constexpr int kAcross = S.cols / (S.warps / kProductWarpsDown) / 8;
+  using Sum = TypeOf<kTensor ? S.dtype | kFloat64 : S.dtype>;
+  using Part = RealOf<Sum>;
+
+ public:
+  BATCHLA_INLINE explicit BlockProduct(Group<S> group) : group_(group) {}
+
+  // Makes the tile of A B, or A^H B, that starts at a row and a column. The matrices are packed,
+  // row-major squares. This is a barrier at both ends, and is not inlined, since an algorithm has
+  // many products.
+  template <bool Adjoint>
+  static __device__ __noinline__ void make(Group<S> group, int n, const T* a, const T* b, int top,
+                                           int left) {
+    BlockProduct(group).sum_tile<Adjoint>(n, a, b, top, left);
+  }
+
+  // An element of the tile that was made last.
+  BATCHLA_INLINE T& operator()(int i, int j) const {
+    return group_.template shared<T>(0)[i * kLayout.tile_stride + j];
+  }
+
+ private:
+  // Some terms of `Extent` rows of A, or columns of B. It lies as it does in global memory.
+  template <int Extent, bool TermsAreRows>
+  struct Slab {
+    T* values;
+
+    BATCHLA_INLINE T& operator()(int index, int term) const {
+      return values[TermsAreRows ? term * (Extent + kLayout.row_padding) + index
+                                 : index * (kDepth + kTermPadding) + term];
+    }
+
+    // The part that starts there. With this, a thread's other places are constant offsets.
+    BATCHLA_INLINE Slab from(int index, int term) const { return {&(*this)(index, term)}; }
+
+    // Past the matrix's end it has zeros.
+    BATCHLA_INLINE void fetch(Group<S> group, const T* x, int n, int first, int first_term) const {
+      constexpr int kLength = TermsAreRows ? Extent : kDepth, kRows = S.threads() / kLength;
+      const int row = group.thread() / kLength, col = group.thread() % kLength;
+      const int top = (TermsAreRows ? first_term : first) + row;
+      const int left = (TermsAreRows ? first : first_term) + col, rows = left < n ? n - top : 0;
+      const Slab own = TermsAreRows ? from(col, row) : from(row, col);
+      x += top * n + left;
+      BATCHLA_UNROLL
+      for (int i = 0; i < Extent * kDepth / kLength; i += kRows, x += kRows * n) {
+        intrinsics::start_copy_or_clear(TermsAreRows ? own(0, i) : own(i, 0), x, i < rows);
+      }
+    }
+  };
+
+  // The parts of a sum lie apart, as the tensor cores want them.
+  struct Fragment {
+    Part re[4], im[4];
+
+    BATCHLA_INLINE Sum operator[](int e) const {
+      if constexpr (Traits<T>::kComplex) {
+        return {re[e], im[e]};
+      } else {
+        return re[e];
+      }
+    }
+
+    BATCHLA_INLINE void set(int e, Sum x) { re[e] = real_part(x), im[e] = imaginary_part(x); }
+  };
+
+  using Sums = Fragment[kDown][kAcross];
+
+  // A warp's lanes form eight *quads* of four.
+  BATCHLA_INLINE int quad() const { return group_.lane() / 4; }
+  BATCHLA_INLINE int in_quad() const { return group_.lane() % 4; }
+
+  BATCHLA_INLINE int first_row() const { return group_.warp() % kProductWarpsDown * kDown * 16; }
+  BATCHLA_INLINE int first_col() const { return group_.warp() / kProductWarpsDown * kAcross * 8; }
+
+  // Calls `visit(fragment, element, row, column)`, which count from the lane's first sum.
+  template <class Visit>
+  static BATCHLA_INLINE void each_sum(Sums& sums, Visit visit) {
+    BATCHLA_UNROLL
+    for (int e = 0; e < kDown * kAcross * 4; ++e) {
+      const int r = e / 4 / kAcross, c = e / 4 % kAcross;
+      visit(sums[r][c], e % 4, 16 * r + e % 4 / 2 * 8, 8 * c + e % 2);
+    }
+  }
+
+  template <bool Adjoint>
+  BATCHLA_INLINE void sum_tile(int n, const T* a, const T* b, int top, int left) const {
+    const auto memory = [&](unsigned term, int offset) {
+      return group_.template shared<T>(term / kDepth % 2 * kLayout.stage_bytes + offset);
+    };
+    const auto of_a = [&](int term) { return Slab<S.rows, Adjoint>{memory(term, 0)}; };
+    const auto of_b = [&](int term) { return Slab<S.cols, true>{memory(term, kLayout.right)}; };
+    const bool is_inside = uniform(top + first_row() < n && left + first_col() < n);
+    Sums sums = {};
+#pragma unroll 1
+    for (int next = 0; next < n + kDepth; next += kDepth) {
+      group_.finish_copies();
+      if (next < n) {
+        of_a(next).fetch(group_, a, n, top, next), of_b(next).fetch(group_, b, n, left, next);
+      }
+      if (next == 0 || !is_inside) continue;
+      const int k = kTensor ? in_quad() : 0, j = kTensor ? quad() : 2 * in_quad();
+      const auto x = [own = of_a(next - kDepth).from(first_row() + quad(), k)](int i, int k) {
+        return cast<Sum>(conjugate_if(Adjoint, own(i, k)));
+      };
+      const auto y = [own = of_b(next - kDepth).from(first_col() + j, k)](int k, int j) {
+        return cast<Sum>(own(j, k));
+      };
+      if constexpr (kTensor) {
+        add_with_tensor_cores(sums, x, y);
+      } else {
+        add_plainly(sums, x, y);
+      }
+    }
+    group_.sync();
+    T* const own = &(*this)(first_row() + quad(), first_col() + 2 * in_quad());
+    each_sum(sums, [&](Fragment& sum, int e, int i, int j) {
+      own[i * kLayout.tile_stride + j] = cast<T>(sum[e]);
+    });
+    group_.sync();
+  }
+
+  // These two count the factors' rows and columns from the first that the lane reads.
+  template <class Left, class Right>
+  static BATCHLA_INLINE void add_plainly(Sums& sums, Left x, Right y) {
+#pragma unroll 4
+    for (int k = 0; k < kDepth; ++k) {
+      each_sum(sums, [&](Fragment& sum, int e, int i, int j) {
+        sum.set(e, plus_product(sum[e], x(i, k), y(k, j)));
+      });
+    }
+  }
+
+  template <class Left, class Right>
+  static BATCHLA_INLINE void add_with_tensor_cores(Sums& sums, Left x, Right y) {
+    BATCHLA_UNROLL
+    for (int k = 0; k < kDepth; k += 8) {
+      Fragment rows[kDown], column;
+      BATCHLA_UNROLL
+      for (int e = 0; e < kDown * 4; ++e) {
+        rows[e / 4].set(e % 4, x(e / 4 * 16 + e % 2 * 8, k + e % 4 / 2 * 4));
+      }
+      BATCHLA_UNROLL
+      for (int c = 0; c < kAcross; ++c) {
+        column.set(0, y(k, 8 * c)), column.set(1, y(k + 4, 8 * c));
+        BATCHLA_UNROLL
+        for (int r = 0; r < kDown; ++r) add_fragment(sums[r][c], rows[r], column);
+      }
+    }
+  }
+
+  static BATCHLA_INLINE void add_fragment(Fragment& sum, const Fragment& x, const Fragment& y) {
+    using intrinsics::add_fragment_product;
+    add_fragment_product(sum.re, x.re, y.re[0], y.re[1]);
+    if constexpr (Traits<T>::kComplex) {
+      add_fragment_product(sum.im, x.re, y.im[0], y.im[1]);
+      add_fragment_product(sum.re, x.im, -y.im[0], -y.im[1]);
+      add_fragment_product(sum.im, x.im, y.re[0], y.re[1]);
+    }
+  }
+
+  const Group<S> group_;
+};
+
+}  // namespace batchla::gpu
