@@ -24,7 +24,7 @@ from batchla._fuse.program import (
     Step,
     Value,
 )
-from batchla._fuse.source import fits_tile
+from batchla._fuse.source import READ_TYPES, fits_tile
 from batchla._fuse.team_source import team_kernel_for
 
 
@@ -66,7 +66,8 @@ class _Planner:
         # With no array, it would not know the batch.
         inputs = [x for x in self.known if x in used] or [*self.known][:1]
         has_code = all(isinstance(x, Application) or not why_no_code(x) for x in steps)
-        if not (has_code and all(map(fits_tile, outputs))) or len(inputs + outputs) > MAX_ARRAYS:
+        has_code &= all(x.dtype in READ_TYPES for x in inputs) and all(map(fits_tile, outputs))
+        if not has_code or len(inputs + outputs) > MAX_ARRAYS:
             raise NoExpressionError
         write = functools.partial(team_kernel_for, steps, inputs, outputs)
         if write([(0, False)] * len(inputs)).shared_bytes > self.shared_limit:

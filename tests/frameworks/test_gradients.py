@@ -6,7 +6,7 @@ import weakref
 import numpy as np
 import pytest
 from support.derivatives import gradients, leaves, operands
-from support.differentiable import CASES, lstsq, through, with_options
+from support.differentiable import CASES, arrays_for, lstsq, through, with_options
 from support.matrices import dominant, gaussian, hermitian
 from support.places import GPU, HOST
 
@@ -44,6 +44,21 @@ def test_derivatives_on_a_gpu(name, dtype):
         check_undefined_grad=False,
         **FORWARD,
     )
+
+
+# Those that are left out have their own pivots, or a batch of vectors.
+@pytest.mark.parametrize("name", [x for x in CASES if not x.startswith(("LU ", "QR q "))])
+@pytest.mark.gpu
+def test_a_teams_kernels_agree_with_the_steps(name):
+    """A gradient that is itself recorded is made step by step."""
+    function, inputs = CASES[name][0], leaves(GPU, *arrays_for(name, "complex128", scale=5))
+    result = function(*inputs)
+    outputs = [x for x in (result if isinstance(result, tuple) else [result]) if x.requires_grad]
+    torch.manual_seed(0)
+    weights = [*map(torch.randn_like, outputs)]
+    steps = torch.autograd.grad(outputs, inputs, weights, create_graph=True)
+    for x, expected in zip(torch.autograd.grad(outputs, inputs, weights), steps, strict=True):
+        assert (x - expected).abs().max() <= 1e-9 * expected.abs().max()
 
 
 @pytest.mark.parametrize(

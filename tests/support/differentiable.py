@@ -193,8 +193,13 @@ CASES = {
 }
 
 
-def arrays_for(name, dtype):
+def arrays_for(name, dtype, scale=None):
+    """With a `scale`, they are single matrices and vectors that are so many times as long."""
+
     def make(seed, shape):
+        if scale:
+            kind = shape[:1] if isinstance(shape[0], str) else ()
+            shape = *kind, *(scale * extent for extent in shape[-2:])
         if not isinstance(shape[0], str):
             return gaussian(shape, dtype, seed)
         return (

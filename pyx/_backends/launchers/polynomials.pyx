@@ -3,8 +3,8 @@
 from batchla._backends.launchers.launcher cimport Launcher, block_spec, shared_limit_of
 from batchla._backends.launchers.on_chip cimport OnChip, Team, spec_of
 from batchla._core.call cimport (
-    Arena, Call, Operand, ceil_div, int64, kA, kComplex64, kCooperative, kExpmDerivative, kPolar,
-    kTensorCores, kWork, packed, size_of, steps_of,
+    FIXED_ROUTE_SIZE, Arena, Call, Operand, ceil_div, int64, kA, kComplex64, kCooperative,
+    kExpmDerivative, kPolar, kTensorCores, kWork, packed, size_of, steps_of,
 )
 from batchla._runtime.driver cimport device_at
 from batchla._runtime.launch cimport Spec, blocks_per_matrix, kLaneTier, kNoTier, launch_cooperative
@@ -47,10 +47,13 @@ cdef Operand room(const Call* call, Arena* arena) noexcept nogil:
 
 
 cdef class BlockPolynomial(Launcher):
+    """Up to FIXED_ROUTE_SIZE the batch changes nothing here, and so no bits."""
+
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
         cdef Spec spec = block_spec(call.routine, call.dtype, call.flags | kCooperative, 16)
         spec.rows, spec.cols = 64 if call.dtype >= kComplex64 else 128, 128
-        if call.count <= FEW_MATRICES or block_bytes(spec) > shared_limit:
+        cdef bint is_small = call.count <= FEW_MATRICES or size_of(call) <= FIXED_ROUTE_SIZE
+        if is_small or block_bytes(spec) > shared_limit:
             spec.rows, spec.cols, spec.warps = 64, 64, 8
         if block_bytes(spec) > shared_limit:
             spec.cols = 32
@@ -71,7 +74,7 @@ cdef class BlockPolynomial(Launcher):
         cdef Arena arena = Arena(take_scratch(call, self.scratch(call)), 0)
         try:
             step.operands[kWork] = room(call, &arena)
-            size = blocks_per_matrix(call, tiles)
+            size = blocks_per_matrix(call, tiles if size_of(call) > FIXED_ROUTE_SIZE else 1)
             return launch_cooperative(&spec, step, size, block_bytes(spec), 0)
         finally:
             give_scratch(call, arena.start)
