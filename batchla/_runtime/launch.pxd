@@ -4,14 +4,14 @@ from batchla._core.call cimport Call, int64
 cdef extern from "batchla/simt/spec.hpp" namespace "batchla::gpu" nogil:
     enum:
         kWarp, kReductionBytes, kMaxCooperating
-        kNoTier, kLaneTier, kTeamTier, kBlockTier, kPassTier
+        kNoTier, kLaneTier, kTeamTier, kBlockTier, kPassTier, kTileTier
 
     struct BarrierState:
         pass
 
     struct Spec:
         int tier, routine, family, task, dtype, flags
-        int rows, cols, width, lanes, warps, rolled, splits, groups
+        int rows, cols, width, lanes, warps, rolled, splits, groups, blocks
 
 
 cdef enum:

@@ -32,7 +32,7 @@ cdef Operand absent() noexcept nogil:
 cdef Spec spec_for(int dtype, int which) noexcept nogil:
     return Spec(
         kPassTier, which, 0, 0, dtype, 0, rows=0, cols=0, width=0, lanes=0, warps=THREADS // kWarp,
-        rolled=0, splits=0, groups=1,
+        rolled=0, splits=0, groups=1, blocks=0,
     )
 
 

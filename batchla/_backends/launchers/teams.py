@@ -163,6 +163,7 @@ EIGH_TEAMS = {
         (24, 8, 1, 0, 704),
         (48, 16, 1, 0, 704),
         (64, 32, 2, 0, 384),
+        (80, 32, 2, 0, 704),
         (128, 32, 4, 0, 704),
         (160, 32, 8, 0, 704),
     ),
@@ -275,6 +276,45 @@ SVD_TEAMS = {
         (64, 32, 4, 0, 0, 4),
         (96, 32, 8, 0, 0, 4),
     ),
+}
+
+# For the tile tier: the most rows; a strip's columns; warps; the blocks that share an SM.
+TILE_TEAMS = {
+    "float32": (
+        (64, 32, 1, 16),
+        (128, 32, 2, 8),
+        (192, 32, 3, 5),
+        (256, 32, 4, 4),
+        (384, 32, 6, 2),
+        (512, 32, 8, 2),
+        (1024, 32, 16, 1),
+        (2048, 16, 16, 1),
+    ),
+    "float64": (
+        (64, 32, 1, 8),
+        (128, 32, 4, 4),
+        (256, 32, 8, 2),
+        (512, 32, 8, 1),
+        (1024, 16, 16, 1),
+    ),
+    "complex64": (
+        (64, 16, 2, 8),
+        (128, 16, 4, 4),
+        (256, 16, 8, 2),
+        (512, 16, 8, 2),
+        (1024, 16, 16, 1),
+    ),
+    "complex128": ((64, 16, 2, 6), (128, 16, 4, 3), (256, 16, 8, 1), (512, 16, 8, 1)),
+}
+
+# Up to these sizes, by family and dtype, the teams are faster than the tile tier.
+LARGEST_UNTILED = {
+    family: dict(zip(TILE_TEAMS, sizes, strict=True))
+    for family, sizes in {
+        "lu": (64, 64, 64, 64),
+        "triangle": (64, 64, 64, 64),
+        "qr": (64, 64, 64, 64),
+    }.items()
 }
 
 TEAMS: dict[str, Mapping[str, Sequence[tuple[int, ...]]]] = {

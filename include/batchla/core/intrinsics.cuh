@@ -88,6 +88,30 @@ BATCHLA_INLINE void add_fragment_product(double (&sums)[4], const double (&left)
       : "d"(left[0]), "d"(left[1]), "d"(left[2]), "d"(left[3]), "d"(upper), "d"(lower));
 }
 
+// The thread's lane. The compiler cannot tell that it is always the same, and so works out what
+// follows from it where that is needed. In a long kernel it would otherwise spill those values.
+BATCHLA_INLINE int lane_anew() {
+  int lane;
+  asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+  __builtin_assume(unsigned(lane) < 32);
+  return lane;
+}
+
+// The block's barrier, which its warps need not reach through the same instruction.
+BATCHLA_INLINE void sync_block_anywhere() { asm volatile("barrier.sync 0;" ::: "memory"); }
+
+// A store to global memory whose line is the first to leave the cache.
+template <class T>
+BATCHLA_INLINE void store_once(T& to, T x) {
+  if constexpr (sizeof(T) == 4) {
+    __stcs(reinterpret_cast<float*>(&to), bit_cast<float>(x));
+  } else if constexpr (sizeof(T) == 8) {
+    __stcs(reinterpret_cast<double*>(&to), bit_cast<double>(x));
+  } else {
+    __stcs(reinterpret_cast<double2*>(&to), bit_cast<double2>(x));
+  }
+}
+
 // Starts to bring x's line to the L2 cache.
 BATCHLA_INLINE void prefetch(const void* x) { asm volatile("prefetch.global.L2 [%0];" ::"l"(x)); }
 

@@ -100,7 +100,7 @@ enum Flag {
   // The function of a Hermitian matrix. With neither, it is a power.
   kExponential = 1 << 24,
   kLogarithmic = 1 << 25,
-  kTensorCores = 1 << 26,  // Only in a kernel's `Spec`: see simt/block_product.cuh.
+  kTensorCores = 1 << 26,  // Only in a kernel's `Spec`: see simt/fragment.cuh.
   kSkew = 1 << 27          // kWeigh is a step of kSkewSolve.
 };
 

@@ -6,8 +6,6 @@
 
 namespace batchla::gpu {
 
-constexpr int kRegisterFile = 65536;  // Of an SM.
-
 // For a routine or tier that a family has no code for, which must not compile.
 template <Spec S>
 constexpr bool kHasKernel = false;
@@ -26,12 +24,13 @@ BATCHLA_INLINE Group<S> whole_block() {
 }
 
 // Defines the kernel as `run<T, S>(call, argument)`, and has the compiler leave registers for
-// `min_blocks` blocks on an SM. With 0, it may use as many as it likes.
-#define BATCHLA_KERNEL(run, min_blocks)                                     \
-  constexpr Spec kSpec{BATCHLA_SPEC};                                       \
-  extern "C" __global__ void __launch_bounds__(kSpec.threads(), min_blocks) \
-      batchla_kernel(const __grid_constant__ Call call, int argument) {     \
-    run<TypeOf<kSpec.dtype>, kSpec>(call, argument);                        \
+// `min_blocks` blocks on an SM. With 0, it may use as many as it likes. A `Spec` may give its own.
+#define BATCHLA_KERNEL(run, min_blocks)                                                    \
+  constexpr Spec kSpec{BATCHLA_SPEC};                                                      \
+  extern "C" __global__ void __launch_bounds__(kSpec.threads(),                            \
+                                               kSpec.blocks ? kSpec.blocks : (min_blocks)) \
+      batchla_kernel(const __grid_constant__ Call call, int argument) {                    \
+    run<TypeOf<kSpec.dtype>, kSpec>(call, argument);                                       \
   }
 
 }  // namespace batchla::gpu

@@ -6,9 +6,11 @@
 #include "batchla/algorithms/lu/block_repair.cuh"
 #include "batchla/algorithms/lu/lane.hpp"
 #include "batchla/algorithms/lu/team.cuh"
+#include "batchla/algorithms/lu/tiled.cuh"
 #include "batchla/kernels/entry.cuh"
 #include "batchla/kernels/factor_and_solve.cuh"
 #include "batchla/kernels/few_rhs.cuh"
+#include "batchla/kernels/tiled.cuh"
 
 namespace batchla::gpu {
 
@@ -19,6 +21,8 @@ BATCHLA_INLINE void run_lu(const Call& call, int argument) {
     factor_and_solve<T, S, LaneSolver<T, S, lane::Lu>>(own_group<S, LuLayout>(), call);
   } else if constexpr (S.tier == kTeamTier) {
     factor_and_solve<T, S, team::Lu<T, S>>(own_group<S, LuLayout>(), call);
+  } else if constexpr (S.tier == kTileTier) {
+    run_tiled<T, S, tiled::Lu>(call);
   } else if constexpr (S.routine == kLuSolve) {
     block::FewRhs<T, S>(whole_block<S>(), call).run();
   } else if constexpr (S.routine == kExchangeRows) {

@@ -5,8 +5,10 @@
 #include "batchla/algorithms/qr/block.cuh"
 #include "batchla/algorithms/qr/lane.hpp"
 #include "batchla/algorithms/qr/team.cuh"
+#include "batchla/algorithms/qr/tiled.cuh"
 #include "batchla/kernels/entry.cuh"
 #include "batchla/kernels/factor_and_solve.cuh"
+#include "batchla/kernels/tiled.cuh"
 
 namespace batchla::gpu {
 
@@ -17,6 +19,8 @@ BATCHLA_INLINE void run_qr(const Call& call, int argument) {
     factor_and_solve<T, S, LaneSolver<T, S, lane::Qr>>(own_group<S, FactorLayout>(), call);
   } else if constexpr (S.tier == kTeamTier) {
     factor_and_solve<T, S, team::Qr<T, S>>(own_group<S, FactorLayout>(), call);
+  } else if constexpr (S.tier == kTileTier) {
+    run_tiled<T, S, tiled::Qr>(call);
   } else {
     block::Qr<T, S>(whole_block<S>(), call).run(argument);
   }

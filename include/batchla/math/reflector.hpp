@@ -29,18 +29,29 @@ class Reflector {
   T tau;
   Real head;
 
+  struct Column {
+    T first;
+    Real largest_below;
+  };
+
   // `each(visit)` visits this thread's elements below `first`. `threads` combines what the threads
   // that share the column found, and its `largest` needs to be right only in the binade.
   template <class Each, class Threads>
-  BATCHLA_INLINE Reflector(T first, Each each, Threads&& threads) {
-    Real below = 0, squares = 0;
-    each([&](T x) { below = maximum(below, largest_part(x)); });
-    below = threads.largest(below);
+  BATCHLA_INLINE Reflector(T first, Each each, Threads&& threads)
+      : Reflector(Column{first, threads.largest(largest_of(each))}, [&](Real scale) {
+          Real squares = 0;
+          each([&](T x) { squares = plus_square(squares, x * scale); });
+          return threads.total(squares);
+        }) {}
+
+  // `squares_at(scale)` sums the squares of the elements below the first, each times that scale.
+  template <class Squares>
+  BATCHLA_INLINE Reflector(Column column, Squares squares_at) {
+    const auto [first, below] = column;
     const Binade<Real> size = binade(maximum(below, largest_part(first)));
     scale_ = size.scale;
-    each([&](T x) { squares = plus_square(squares, x * scale_); });
     const T alpha = first * scale_;
-    squares = plus_square(threads.total(squares), alpha);
+    const Real squares = plus_square(squares_at(scale_), alpha);
 
     const auto identity = is_zero(below) && is_zero(first - T(real_part(first)));
     const Root<Real> norm(select(identity, Real(1), squares));
@@ -52,9 +63,17 @@ class Reflector {
   }
 
   // The element of v that stands for x.
-  BATCHLA_INLINE T tail(T x) const { return x * scale_ * inverse_; }
+  BATCHLA_INLINE T tail(T x) const { return tail_of_scaled(x * scale_); }
+  BATCHLA_INLINE T tail_of_scaled(T x) const { return x * inverse_; }
 
  private:
+  template <class Each>
+  static BATCHLA_INLINE Real largest_of(Each each) {
+    Real largest = 0;
+    each([&](T x) { largest = maximum(largest, largest_part(x)); });
+    return largest;
+  }
+
   Real scale_;
   T inverse_;
 };

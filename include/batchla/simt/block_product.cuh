@@ -2,13 +2,11 @@
 //
 // Slabs of both factors pass through shared memory, and the next is on its way while one is used.
 // Each warp sums its own part of the tile, in the places that the tensor cores give to its lanes.
-// With kTensorCores those make the sums, in double precision whatever the dtype is. Without them
-// each lane makes its own, from the same memory.
+// Without those, each lane makes its own sums from the same memory.
 #pragma once
 
-#include "batchla/math/cast.hpp"
 #include "batchla/simt/block_product_layout.hpp"
-#include "batchla/simt/group.cuh"
+#include "batchla/simt/fragment.cuh"
 
 namespace batchla::gpu {
 
@@ -20,8 +18,8 @@ class BlockProduct {
   // A warp's part is made of *fragments* of 16 x 8, and a lane has four elements of each.
   static constexpr int kDown = S.rows / kProductWarpsDown / 16;
   static constexpr int kAcross = S.cols / (S.warps / kProductWarpsDown) / 8;
-  using Sum = TypeOf<kTensor ? S.dtype | kFloat64 : S.dtype>;
-  using Part = RealOf<Sum>;
+  using Sum = SumOf<S>;
+  using Fragment = gpu::Fragment<Sum>;
 
  public:
   BATCHLA_INLINE explicit BlockProduct(Group<S> group) : group_(group) {}
@@ -67,21 +65,6 @@ class BlockProduct {
         intrinsics::start_copy_or_clear(TermsAreRows ? own(0, i) : own(i, 0), x, i < rows);
       }
     }
-  };
-
-  // The parts of a sum lie apart, as the tensor cores want them.
-  struct Fragment {
-    Part re[4], im[4];
-
-    BATCHLA_INLINE Sum operator[](int e) const {
-      if constexpr (Traits<T>::kComplex) {
-        return {re[e], im[e]};
-      } else {
-        return re[e];
-      }
-    }
-
-    BATCHLA_INLINE void set(int e, Sum x) { re[e] = real_part(x), im[e] = imaginary_part(x); }
   };
 
   using Sums = Fragment[kDown][kAcross];
@@ -164,18 +147,8 @@ class BlockProduct {
       for (int c = 0; c < kAcross; ++c) {
         column.set(0, y(k, 8 * c)), column.set(1, y(k + 4, 8 * c));
         BATCHLA_UNROLL
-        for (int r = 0; r < kDown; ++r) add_fragment(sums[r][c], rows[r], column);
+        for (int r = 0; r < kDown; ++r) sums[r][c].add_product(rows[r], column);
       }
-    }
-  }
-
-  static BATCHLA_INLINE void add_fragment(Fragment& sum, const Fragment& x, const Fragment& y) {
-    using intrinsics::add_fragment_product;
-    add_fragment_product(sum.re, x.re, y.re[0], y.re[1]);
-    if constexpr (Traits<T>::kComplex) {
-      add_fragment_product(sum.im, x.re, y.im[0], y.im[1]);
-      add_fragment_product(sum.re, x.im, -y.im[0], -y.im[1]);
-      add_fragment_product(sum.im, x.im, y.re[0], y.re[1]);
     }
   }
 

@@ -8,6 +8,7 @@
 namespace batchla::gpu {
 
 constexpr unsigned kAllLanes = 0xffffffff;
+constexpr int kRegisterFile = 65536;  // Of an SM.
 
 // Proves to the compiler that a whole warp agrees on x. Without that, every shuffle after a branch
 // on x gets a second copy for a diverged warp.
@@ -80,6 +81,15 @@ class Group {
     }
   }
 
+  // As `sync`, for warps that come to the barrier at different places in the code.
+  static BATCHLA_INLINE void sync_anywhere() {
+    if constexpr (S.warps > 1) {
+      intrinsics::sync_block_anywhere();
+    } else {
+      __syncwarp();
+    }
+  }
+
   // Waits until the copies that the whole group has started are done.
   static BATCHLA_INLINE void finish_copies() {
     intrinsics::wait_for_copies();
@@ -104,6 +114,22 @@ class Group {
     BATCHLA_UNROLL
     for (int d = Width / 2; d > 0; d /= 2) x = combine(x, from_partner(x, d));
     return x;
+  }
+
+  // Over the warp, for N values at the price of few more shuffles than one. The warp is cut into N
+  // parts, and the lanes of part c get the result for x[c].
+  template <class T, int N, class Combine>
+  BATCHLA_INLINE T reduce_in_parts(T (&x)[N], Combine combine) const {
+    constexpr int kPart = kWarp / N;
+    BATCHLA_UNROLL
+    for (int half = N / 2; half > 0; half /= 2) {
+      BATCHLA_UNROLL
+      for (int c = 0; c < half; ++c) {
+        swap_if(bool(lane() & half * kPart), x[c], x[c + half]);
+        x[c] = combine(x[c], from_partner(x[c + half], half * kPart));
+      }
+    }
+    return reduce<kPart>(x[0], combine);
   }
 
   template <int Width, class T>

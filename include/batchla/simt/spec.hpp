@@ -20,7 +20,8 @@ enum Tier {
   kLaneTier,   // One, which holds the matrix in its registers.
   kTeamTier,   // Part of a warp, or several warps, with the matrix in their registers.
   kBlockTier,  // One block or several, which learn the matrix's size at run time.
-  kPassTier    // Any number, in a plain loop over the elements.
+  kPassTier,   // Any number, in a plain loop over the elements.
+  kTileTier    // One block, which learns the size at run time and has a strip of columns on chip.
 };
 
 // A *team* of `lanes` x `warps` threads works on one matrix. A *group* is the threads that load
@@ -29,12 +30,13 @@ struct Spec {
   int tier;
   int routine, family, task;  // As in the routine table. In the pass tier, `routine` is the pass.
   int dtype, flags;
-  int rows, cols;  // Exact, but in the block tier.
+  int rows, cols;  // Exact, but in the block tier. In the tile tier, the most that a strip has.
   int width;       // Right-hand sides that are on chip at once, or the columns of U or of a window.
   int lanes, warps;
   int rolled;  // Columns of a warp that share one copy of an elimination step's code.
   int splits;  // The threads that share a column. For LU, all lanes do.
   int groups;  // In a block.
+  int blocks;  // In the tile tier, how many an SM has registers for.
 
   BATCHLA_INLINE constexpr int steps() const { return smaller(rows, cols); }
   BATCHLA_INLINE constexpr bool lu() const { return family == kLuFamily; }

@@ -55,17 +55,9 @@ class Subgroups {
   BATCHLA_INLINE void reduce_over_warps(T (&x)[N], Combine combine) {
     constexpr int kPart = kWarp / N;
     static_assert(S.warps <= kPart && 2 * N * S.warps * sizeof(T) <= kReductionBytes);
-    BATCHLA_UNROLL
-    for (int half = N / 2; half > 0; half /= 2) {
-      BATCHLA_UNROLL
-      for (int c = 0; c < half; ++c) {
-        swap_if(bool(group_.lane() & half * kPart), x[c], x[c + half]);
-        x[c] = combine(x[c], group_.from_partner(x[c + half], half * kPart));
-      }
-    }
+    const T own = group_.reduce_in_parts(x, combine);
     T* const partial =
         group_.template shared<T>(buffer_ ^= kReductionBytes / 2) + group_.lane() / kPart * S.warps;
-    const T own = group_.template reduce<kPart>(x[0], combine);
     if (group_.lane() % kPart == 0) partial[group_.warp()] = own;
     group_.sync();
     const int first = Warps == S.warps ? 0 : group_.warp() / Warps * Warps;

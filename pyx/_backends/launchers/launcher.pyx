@@ -12,7 +12,7 @@ from batchla._core.table import DTYPES, operands_of, routine_named
 cdef Spec block_spec(int routine, int dtype, int flags, int warps) noexcept nogil:
     return Spec(
         kBlockTier, routine, row_of(routine).family, row_of(routine).task, dtype, flags, rows=0,
-        cols=0, width=0, lanes=kWarp, warps=warps, rolled=0, splits=1, groups=1,
+        cols=0, width=0, lanes=kWarp, warps=warps, rolled=0, splits=1, groups=1, blocks=0,
     )
 
 

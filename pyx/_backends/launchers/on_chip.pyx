@@ -25,7 +25,7 @@ cdef Spec spec_of(const Call* call, Team team, int rows, int cols) noexcept nogi
     return Spec(
         tier, call.routine, family_of(call), task_of(call), call.dtype, call.flags, rows, cols,
         width=0, lanes=team.lanes, warps=team.warps, rolled=team.rolled, splits=team.splits,
-        groups=1,
+        groups=1, blocks=0,
     )
 
 

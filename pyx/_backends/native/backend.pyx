@@ -109,7 +109,7 @@ def launchers(*modules):
 
 
 backend = Native(
-    *launchers("factorizations", "iterations", "few_rhs", "products", "polynomials"),
+    *launchers("tiles", "factorizations", "iterations", "few_rhs", "products", "polynomials"),
     BlockedTier(FACTORIZATION_ROUTINES),
     *launchers("block_qr", "block_jacobi"),
 )

@@ -69,6 +69,9 @@ Real rsqrt(Real x) {
   return 1 / sqrt(x);
 }
 
+inline int __ffs(unsigned x) { return __builtin_ffs(x); }
+inline int __clz(unsigned x) { return __builtin_clz(x); }
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline int max(int x, int y) { return x < y ? y : x; }
 
 template <class T>

@@ -5,9 +5,9 @@
 // elimination.cuh. A solve reads the factors from the tile.
 #pragma once
 
+#include "batchla/algorithms/lu/determinant.cuh"
 #include "batchla/algorithms/lu/elimination.cuh"
 #include "batchla/algorithms/substitution/team.cuh"
-#include "batchla/math/determinant.hpp"
 
 namespace batchla::team {
 
@@ -54,13 +54,7 @@ class Lu {
     Determinant<T> det;
     each_step<S>(group_,
                  [&](int k) { det.multiply_by_pivot(tiles_.matrix(k, k), tiles_.pivots(k) != k); });
-    BATCHLA_UNROLL
-    for (int d = S.lanes / 2; d > 0; d /= 2) {
-      const int other = group_.lane() ^ d;
-      det.multiply(
-          {group_.broadcast(det.significand, other), group_.broadcast(det.exponent, other)});
-    }
-    return det;
+    return gpu::product_over_lanes<T, S>(group_, det);
   }
 
   // After `factor`, leaves everything as `adopt` would.

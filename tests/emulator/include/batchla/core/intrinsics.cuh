@@ -61,6 +61,15 @@ EMULATOR_UNCHECKED inline void add_fragment_product(double (&sums)[4], const dou
   emulator::ballot(false);
 }
 
+inline int lane_anew() { return threadIdx.x % 32; }
+
+inline void sync_block_anywhere() { __syncthreads(); }
+
+template <class T>
+void store_once(T& to, T x) {
+  to = x;
+}
+
 inline void prefetch(const void*) {}
 
 }  // namespace batchla::intrinsics

@@ -1,0 +1,134 @@
+// A = L L^H for a Hermitian positive definite A, and solves with L or with any triangular matrix,
+// in the tile tier. See strip/workspace.cuh.
+//
+// A strip needs only the rows from its diagonal tile down. The rows above hold the part of L^H that
+// its updates multiply by.
+#pragma once
+
+#include "batchla/algorithms/strip/panel.cuh"
+#include "batchla/algorithms/substitution/tiled.cuh"
+#include "batchla/math/root.hpp"
+
+namespace batchla::tiled {
+
+template <class T, Spec S>
+class Cholesky {
+  using Work = Workspace<T, S>;
+  static constexpr int kTile = Work::kTile;
+
+ public:
+  BATCHLA_INLINE explicit Cholesky(Work& work) : work_(work) {}
+
+  BATCHLA_INLINE int factor() {
+#pragma unroll 1
+    for (int left = 0; left < work_.n(); left += kTile) {
+#pragma unroll 1
+      for (int k = work_.warp() * kTile; k < left; k += S.warps * kTile) {
+        view<false>(work_.factors()).fetch_transposed(work_.strip().from(k), left, k, work_.lane());
+      }
+      work_.load_matrix(left, left);
+      if (left > 0) update(left);
+      factor_strip(left);
+      work_.keep(left, S.task == kFactor ? left + kTile : left);
+      if constexpr (S.task == kFactor) {
+        work_.store(kX, left,
+                    [&](int i, int j) { return select(i < left + j, T(0), work_.strip()(i, j)); });
+      }
+      work_.group.sync();
+    }
+    return work_.info();
+  }
+
+  BATCHLA_INLINE int adopt() {
+    work_.keep_matrix();
+    work_.note_zeros([&](int k) { return work_.factors()(k, k); });
+    return work_.info();
+  }
+
+  // A good factor is there already.
+  BATCHLA_INLINE void store_factors(int info) const {
+    if (S.task == kFactor && info) work_.fill_with_nan(kX);
+  }
+
+  BATCHLA_INLINE int place_of_rhs(int i) const { return i; }
+  BATCHLA_INLINE int place_of_solution(int i) const { return i; }
+
+  BATCHLA_INLINE void solve(int) const {
+    constexpr bool kIsUpper = S.flags & kUpper, kIsUnit = S.flags & kUnitDiagonal;
+    substitute<S.width, kIsUpper, kIsUnit>(work_, view<false>(work_.factors()), work_.n());
+    if constexpr (S.flags & kHermitian) {
+      substitute<S.width, true, false>(work_, view<true, true>(work_.factors()), work_.n());
+    }
+  }
+
+ private:
+  BATCHLA_INLINE void update(int left) const {
+    using Product = WarpProduct<T, S, kTile, kTile>;
+    work_.group.finish_copies();
+#pragma unroll 1
+    for (int top = left + work_.warp() * kTile; top < work_.rows(); top += S.warps * kTile) {
+      Product product(work_.lane());
+      product.add(left / kStepTerms, terms_from(0), view<false>(work_.factors()).left_from(top),
+                  [&](int k, int j) {
+                    auto run = work_.strip().template run<Product::kRun>(k, j);
+                    BATCHLA_UNROLL
+                    for (T& x : run.values) x = conjugate(x);
+                    return run;
+                  });
+      work_.strip().from(top).subtract(product);
+    }
+    work_.group.sync();
+  }
+
+  // What stands above the diagonal is never used.
+  BATCHLA_INLINE void factor_strip(int first) {
+    Panel<T, S> panel(work_, first);
+#pragma unroll 1
+    for (int col = 0; col < kTile && first + col < work_.n(); col += kPanelWidth) {
+      const int below = first + col + kPanelWidth;
+      if (panel.is_at_work()) {
+        panel.load(col);
+        factor_panel(panel, first + col, col);
+        panel.each([&](int r, int i) {
+          if (r > 0 || i < below || i >= first + kTile) return;
+          BATCHLA_UNROLL
+          for (int k = 0; k < kPanelWidth; ++k)
+            work_.corner()(k, i - first) = conjugate(panel.x[0][k]);
+        });
+      }
+      work_.group.sync();
+      panel.store(col);
+      panel.update_after(col, work_.corner(), [&](int r) {
+        return panel.row(r) >= below && panel.row(r) < work_.rows();
+      });
+      work_.group.sync();
+    }
+  }
+
+  // Every warp factors the panel's top square for itself, with a lane for each row.
+  BATCHLA_INLINE void factor_panel(Panel<T, S>& panel, int top, int col) {
+    auto square = work_.strip().template run<kPanelWidth>(top + panel.lane % kPanelWidth, col);
+    BATCHLA_UNROLL
+    for (int k = 0; k < kPanelWidth; ++k) {
+      const RealOf<T> pivot = work_.group.broadcast(real_part(square[k]), k);
+      const Root<RealOf<T>> root(top + k < work_.n() ? pivot : 1);
+      if (!(root.value > 0)) work_.note_failure(top + k);
+      square[k] = root.divide(square[k]);
+      panel.each([&](int r, int i) {
+        panel.x[r][k] = r == 0 && i == top + k ? T(root.value) : root.divide(panel.x[r][k]);
+      });
+      BATCHLA_UNROLL
+      for (int j = k + 1; j < kPanelWidth; ++j) {
+        const T across = conjugate(work_.group.broadcast(square[k], j));
+        square[j] = minus_product(square[j], square[k], across);
+        panel.each([&](int r, int) {
+          panel.x[r][j] = minus_product(panel.x[r][j], panel.x[r][k], across);
+        });
+      }
+    }
+  }
+
+  Work& work_;
+};
+
+}  // namespace batchla::tiled

@@ -1,0 +1,207 @@
+// Householder's QR of one strip of the tile tier, from its diagonal down, and the triangle S for
+// which the adjoint of the product of its reflectors V is I - V S V^H.
+//
+// A step takes one reduction: of the pivot column's products with all of the panel's columns. After
+// a panel, one product gives its reflectors' inner products with all of the strip's columns. Those
+// with earlier columns are part of V^H V. Each reflector takes its multiple y of v from a column c,
+// where y = conj(tau) v^H (c - what the ones before it took). That is a triangular system with
+// V^H V, and S is its solution for the identity.
+#pragma once
+
+#include "batchla/algorithms/strip/panel.cuh"
+#include "batchla/algorithms/substitution/tiled.cuh"
+#include "batchla/math/reflector.hpp"
+
+namespace batchla::tiled {
+
+// Element (i, j) of V, from the packed factors' x.
+template <class T>
+BATCHLA_INLINE T reflector_entry(T x, int i, int j) {
+  return i > j ? x : T(i == j);
+}
+
+template <class T, Spec S>
+class StripReflection {
+  using Work = Workspace<T, S>;
+  using Real = RealOf<T>;
+  using Row = typename Panel<T, S>::Row;
+  static constexpr int kTile = Work::kTile, kParts = kWarp / kPanelWidth;
+
+ public:
+  BATCHLA_INLINE StripReflection(const Work& work, int first) : work_(work), first_(first) {}
+
+  // With kFactored the strip and `tau` hold the factors already. Unless S is wanted, the last panel
+  // needs no product. This ends with a barrier.
+  BATCHLA_INLINE void run(T* tau, bool wants_triangle) {
+#pragma unroll 1
+    for (int col = 0; col < kTile && first_ + col < work_.steps(); col += kPanelWidth) {
+      const int top = first_ + col;
+      const bool updates =
+          !(S.flags & kFactored) && col + kPanelWidth < smaller(kTile, work_.n() - first_);
+      if constexpr (!(S.flags & kFactored)) {
+        panel_.load(col);
+        BATCHLA_UNROLL
+        for (int k = 0; k < kPanelWidth; ++k) {
+          if (top + k < work_.steps()) reflect(k, top + k, tau[top + k]);
+        }
+        panel_.store(col);
+        __syncwarp();
+      }
+      if (!updates && !wants_triangle) break;
+      if (panel_.is_at_work()) multiply_by_panel(col);
+      work_.group.sync();
+      if (work_.warp() == 0) solve_for_multiples(col, tau, updates);
+      work_.group.sync();
+      if (!updates) continue;
+      panel_.each([&](int r, int i) {
+        BATCHLA_UNROLL
+        for (int k = 0; k < kPanelWidth && r == 0; ++k) {
+          panel_.x[r][k] = reflector_entry(panel_.x[r][k], i, top + k);
+        }
+      });
+      panel_.update_after(col, partial(0), [&](int r) {
+        return panel_.row(r) >= top && panel_.row(r) < work_.rows();
+      });
+    }
+    work_.group.sync();
+  }
+
+  // After `run`, the lanes of one warp call `visit(i, j, S's element)`.
+  template <class Visit>
+  BATCHLA_INLINE void each_of_triangle(const T* tau, Visit visit) const {
+    if (panel_.lane >= kTile) return;
+    T y[kTile];
+    BATCHLA_UNROLL
+    for (int i = 0; i < kTile; ++i) y[i] = T(i == panel_.lane);
+    solve(y, 0, tau, [&](int i, T x) { visit(i, panel_.lane, x); });
+  }
+
+ private:
+  // A warp's sums are for the pivot column at that warp's own scale.
+  struct Sums {
+    Row products;
+    int largest;  // Its leading bits.
+  };
+
+  static BATCHLA_INLINE int bits_of(Real x) { return (leading_bits(x) & 0x7fffffff) | !is_zero(x); }
+
+  // Each warp's part of the product with a panel. The first then takes the multiples.
+  BATCHLA_INLINE Rows<T, S> partial(int warp) const {
+    return work_.corner().from(kTile + warp * kPanelWidth);
+  }
+
+  // With the rows below the diagonal of the panel's column k. Each quad of lanes gets one column's.
+  BATCHLA_INLINE void post_products(int k, int step) const {
+    const auto below = [&](int r, int i) { return r > 0 || i > step ? panel_.x[r][k] : T(0); };
+    Real own = 0;
+    panel_.each([&](int r, int i) { own = maximum(own, largest_part(below(r, i))); });
+    const int largest = work_.group.maximum(bits_of(own));
+    const Real scale = binade(from_leading_bits<Real>(largest)).scale;
+    T products[kPanelWidth] = {};
+    panel_.each([&](int r, int i) {
+      const T x = below(r, i) * scale;
+      BATCHLA_UNROLL
+      for (int j = k; j < kPanelWidth; ++j) {
+        products[j] = plus_inner(products[j], x, j == k ? x : panel_.x[r][j]);
+      }
+    });
+    const T total = work_.group.reduce_in_parts(products, [](T p, T q) { return p + q; });
+    Sums& sums = panel_.template message<Sums>(k, work_.warp());
+    if (panel_.lane % kParts == 0) sums.products[panel_.lane / kParts] = total;
+    if (panel_.lane == 0) sums.largest = largest;
+    if (panel_.row(0) == step) panel_.template message<Row>(k, S.warps) = panel_.x[0];
+  }
+
+  BATCHLA_INLINE void reflect(int k, int step, T& tau) {
+    const Group<S> group = work_.group;
+    if (panel_.is_at_work()) post_products(k, step);
+    group.sync();
+    if (!panel_.is_at_work()) return;
+    const int own = panel_.lane / kParts, warps = panel_.warps_at_work();
+    const auto of_warp = [&](int warp) -> const Sums& {
+      return panel_.template message<Sums>(k, warp);
+    };
+    const int largest = S.warps == 1
+                            ? of_warp(0).largest
+                            : group.maximum(of_warp(smaller(panel_.lane, warps - 1)).largest);
+    const Row& top = panel_.template message<Row>(k, S.warps);
+    T product = T(0);
+    const Reflector<T> h({top[k], from_leading_bits<Real>(largest)}, [&](Real scale) {
+      BATCHLA_UNROLL
+      for (int first = 0; first < S.warps; first += kParts) {
+        const int warp = first + panel_.lane % kParts;
+        if (warp >= warps) continue;
+        const Real ratio = scale * binade(from_leading_bits<Real>(of_warp(warp).largest)).unit;
+        product =
+            plus_multiple(product, of_warp(warp).products[own], own == k ? ratio * ratio : ratio);
+      }
+      product = group.template sum<kParts>(product);
+      return group.broadcast(real_part(product), k * kParts);
+    });
+    const T multiple =
+        conjugate(h.tau) * (top[own] + conjugate(h.tail_of_scaled(conjugate(product))));
+    if (work_.warp() == 0 && panel_.lane == 0) tau = h.tau;
+    T v[Panel<T, S>::kRows];
+    panel_.each([&](int r, int i) {
+      T& x = panel_.x[r][k];
+      v[r] = r > 0 || i > step ? h.tail(x) : T(i == step);
+      x = r > 0 || i > step ? v[r] : i == step ? T(h.head) : x;
+    });
+    BATCHLA_UNROLL
+    for (int j = k + 1; j < kPanelWidth; ++j) {
+      const T y = group.broadcast(multiple, j * kParts);
+      panel_.each([&](int r, int) { panel_.x[r][j] = minus_product(panel_.x[r][j], v[r], y); });
+    }
+  }
+
+  // The warp's part of V^H times the strip, for the panel's V, made as its transpose.
+  BATCHLA_INLINE void multiply_by_panel(int col) const {
+    const Rows<T, S> strip = work_.strip();
+    const int rows = smaller(Panel<T, S>::kWarpRows, work_.rows() - panel_.first_row());
+    WarpProduct<T, S, kTile, kPanelWidth> product(panel_.lane);
+    product.add(
+        rows / kStepTerms, terms_from(panel_.first_row()),
+        [&](int j, int i) { return Run<T, 2>{strip(i, j), strip(i + 1, j)}; },
+        [&](int i, int k) {
+          return Run<T, 1>{conjugate(reflector_entry(strip(i, col + k), i, first_ + col + k))};
+        });
+    product.each([&](int j, int k, Run<T, 1> sum) { partial(work_.warp())(k, j) = sum[0]; });
+  }
+
+  // A lane adds up one column's inner products, which are a row of the corner from then on.
+  BATCHLA_INLINE void solve_for_multiples(int col, const T* tau, bool updates) const {
+    const int j = panel_.lane;
+    Row y = {};
+    if (j < kTile) {
+#pragma unroll 1
+      for (int warp = 0; warp < panel_.warps_at_work(); ++warp) {
+        BATCHLA_UNROLL
+        for (int k = 0; k < kPanelWidth; ++k) y[k] = y[k] + partial(warp)(k, j);
+      }
+      work_.corner().template run<kPanelWidth>(j, col) = y;
+    }
+    __syncwarp();
+    if (updates && j >= col + kPanelWidth && j < kTile) {
+      solve(y.values, col, tau, [&](int k, T x) { partial(0)(k, j) = x; });
+    }
+  }
+
+  // With the reflectors from the strip's column `col` on. Those past the last step take nothing.
+  template <int N, class Visit>
+  BATCHLA_INLINE void solve(T (&y)[N], int col, const T* tau, Visit visit) const {
+    substitute_column<false>(
+        y, work_.corner().from(col, col), [](T x) { return x; },
+        [&](int k, T x) {
+          const int step = first_ + col + k;
+          return select(step < work_.steps(), conjugate(tau[step]) * x, T(0));
+        });
+    BATCHLA_UNROLL
+    for (int k = 0; k < N; ++k) visit(k, y[k]);
+  }
+
+  const Work& work_;
+  const int first_;
+  Panel<T, S> panel_{work_, first_};
+};
+
+}  // namespace batchla::tiled

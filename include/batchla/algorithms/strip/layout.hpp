@@ -1,0 +1,50 @@
+// The shared memory and the scratch memory of the tile tier.
+#pragma once
+
+#include "batchla/simt/spec.hpp"
+
+namespace batchla::gpu {
+
+// The columns of a panel, which are also the terms of one tensor-core product.
+constexpr int kPanelWidth = 8;
+
+// A step's message has a row of the panel, and room for two numbers more.
+constexpr int kMessageItems = kPanelWidth + 4;
+
+// Rows and columns are padded with zeros to whole tiles.
+BATCHLA_INLINE constexpr int padded(const Spec& s, int extent) {
+  return ceil_div(extent, s.cols) * s.cols;
+}
+
+// With 16 bytes more than a row has, neither a column's nor a fragment's elements share a bank.
+BATCHLA_INLINE constexpr int strip_pitch(const Spec& s) {
+  return s.cols + kAlignment / itemsize(s.dtype);
+}
+
+// `corner` has a diagonal tile, and in QR one tile for each warp. The strip is last, and after it
+// come LU's three integers for each row, or QR's tau.
+struct StripLayout : Layout {
+  int reductions = 0, messages = 0, diagonal = 0, corner = 0, strip = 0, row_bytes = 0;
+
+  BATCHLA_INLINE constexpr explicit StripLayout(const Spec& s) {
+    const int item = itemsize(s.dtype), pitch = strip_pitch(s) * item;
+    const int for_panels = s.cols + kPanelWidth * s.warps;
+    reductions = take(s.warps > 1 ? kReductionBytes : 0);
+    messages = take(2 * (s.warps + 1) * kMessageItems * item);
+    diagonal = take(s.cols * 4 * item);
+    corner = take((s.qr() ? larger(s.cols * s.warps, for_panels) : s.cols) * pitch);
+    strip = bytes;
+    row_bytes = pitch + (s.qr() ? item : s.lu() ? 3 * sizeof(int) : 0);
+  }
+};
+
+BATCHLA_INLINE constexpr int strip_bytes(const Spec& s, int m) {
+  return StripLayout(s).strip + padded(s, m) * StripLayout(s).row_bytes;
+}
+
+// Below the factors, QR keeps two more tiles for each strip.
+BATCHLA_INLINE constexpr int factor_rows(const Spec& s, int m) {
+  return padded(s, m) + (s.qr() ? 2 * s.cols : 0);
+}
+
+}  // namespace batchla::gpu

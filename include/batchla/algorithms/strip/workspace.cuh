@@ -1,0 +1,234 @@
+// What a block of the tile tier has for one matrix, and the ways in and out of it.
+//
+// All of the tier's algorithms are left-looking. A *strip* of `S.cols` columns comes to shared
+// memory, takes the updates from all the factors before it, is factored, and joins them in scratch
+// memory. Right-hand sides pass through the strip in the same way. A strip is a stack of square
+// *tiles*, and a warp makes one tile of a product at a time.
+#pragma once
+
+#include "batchla/algorithms/strip/walk.cuh"
+#include "batchla/math/triangle.hpp"
+
+namespace batchla::tiled {
+
+template <class T, Spec S>
+class Workspace {
+ public:
+  static constexpr gpu::StripLayout kLayout{S};
+  static constexpr int kTile = S.cols, kTileSteps = kTile / kStepTerms;
+
+  const Group<S> group;
+  const Call& call;
+  const int64 index;
+
+  BATCHLA_INLINE Workspace(Group<S> group, const Call& call, int64 index)
+      : group(group), call(call), index(index) {}
+
+  BATCHLA_INLINE int m() const { return call.operands[kA].rows; }
+  BATCHLA_INLINE int n() const { return call.operands[kA].cols; }
+  BATCHLA_INLINE int steps() const { return smaller(m(), n()); }
+  BATCHLA_INLINE int tiles() const { return ceil_div<unsigned>(m(), kTile); }
+  BATCHLA_INLINE int rows() const { return tiles() * kTile; }
+
+  // The first warps have the most to do. So that they do not all meet on one of an SM's
+  // schedulers, each block starts counting at another.
+  BATCHLA_INLINE int warp() const { return warp_; }
+  BATCHLA_INLINE int lane() const { return intrinsics::lane_anew(); }
+  BATCHLA_INLINE int thread() const { return warp() * kWarp + lane(); }
+
+  template <class Visit>
+  BATCHLA_INLINE void deal(int end, Visit visit) const {
+#pragma unroll 1
+    for (int i = thread(); i < end; i += S.threads()) visit(i);
+  }
+
+  template <class V = T>
+  BATCHLA_INLINE Strided<V> at(int slot) const {
+    return call.matrix<V>(slot, index);
+  }
+
+  BATCHLA_INLINE Rows<T, S> strip() const { return {group.template shared<T>(kLayout.strip)}; }
+  BATCHLA_INLINE Rows<T, S> corner() const { return {group.template shared<T>(kLayout.corner)}; }
+
+  // The family's own values for each row.
+  template <class V>
+  BATCHLA_INLINE V* row_values(int which = 0) const {
+    return reinterpret_cast<V*>(&strip()(rows(), 0)) + which * rows();
+  }
+
+  BATCHLA_INLINE Factors<T> factors() const {
+    const Operand& work = call.operands[kWork];
+    return {reinterpret_cast<T*>(work.data + blockIdx.x * work.row_stride),
+            unsigned(gpu::factor_rows(S, m()))};
+  }
+
+  // Fills the strip's rows from `first` on with the matrix's columns from `left` on. Row i goes to
+  // `place(i)`. This is a barrier too.
+  template <class Place = SameRow>
+  BATCHLA_INLINE void load_matrix(int left, int first = 0, Place place = {}) {
+    load<kTile>(at(kA).from(0, left), n() - left, first, place, [&](int i, int j, T x) {
+      x = entry_of<T>(S.flags, i, left + j, [&] { return x; });
+      probe_.show(x);
+      return x;
+    });
+    prefetch_after(left);
+    group.sync();
+  }
+
+  // The same for `S.width` right-hand sides, or columns of the identity.
+  template <class Place>
+  BATCHLA_INLINE void load_rhs(int left, Place place) const {
+    if constexpr (reads_b(S.task)) {
+      load<S.width>(at(kB).from(0, left), call.operands[kX].cols - left, 0, place,
+                    [](int, int, T x) { return x; });
+    } else {
+      deal(rows(), [&](int i) {
+        const Rows<T, S> row = strip().from(place(i));
+        row.template run<kTile>(0, 0) = {};
+        if (unsigned(i - left) < kTile) row(0, i - left) = T(1);
+      });
+    }
+    group.sync();
+  }
+
+  // Writes `value(i, j)` to `Cols` of a result's columns, from `left` on.
+  template <int Cols = kTile, class Value>
+  BATCHLA_INLINE void store(int slot, int left, Value value) const {
+    const int end = call.operands[slot].rows, cols = call.operands[slot].cols - left;
+    const Strided<T> x = at(slot).from(0, left);
+    walk<Cols>(x, 0, end, [&](auto batch) {
+      T values[batch.kSize];
+      batch.each([&](int e, int i, int j) {
+        values[e] = value(kTile < kWarp ? smaller(i, end - 1) : i, j);
+      });
+      batch.each_in(x, end, cols, [&](int e, T& to) { intrinsics::store_once(to, values[e]); });
+    });
+  }
+
+  template <class Value>
+  BATCHLA_INLINE void store_all(int slot, Value value) const {
+#pragma unroll 1
+    for (int left = 0; left < call.operands[slot].cols; left += kTile) {
+      store(slot, left, [&](int i, int j) { return value(i, left + j); });
+    }
+  }
+
+  BATCHLA_INLINE void fill_with_nan(int slot) const {
+    const Strided<T> x = at(slot);
+#pragma unroll 1
+    for (int i = warp(); i < call.operands[slot].rows; i += S.warps) {
+#pragma unroll 1
+      for (int j = lane(); j < call.operands[slot].cols; j += kWarp) x(i, j) = not_a_number<T>();
+    }
+  }
+
+  // Adds the strip's rows from `first` on to the factors, where row i goes to `place(i)`.
+  template <class Place = SameRow>
+  BATCHLA_INLINE void keep(int left, int first = 0, Place place = {}) const {
+    constexpr int kRun = gpu::kAlignment / sizeof(T), kRuns = kPanelWidth / kRun;
+    const int col = unsigned(thread()) % kRuns * kRun;
+#pragma unroll 1
+    for (int i = first + unsigned(thread()) / kRuns; i < rows(); i += S.threads() / kRuns) {
+      const int row = place(i);
+      BATCHLA_UNROLL
+      for (int j = col; j < kTile + col; j += kPanelWidth) {
+        reinterpret_cast<Run<T, kRun>&>(factors()(row, left + j)) =
+            strip().template run<kRun>(i, j);
+      }
+    }
+  }
+
+  // Takes the matrix as its own factors.
+  template <class Place = SameRow>
+  BATCHLA_INLINE void keep_matrix(Place place = {}) {
+#pragma unroll 1
+    for (int left = 0; left < n(); left += kTile) {
+      load_matrix(left);
+      keep(left, 0, place);
+      group.sync();
+    }
+  }
+
+  BATCHLA_INLINE void note_failure(int step) { failure_ = smaller(failure_, step); }
+
+  template <class Pivot>
+  BATCHLA_INLINE void note_zeros(Pivot pivot) {
+    deal(steps(), [&](int k) {
+      if (is_zero(pivot(k))) note_failure(k);
+    });
+  }
+
+  // From all that the threads have loaded and noted. Stored factors may come with their own info.
+  BATCHLA_INLINE int info() const {
+    const bool known = S.flags & kFactored && call.has(kPrior);
+    const int prior = known ? call.prior(index) : 0;
+    const int first = -maximum(known || probe_.all_finite() ? -failure_ : 1);
+    return prior ? prior : first < 0 ? kNotFinite : first < kNoFailure ? first + 1 : 0;
+  }
+
+  // Over the block, and a barrier too.
+  BATCHLA_INLINE int maximum(int x) const {
+    x = group.maximum(x);
+    if constexpr (S.warps > 1) {
+      int* const of_warps = group.template shared<int>(kLayout.reductions);
+      if (lane() == 0) of_warps[warp()] = x;
+      group.sync();
+      x = group.maximum(of_warps[smaller(lane(), S.warps - 1)]);
+    }
+    group.sync();
+    return x;
+  }
+
+ private:
+  static constexpr int kNoFailure = 1 << 30;
+
+  template <int Cols, class Visit>
+  BATCHLA_INLINE void walk(Strided<T> x, int first, int end, Visit visit) const {
+    first += warp() * kWarp;
+    if (llabs(x.col_stride) <= llabs(x.row_stride)) {
+      each_batch<Batch<T, Cols, true>, Cols>(first, end, S.threads(), lane(), visit);
+    } else {
+      each_batch<Batch<T, Cols, false>, Cols>(first, end, S.threads(), lane(), visit);
+    }
+  }
+
+  // From the row `first` on, and with zeros past x's ends. `as_read(i, j, element)` changes each.
+  template <int Cols, class Place, class AsRead>
+  BATCHLA_INLINE void load(Strided<T> x, int cols, int first, Place place, AsRead as_read) const {
+    walk<Cols>(x, first, rows(), [&](auto batch) {
+      T values[batch.kSize] = {};
+      int places[batch.kSize];
+      const auto exists = [&](int i) { return kTile == kWarp || i < rows(); };
+      batch.each_in(x, m(), cols, [&](int e, const T& from) { values[e] = from; });
+      batch.each([&](int e, int i, int) { places[e] = place(exists(i) ? i : 0); });
+      batch.each([&](int e, int i, int j) {
+        const T value = as_read(i, j, values[e]);
+        if (exists(i)) strip()(places[e], j) = value;
+      });
+    });
+  }
+
+  // The strip that this block loads next. A slanting walk meets every line, in either layout.
+  BATCHLA_INLINE void prefetch_after(int left) const {
+    constexpr int kLine = smaller<int>(128 / sizeof(T), kTile);
+    const bool is_last = left + kTile >= n();
+    const int64 next = index + (is_last ? gridDim.x : 0);
+    if (next >= call.count) return;
+    left = is_last ? 0 : left + kTile;
+    const Strided<T> a = call.matrix<T>(kA, next);
+    deal(m(), [&](int i) {
+      BATCHLA_UNROLL
+      for (int first = 0; first < kTile; first += kLine) {
+        const int j = left + first + i % kLine;
+        if (j < n() && in_triangle(S.flags, i, j)) intrinsics::prefetch(&a(i, j));
+      }
+    });
+  }
+
+  const int warp_ =
+      S.warps == 1 ? 0 : gpu::uniform((group.warp() + (scrambled(blockIdx.x, 1) >> 16)) % S.warps);
+  FiniteProbe<RealOf<T>> probe_;
+  int failure_ = kNoFailure;
+};
+
+}  // namespace batchla::tiled

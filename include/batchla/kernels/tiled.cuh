@@ -1,0 +1,39 @@
+// The way from operands to results, for LU, Cholesky and QR in the tile tier.
+#pragma once
+
+#include "batchla/algorithms/strip/workspace.cuh"
+#include "batchla/kernels/entry.cuh"
+
+namespace batchla::gpu {
+
+// A block takes one matrix after another, since it has scratch memory for only one.
+template <class T, Spec S, template <class, Spec> class Solver>
+BATCHLA_INLINE void run_tiled(const Call& call) {
+#pragma unroll 1
+  for (int64 index = blockIdx.x; index < call.count; index += gridDim.x) {
+    tiled::Workspace<T, S> work(whole_block<S>(), call, index);
+    Solver<T, S> solver(work);
+    int info;
+    if constexpr (S.flags & kFactored) {
+      info = solver.adopt();
+    } else {
+      info = solver.factor();
+    }
+    if (work.group.thread() == 0) call.report(index, info);
+    solver.store_factors(info);
+    if constexpr (S.width > 0) {
+      if (info) work.fill_with_nan(kX);
+#pragma unroll 1
+      for (int left = 0; info == 0 && left < call.operands[kX].cols; left += S.width) {
+        work.group.sync();
+        work.load_rhs(left, [&](int i) { return solver.place_of_rhs(i); });
+        solver.solve(left);
+        work.template store<S.width>(
+            kX, left, [&](int i, int j) { return work.strip()(solver.place_of_solution(i), j); });
+      }
+    }
+    work.group.sync();
+  }
+}
+
+}  // namespace batchla::gpu
