@@ -20,7 +20,7 @@ enum State { kReady, kShuffling, kVoting, kSyncingWarp, kSyncingBlock, kSleeping
 struct Copy {
   void* to;
   const void* from;
-  int bytes;
+  int bytes, group;
 };
 
 struct Thread {
@@ -31,6 +31,7 @@ struct Thread {
   int from_lane;
   Time last_block_barrier, last_warp_barrier;
   std::vector<Copy> copies;
+  int groups;      // Of copies, that it has ended.
   void* start[5];  // For __builtin_longjmp.
   void* resume[5];
 };

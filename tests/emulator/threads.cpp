@@ -124,7 +124,7 @@ class Wave {
         t.place = {unravel(i, launch.block), blocks[b], launch.block, launch.grid, shared};
         t.block = b, t.warp = b * size_ + i / kWarp, t.state = kReady;
         t.last_block_barrier = t.last_warp_barrier = now;
-        t.copies.clear();
+        t.copies.clear(), t.groups = 0;
         std::memcpy(t.resume, t.start, sizeof t.start);
       }
     }
@@ -216,15 +216,19 @@ void start_copy(void* to, const void* from, int bytes) {
   check_access(from, bytes, false, __builtin_return_address(0));
   check_access(to, bytes, true, __builtin_return_address(0));
   std::memset(to, 0xff, bytes);
-  running->copies.push_back({to, from, bytes});
+  running->copies.push_back({to, from, bytes, running->groups});
 }
 
-void wait_for_copies() {
-  for (const Copy& copy : running->copies) {
-    check_access(copy.to, copy.bytes, true, __builtin_return_address(0));
+void end_group() { ++running->groups; }
+
+void wait_for_groups(int pending) {
+  const void* const code = __builtin_return_address(0);
+  std::erase_if(running->copies, [&](const Copy& copy) {
+    if (copy.group >= running->groups - pending) return false;
+    check_access(copy.to, copy.bytes, true, code);
     std::memcpy(copy.to, copy.from, copy.bytes);
-  }
-  running->copies.clear();
+    return true;
+  });
 }
 
 int atomic(int* x, int (*update)(int, int, int), int first, int second) {

@@ -69,6 +69,31 @@ BATCHLA_INLINE void start_copy_or_clear(T& to, const T* from, bool exists) {
 #endif
 }
 
+// As `start_copy`, for 16 aligned bytes that pass by the L1 cache.
+BATCHLA_INLINE void start_wide_copy(void* to, const void* from) {
+#if __CUDA_ARCH__ >= 800
+  const unsigned address = __cvta_generic_to_shared(to);
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+#else
+  *static_cast<float4*>(to) = *static_cast<const float4*>(from);
+#endif
+}
+
+// Makes a group of the thread's copies that are in none yet.
+BATCHLA_INLINE void end_group() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;" ::: "memory");
+#endif
+}
+
+// Waits for all of the thread's groups but the last few.
+template <int Pending>
+BATCHLA_INLINE void wait_for_groups() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+#endif
+}
+
 // Waits for the copies that this thread has started.
 BATCHLA_INLINE void wait_for_copies() {
 #if __CUDA_ARCH__ >= 800
@@ -100,16 +125,25 @@ BATCHLA_INLINE int lane_anew() {
 // The block's barrier, which its warps need not reach through the same instruction.
 BATCHLA_INLINE void sync_block_anywhere() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
-// A store to global memory whose line is the first to leave the cache.
+// A built-in type of so many bytes.
+template <int Bytes>
+BATCHLA_INLINE auto word() {
+  if constexpr (Bytes == 4) return float();
+  if constexpr (Bytes == 8) return float2();
+  if constexpr (Bytes == 16) return float4();
+}
+
+// Accesses to global memory whose lines are the first to leave the cache.
+
+template <class T>
+BATCHLA_INLINE T load_once(const T& from) {
+  return bit_cast<T>(__ldcs(reinterpret_cast<const decltype(word<sizeof(T)>())*>(&from)));
+}
+
 template <class T>
 BATCHLA_INLINE void store_once(T& to, T x) {
-  if constexpr (sizeof(T) == 4) {
-    __stcs(reinterpret_cast<float*>(&to), bit_cast<float>(x));
-  } else if constexpr (sizeof(T) == 8) {
-    __stcs(reinterpret_cast<double*>(&to), bit_cast<double>(x));
-  } else {
-    __stcs(reinterpret_cast<double2*>(&to), bit_cast<double2>(x));
-  }
+  using Word = decltype(word<sizeof(T)>());
+  __stcs(reinterpret_cast<Word*>(&to), bit_cast<Word>(x));
 }
 
 // Starts to bring x's line to the L2 cache.

@@ -30,52 +30,47 @@ class WarpProduct {
 
   BATCHLA_INLINE explicit WarpProduct(int lane) : lane_(lane) {}
 
-  // Adds an even, positive number of steps, of which step s starts at the term `start(s)`.
-  // `left(i, k)` gives two elements of a row and `right(k, j)` gives `kRun`. The left factor is
-  // loaded early, and `before(s)` comes between that and the use of the right one, for even s.
-  template <class Start, class Left, class Right, class Before>
-  BATCHLA_INLINE void add(int steps, Start start, Left left, Right right, Before before) {
-    constexpr int kAhead = sizeof(T) * kDown <= 8 || kRegisters > 128 || Cols < Rows ? 2 : 1;
-    Run<T, 2> ahead[kAhead][2 * kDown];
-    const auto load = [&](int d, int step) {
-      BATCHLA_UNROLL
-      for (int r = 0; r < 2 * kDown; ++r) ahead[d][r] = left(8 * r + quad(), start(step) + pair());
-    };
+  // The lanes form eight *quads*, in each of which a lane has two of a step's terms.
+  BATCHLA_INLINE int quad() const { return lane_ / 4; }
+  BATCHLA_INLINE int pair() const { return lane_ % 4 * 2; }
+
+  // The column that comes at this place of the fragments, counted through all of them.
+  static BATCHLA_INLINE int column_at(unsigned place) {
+    return column(place / 8 / kRun, place % 8) + place / 8 % kRun;
+  }
+
+  // Adds a step to the rows from `first` to `end` at least. `left(i, k)` gives two elements of a
+  // row, and `right(k, j)` gives `kRun`. They count terms from the step's first.
+  template <class Left, class Right>
+  BATCHLA_INLINE void add(Left left, Right right, int first = 0, int end = Rows) {
+    Fragment<Sum> columns[kAcross];
     BATCHLA_UNROLL
-    for (int d = 0; d < kAhead; ++d) load(d, d);
-#pragma unroll 1
-    for (int step = 0; step < steps; step += 2) {
-      before(step);
+    for (int e = 0; e < 2 * kAcross / kRun; ++e) {
+      const Run<T, kRun> run = right(pair() + e % 2, column(e / 2, quad()));
       BATCHLA_UNROLL
-      for (int d = 0; d < 2; ++d) {
-        Fragment<Sum> rows[kDown], columns[kAcross];
-        BATCHLA_UNROLL
-        for (int e = 0; e < 4 * kDown; ++e) {
-          rows[e / 4].set(e % 4, cast<Sum>(ahead[d % kAhead][e / 4 * 2 + e % 2][e % 4 / 2]));
-        }
-        // Under a condition, the loads would go to spare registers, and be waited for at once.
-        load(d % kAhead, smaller(step + d + kAhead, steps - 1));
-        BATCHLA_UNROLL
-        for (int e = 0; e < 2 * kAcross / kRun; ++e) {
-          const Run<T, kRun> run = right(start(step + d) + pair() + e % 2, column(e / 2, quad()));
-          BATCHLA_UNROLL
-          for (int v = 0; v < kRun; ++v) columns[e / 2 * kRun + v].set(e % 2, cast<Sum>(run[v]));
-        }
-        add_step(rows, columns);
-      }
+      for (int v = 0; v < kRun; ++v) columns[e / 2 * kRun + v].set(e % 2, cast<Sum>(run[v]));
     }
+    add_step(left, columns, first / 16, ceil_div(end, 16));
   }
 
-  template <class Start, class Left, class Right>
-  BATCHLA_INLINE void add(int steps, Start start, Left left, Right right) {
-    add(steps, start, left, right, [](int) {});
+  // The same, where `right(place, k)` gives two terms of the column at that place.
+  template <class Left, class Right>
+  BATCHLA_INLINE void add_by_columns(Left left, Right right) {
+    Fragment<Sum> columns[kAcross];
+    BATCHLA_UNROLL
+    for (int c = 0; c < kAcross; ++c) {
+      const Run<T, 2> terms = right(8 * c + quad(), pair());
+      columns[c].set(0, cast<Sum>(terms[0])), columns[c].set(1, cast<Sum>(terms[1]));
+    }
+    add_step(left, columns, 0, kDown);
   }
 
-  // Calls `visit(i, j, run)` for the lane's sums.
+  // Calls `visit(i, j, run)` for the lane's sums in some rows, whose bounds are multiples of 8.
   template <class Visit>
-  BATCHLA_INLINE void each(Visit visit) const {
+  BATCHLA_INLINE void each(Visit visit, int first = 0, int end = Rows) const {
     BATCHLA_UNROLL
     for (int r = 0; r < 2 * kDown; ++r) {
+      if (8 * r < first || 8 * r >= end) continue;
       BATCHLA_UNROLL
       for (int e = 0; e < 2 * kAcross / kRun; ++e) {
         Run<T, kRun> run;
@@ -89,21 +84,23 @@ class WarpProduct {
   }
 
  private:
-  static constexpr int kRegisters = kRegisterFile / (S.threads() * larger(S.blocks, 1));
-
-  // The lanes form eight *quads*, in each of which a lane has two of a step's terms.
-  BATCHLA_INLINE int quad() const { return lane_ / 4; }
-  BATCHLA_INLINE int pair() const { return lane_ % 4 * 2; }
-
   // Where the run starts that gives one column to each of `kRun` fragments.
   static BATCHLA_INLINE int column(int fragments, int within) {
     return (8 * fragments + within) * kRun;
   }
 
-  BATCHLA_INLINE void add_step(const Fragment<Sum>* rows, const Fragment<Sum>* columns) {
+  template <class Left>
+  BATCHLA_INLINE void add_step(Left left, const Fragment<Sum>* columns, int first, int end) {
+    Fragment<Sum> rows[kDown];
+    BATCHLA_UNROLL
+    for (int r = 0; r < 2 * kDown; ++r) {
+      const Run<T, 2> terms = left(8 * r + quad(), pair());
+      rows[r / 2].set(r % 2, cast<Sum>(terms[0])), rows[r / 2].set(r % 2 + 2, cast<Sum>(terms[1]));
+    }
     if constexpr (S.flags & kTensorCores) {
       BATCHLA_UNROLL
       for (int e = 0; e < kDown * kAcross; ++e) {
+        if (e % kDown < first || e % kDown >= end) continue;
         sums_[e % kDown][e / kDown].add_product(rows[e % kDown], columns[e / kDown]);
       }
     } else {

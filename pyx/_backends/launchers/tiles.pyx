@@ -88,7 +88,7 @@ cdef class Tiles(Launcher):
             return spec
         for team in self.teams[call.dtype]:
             spec.rows, spec.cols = team.rows, team.cols
-            spec.warps, spec.blocks = team.warps, team.blocks
+            spec.warps, spec.blocks, spec.rolled = team.warps, team.blocks % 100, team.blocks // 100
             if m <= team.rows and strip_bytes(spec, m) <= shared_limit:
                 spec.tier = kTileTier
                 break

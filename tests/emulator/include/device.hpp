@@ -33,9 +33,10 @@ bool sync_block(bool vote);
 // Lets the other threads run, those of other blocks too.
 void sleep();
 
-// The copy happens only in `wait_for_copies`. Until then its target holds NaN.
+// The copy happens only when its group is waited for. Until then its target holds NaN.
 void start_copy(void* to, const void* from, int bytes);
-void wait_for_copies();
+void end_group();
+void wait_for_groups(int pending);
 
 // Sets `*x` to `update(*x, first, second)`, and returns what it was.
 int atomic(int* x, int (*update)(int, int, int), int first, int second);

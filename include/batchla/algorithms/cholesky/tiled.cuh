@@ -22,17 +22,14 @@ class Cholesky {
   BATCHLA_INLINE int factor() {
 #pragma unroll 1
     for (int left = 0; left < work_.n(); left += kTile) {
-#pragma unroll 1
-      for (int k = work_.warp() * kTile; k < left; k += S.warps * kTile) {
-        view<false>(work_.factors()).fetch_transposed(work_.strip().from(k), left, k, work_.lane());
-      }
+      fetch_right_factor(left);
       work_.load_matrix(left, left);
       if (left > 0) update(left);
       factor_strip(left);
-      work_.keep(left, S.task == kFactor ? left + kTile : left);
+      work_.keep(left, S.task == kFactor ? left + kTile : left, 0);
       if constexpr (S.task == kFactor) {
-        work_.store(kX, left,
-                    [&](int i, int j) { return select(i < left + j, T(0), work_.strip()(i, j)); });
+        work_.template store<kTile, kTriangular>(
+            kX, left, 0, work_.m(), [&](int i, int j) -> T& { return work_.strip()(i, j); });
       }
       work_.group.sync();
     }
@@ -62,19 +59,41 @@ class Cholesky {
   }
 
  private:
+  using Product = WarpProduct<T, S, kTile, kTile>;
+
+  // The rows of L that lie beside the diagonal tile, in the order in which a product takes them.
+  BATCHLA_INLINE auto rows_beside(int left) const {
+    return view<false, true>(work_.factors(),
+                             [left](int i) { return left + Product::column_at(i); });
+  }
+
+  BATCHLA_INLINE auto right_factor(int left, int step) const {
+    const auto segments = reinterpret_cast<Run<T, kStepTerms>*>(work_.strip().data);
+    return Stage<T, S, decltype(rows_beside(left))>{segments + step * kTile};
+  }
+
+  BATCHLA_INLINE void fetch_right_factor(int left) const {
+    const int lane = work_.lane();
+#pragma unroll 1
+    for (int s = work_.warp(); s < left / kStepTerms; s += S.warps) {
+      right_factor(left, s).fetch(rows_beside(left), {0, s * kStepTerms}, lane);
+    }
+  }
+
   BATCHLA_INLINE void update(int left) const {
-    using Product = WarpProduct<T, S, kTile, kTile>;
+    const int steps = left / kStepTerms;
     work_.group.finish_copies();
 #pragma unroll 1
     for (int top = left + work_.warp() * kTile; top < work_.rows(); top += S.warps * kTile) {
+      const auto stream = stream_of(work_, view<false>(work_.factors()), steps,
+                                    [&](int s) { return Step{top, s * kStepTerms}; });
       Product product(work_.lane());
-      product.add(left / kStepTerms, terms_from(0), view<false>(work_.factors()).left_from(top),
-                  [&](int k, int j) {
-                    auto run = work_.strip().template run<Product::kRun>(k, j);
-                    BATCHLA_UNROLL
-                    for (T& x : run.values) x = conjugate(x);
-                    return run;
-                  });
+#pragma unroll 1
+      for (int s = 0; s < steps; ++s) {
+        stream.take(s, [&](auto stage) {
+          product.add_by_columns(stage.pairs(), right_factor(left, s).pairs());
+        });
+      }
       work_.strip().from(top).subtract(product);
     }
     work_.group.sync();
@@ -83,8 +102,10 @@ class Cholesky {
   // What stands above the diagonal is never used.
   BATCHLA_INLINE void factor_strip(int first) {
     Panel<T, S> panel(work_, first);
+    const Rows<T, S> top{work_.stages(0)};
 #pragma unroll 1
     for (int col = 0; col < kTile && first + col < work_.n(); col += kPanelWidth) {
+      if (col == Panel<T, S>::kPrefetchingColumn) work_.prefetch_after(first);
       const int below = first + col + kPanelWidth;
       if (panel.is_at_work()) {
         panel.load(col);
@@ -92,15 +113,13 @@ class Cholesky {
         panel.each([&](int r, int i) {
           if (r > 0 || i < below || i >= first + kTile) return;
           BATCHLA_UNROLL
-          for (int k = 0; k < kPanelWidth; ++k)
-            work_.corner()(k, i - first) = conjugate(panel.x[0][k]);
+          for (int k = 0; k < kPanelWidth; ++k) top(k, i - first) = conjugate(panel.x[0][k]);
         });
       }
       work_.group.sync();
       panel.store(col);
-      panel.update_after(col, work_.corner(), [&](int r) {
-        return panel.row(r) >= below && panel.row(r) < work_.rows();
-      });
+      panel.update_after(
+          col, top, [&](int r) { return panel.row(r) >= below && panel.row(r) < work_.rows(); });
       work_.group.sync();
     }
   }

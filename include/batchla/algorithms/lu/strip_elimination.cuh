@@ -1,7 +1,8 @@
 // Gaussian elimination with partial pivoting in one strip of the tile tier, from its diagonal down.
 //
 // Rows do not move. Each tracks the position that LAPACK's exchanges would give it. In a step, each
-// warp posts its best row, and after one barrier all choose the same pivot among those.
+// warp posts its best row, and after one barrier all choose the same pivot among those. A panel's
+// steps past the matrix's last one work on padding, and exchange nothing.
 #pragma once
 
 #include "batchla/algorithms/strip/panel.cuh"
@@ -17,28 +18,36 @@ class StripElimination {
 
  public:
   Panel<T, S> panel;
-  int positions[kRows];  // Negative for padding.
+  int positions[kRows];
 
   // Step k's exchange goes to `exchanges[k]`.
   BATCHLA_INLINE StripElimination(const Work& work, int first, int* exchanges)
       : panel(work, first), work_(work), first_(first), exchanges_(exchanges) {
-    panel.each([&](int r, int i) { positions[r] = i < work.m() ? i : ~i; });
+    panel.each([&](int r, int i) { positions[r] = i; });
   }
 
   // This ends with a barrier.
   BATCHLA_INLINE void run() {
+    if (!panel.is_at_work() && panel.lane < 2) {
+      panel.template message<Candidate>(panel.lane, work_.warp()).bid = {-1, 0};
+    }
 #pragma unroll 1
     for (int col = 0; col < S.cols && first_ + col < work_.steps(); col += kPanelWidth) {
-      const int top = first_ + col, count = smaller(work_.steps() - top, kPanelWidth);
-      panel.load(col);
-      BATCHLA_UNROLL
-      for (int k = 0; k < kPanelWidth; ++k) {
-        if (k < count) eliminate(k, top + k);
+      const int top = first_ + col;
+      if (col == Panel<T, S>::kPrefetchingColumn) work_.prefetch_after(first_);
+      if (panel.is_at_work()) {
+        panel.load(col);
+        BATCHLA_UNROLL
+        for (int k = 0; k < kPanelWidth; ++k) eliminate(k, top + k);
+        panel.store(col);
+      } else {
+        panel.wait_for(kPanelWidth);
       }
-      panel.store(col);
       if (col + kPanelWidth == S.cols) break;
-      solve_pivot_rows(col, count);
-      panel.update_after(col, work_.corner(), [&](int r) { return positions[r] >= top + count; });
+      solve_pivot_rows(col);
+      panel.update_after(col, pivot_rows(), [&](int r) {
+        return positions[r] >= top + kPanelWidth && positions[r] < work_.m();
+      });
     }
     work_.group.sync();
   }
@@ -86,9 +95,10 @@ class StripElimination {
   }
 
   BATCHLA_INLINE void post_best_row(int k, int step) const {
+    const unsigned rivals = S.flags & kNoPivoting || step >= work_.steps() ? 1 : work_.m() - step;
     Bid best;
     panel.each([&](int r, int) {
-      const bool competes = S.flags & kNoPivoting ? positions[r] == step : positions[r] >= step;
+      const bool competes = unsigned(positions[r] - step) < rivals;
       const Bid own{bits_of(panel.x[r][k]) | -int(!competes), positions[r]};
       if (r == 0) best = own;
       best.take_if_better(own);
@@ -102,13 +112,10 @@ class StripElimination {
   }
 
   BATCHLA_INLINE int best_warp(int k) const {
-    const int last = panel.warps_at_work() - 1;
-    const auto bid_of = [&](int warp) {
-      return panel.template message<Candidate>(k, smaller(warp, last)).bid;
-    };
+    const auto bid_of = [&](int warp) { return panel.template message<Candidate>(k, warp).bid; };
     if constexpr (S.warps > 4) {
-      Bid bid = bid_of(panel.lane);
-      bid.size |= -int(panel.lane > last);
+      Bid bid = bid_of(smaller(panel.lane, S.warps - 1));
+      bid.size |= -int(panel.lane >= S.warps);
       return 31 - __clz(work_.group.ballot(wins(bid)));
     } else {
       int winner = 0;
@@ -122,9 +129,8 @@ class StripElimination {
 
   // In the panel's column k.
   BATCHLA_INLINE void eliminate(int k, int step) {
-    if (panel.is_at_work()) post_best_row(k, step);
-    work_.group.sync();
-    if (!panel.is_at_work()) return;
+    post_best_row(k, step);
+    work_.group.sync_anywhere();
     const Candidate& chosen = panel.template message<Candidate>(k, best_warp(k));
     const Row above = chosen.row;
     const int pivot = chosen.bid.position;
@@ -141,18 +147,16 @@ class StripElimination {
     });
   }
 
-  // Makes the rows of U that the panel's `count` pivots have in the later columns, and leaves a
-  // copy of them in the corner. The panel's triangle of L goes below those.
-  BATCHLA_INLINE void solve_pivot_rows(int col, int count) const {
-    const Rows<T, S> corner = work_.corner();
-    const Rows<T, S> triangle = corner.from(kPanelWidth);
-    auto& rows = *work_.group.template shared<Run<int, kPanelWidth>>(Work::kLayout.diagonal);
+  // A copy of the rows of U that a panel's pivots have in the later columns.
+  BATCHLA_INLINE Rows<T, S> pivot_rows() const { return {work_.stages(0)}; }
+
+  // Makes those rows, from the panel's triangle of L.
+  BATCHLA_INLINE void solve_pivot_rows(int col) const {
+    const Rows<T, S> triangle = pivot_rows().from(kPanelWidth);
+    auto& rows = reinterpret_cast<Run<int, kPanelWidth>&>(triangle(kPanelWidth, 0));
     panel.each([&](int r, int i) {
       const unsigned k = positions[r] - first_ - col;
-      if (k >= count) return;
-      rows[k] = i;
-      BATCHLA_UNROLL
-      for (int j = 0; j < kPanelWidth; ++j) triangle(j, k) = panel.x[r][j];
+      if (k < kPanelWidth) rows[k] = i, triangle.template run<kPanelWidth>(k, 0) = panel.x[r];
     });
     work_.group.sync();
     const int j = col + kPanelWidth + panel.lane;
@@ -160,15 +164,11 @@ class StripElimination {
       const Run<int, kPanelWidth> from = rows;
       T y[kPanelWidth];
       BATCHLA_UNROLL
-      for (int k = 0; k < kPanelWidth; ++k) y[k] = work_.strip()(k < count ? from[k] : from[0], j);
+      for (int k = 0; k < kPanelWidth; ++k) y[k] = work_.strip()(from[k], j);
       substitute_column<false>(
-          y, triangle, [](T x) { return x; },
-          [&](int k, T x) { return select(k < count, x, T(0)); });
+          y, [&](int i, int k) { return triangle.at(i, k); }, [](int, T x) { return x; });
       BATCHLA_UNROLL
-      for (int k = 0; k < kPanelWidth; ++k) {
-        corner(k, j) = y[k];
-        if (k < count) work_.strip()(from[k], j) = y[k];
-      }
+      for (int k = 0; k < kPanelWidth; ++k) work_.strip()(from[k], j) = pivot_rows()(k, j) = y[k];
     }
     work_.group.sync();
   }

@@ -32,7 +32,10 @@ class Lu {
       }
       StripElimination<T, S> elimination(work_, left, exchanges());
       elimination.run();
-      work_.keep(left, 0, origin());
+      if (stores_u_at_once()) {
+        work_.store(kX, left, 0, left, [&](int i, int j) -> T& { return work_.strip()(i, j); });
+      }
+      work_.keep(left, stores_u_at_once() || S.task == kNoTask ? left : 0, left, origin());
       reorder(elimination);
     }
     if (!(S.flags & kNoPivoting) && work_.m() == work_.n()) cancel_repeated_row();
@@ -62,8 +65,7 @@ class Lu {
   BATCHLA_INLINE void store_factors(int info) const {
     if constexpr (S.task == kFactor) {
       const bool good = survives_zero_pivot(S.routine, S.flags) ? info >= 0 : info == 0;
-      good ? work_.store_all(kX, [&](int i, int j) { return entry(i, j); })
-           : work_.fill_with_nan(kX);
+      good ? work_.store_factors(kX, origin(), stores_u_at_once()) : work_.fill_with_nan(kX);
       const Strided<int> pivots = work_.template at<int>(kPivots);
       work_.deal(work_.steps(), [&](int k) { pivots(k) = exchanges()[k]; });
     } else if (S.task == kNoTask && work_.warp() == 0) {
@@ -94,6 +96,11 @@ class Lu {
 
   BATCHLA_INLINE auto origin() const {
     return [rows = origins()](int position) { return rows[position]; };
+  }
+
+  // The rows above a strip's diagonal tile are final, but the matrix itself is needed to the end.
+  BATCHLA_INLINE bool stores_u_at_once() const {
+    return S.task == kFactor && work_.call.operands[kX].data != work_.call.operands[kA].data;
   }
 
   BATCHLA_INLINE T& entry(int i, int j) const { return work_.factors()(origins()[i], j); }

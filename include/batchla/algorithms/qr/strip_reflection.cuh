@@ -36,16 +36,24 @@ class StripReflection {
 #pragma unroll 1
     for (int col = 0; col < kTile && first_ + col < work_.steps(); col += kPanelWidth) {
       const int top = first_ + col;
+      if (col == (first_ + kTile < work_.n() ? Panel<T, S>::kPrefetchingColumn : 0))
+        work_.prefetch_after(first_);
       const bool updates =
           !(S.flags & kFactored) && col + kPanelWidth < smaller(kTile, work_.n() - first_);
       if constexpr (!(S.flags & kFactored)) {
-        panel_.load(col);
-        BATCHLA_UNROLL
-        for (int k = 0; k < kPanelWidth; ++k) {
-          if (top + k < work_.steps()) reflect(k, top + k, tau[top + k]);
+        const int count = smaller(work_.steps() - top, kPanelWidth);
+        if (panel_.is_at_work()) {
+          panel_.load(col);
+          BATCHLA_UNROLL
+          for (int k = 0; k < kPanelWidth; ++k) {
+            if (k == count) break;
+            reflect(k, top + k, tau[top + k]);
+          }
+          panel_.store(col);
+          __syncwarp();
+        } else {
+          panel_.wait_for(count);
         }
-        panel_.store(col);
-        __syncwarp();
       }
       if (!updates && !wants_triangle) break;
       if (panel_.is_at_work()) multiply_by_panel(col);
@@ -86,9 +94,7 @@ class StripReflection {
   static BATCHLA_INLINE int bits_of(Real x) { return (leading_bits(x) & 0x7fffffff) | !is_zero(x); }
 
   // Each warp's part of the product with a panel. The first then takes the multiples.
-  BATCHLA_INLINE Rows<T, S> partial(int warp) const {
-    return work_.corner().from(kTile + warp * kPanelWidth);
-  }
+  BATCHLA_INLINE Rows<T, S> partial(int warp) const { return {work_.stages(warp)}; }
 
   // With the rows below the diagonal of the panel's column k. Each quad of lanes gets one column's.
   BATCHLA_INLINE void post_products(int k, int step) const {
@@ -114,9 +120,8 @@ class StripReflection {
 
   BATCHLA_INLINE void reflect(int k, int step, T& tau) {
     const Group<S> group = work_.group;
-    if (panel_.is_at_work()) post_products(k, step);
-    group.sync();
-    if (!panel_.is_at_work()) return;
+    post_products(k, step);
+    group.sync_anywhere();
     const int own = panel_.lane / kParts, warps = panel_.warps_at_work();
     const auto of_warp = [&](int warp) -> const Sums& {
       return panel_.template message<Sums>(k, warp);
@@ -157,14 +162,16 @@ class StripReflection {
   // The warp's part of V^H times the strip, for the panel's V, made as its transpose.
   BATCHLA_INLINE void multiply_by_panel(int col) const {
     const Rows<T, S> strip = work_.strip();
-    const int rows = smaller(Panel<T, S>::kWarpRows, work_.rows() - panel_.first_row());
+    const int end = smaller(panel_.first_row() + Panel<T, S>::kWarpRows, work_.rows());
     WarpProduct<T, S, kTile, kPanelWidth> product(panel_.lane);
-    product.add(
-        rows / kStepTerms, terms_from(panel_.first_row()),
-        [&](int j, int i) { return Run<T, 2>{strip(i, j), strip(i + 1, j)}; },
-        [&](int i, int k) {
-          return Run<T, 1>{conjugate(reflector_entry(strip(i, col + k), i, first_ + col + k))};
-        });
+#pragma unroll 2
+    for (int top = panel_.first_row(); top < end; top += kStepTerms) {
+      product.add([&](int j, int i) { return Run<T, 2>{strip(top + i, j), strip(top + i + 1, j)}; },
+                  [&](int i, int k) {
+                    return Run<T, 1>{conjugate(
+                        reflector_entry(strip(top + i, col + k), top + i, first_ + col + k))};
+                  });
+    }
     product.each([&](int j, int k, Run<T, 1> sum) { partial(work_.warp())(k, j) = sum[0]; });
   }
 
@@ -190,7 +197,7 @@ class StripReflection {
   template <int N, class Visit>
   BATCHLA_INLINE void solve(T (&y)[N], int col, const T* tau, Visit visit) const {
     substitute_column<false>(
-        y, work_.corner().from(col, col), [](T x) { return x; },
+        y, [rows = work_.corner().from(col, col)](int i, int k) { return rows.at(k, i); },
         [&](int k, T x) {
           const int step = first_ + col + k;
           return select(step < work_.steps(), conjugate(tau[step]) * x, T(0));

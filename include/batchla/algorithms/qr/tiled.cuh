@@ -31,14 +31,13 @@ class Qr {
   }
 
   BATCHLA_INLINE void store_factors(int info) const {
-    const Factors<T> factors = work_.factors();
     if constexpr (S.task == kFactor) {
-      info ? work_.fill_with_nan(kX) : work_.store_all(kX, factors);
+      info ? work_.fill_with_nan(kX) : work_.store_factors(kX);
       const Strided<T> to = work_.at(kTau);
       work_.deal(work_.steps(), [&](int k) { to(k) = info ? not_a_number<T>() : tau()[k]; });
     } else if (!(S.flags & kFactored) && work_.call.has(kR)) {
       if (info) return work_.fill_with_nan(kR);
-      work_.store_all(kR, [&](int i, int j) { return i <= j ? factors(i, j) : T(0); });
+      work_.template store_factors<kTriangular | kUpper>(kR);
     }
   }
 
@@ -76,7 +75,7 @@ class Qr {
         const int i = e / kTile, j = e % kTile;
         factors(work_.rows() + i, left + j) = reflector_entry(work_.strip()(left + i, j), i, j);
       });
-      work_.keep(left);
+      work_.keep(left, 0, left);
       work_.group.sync();
     }
   }
@@ -102,55 +101,83 @@ class Qr {
       return i < first + kTile ? rows + i - first : i;
     };
     const int own = first + unsigned(work_.warp() * kTile + kStride - first % kStride) % kStride;
-    const Rows<T, S> corner = work_.corner();
+    const auto steps_to = [&](int end) {
+      return ceil_div<unsigned>(end - own, kStride) * kTileSteps;
+    };
+    const auto tile_of = [&](unsigned s) { return int(own + s / kTileSteps * kStride); };
+    const auto within = [](unsigned s) { return int(s % kTileSteps * kStepTerms); };
 
-    Product inner(work_.lane());
     if (own < height) {
-      inner.add(
-          ceil_div<unsigned>(height - own, kStride) * kTileSteps,
-          [&](unsigned step) {
-            return own + step / kTileSteps * kStride + step % kTileSteps * kStepTerms;
-          },
-          view<true, true>(work_.factors(), row_of_v).left_from(first),
-          work_.strip().right_of(inner));
-    }
-    work_.group.sync();
-    if (own < height) corner.from(own - first).assign(inner);
-    work_.group.sync();
-    find_multiples<Cols, Adjoint>(first, smaller<int>((height - first) / kTile, S.warps));
-    work_.group.sync();
+      const int steps = steps_to(height);
+      const auto stream = stream_of(work_, view<true, true>(work_.factors(), row_of_v), steps,
+                                    [&](int s) { return Step{first, tile_of(s) + within(s)}; });
+      Product inner(work_.lane());
 #pragma unroll 1
-    for (int top = own; top < work_.rows(); top += kStride) {
-      Product taken(work_.lane());
-      const auto row = [shift = row_of_v(top) - top](int i) { return i + shift; };
-      taken.add(kTileSteps, terms_from(0), view<false>(work_.factors(), row).left_from(top, first),
-                corner.right_of(taken));
-      work_.strip().from(top).subtract(taken);
+      for (int s = 0; s < steps; ++s) {
+        stream.take(s, [&](auto stage) {
+          inner.add(stage.pairs(), work_.strip().from(tile_of(s) + within(s)).right_of(inner));
+        });
+      }
+      __syncwarp();
+      inner.each([&](int i, int j, auto sums) {
+        reinterpret_cast<decltype(sums)&>(partial(work_.warp(), i, j)) = sums;
+      });
     }
-    __syncwarp();
+    find_multiples<Cols, Adjoint>(first, smaller<int>((height - first) / kTile, S.warps));
+    if (own >= work_.rows()) return;
+    const int steps = steps_to(work_.rows());
+    const auto stream = stream_of(work_, view<false>(work_.factors(), row_of_v), steps,
+                                  [&](int s) { return Step{tile_of(s), first + within(s)}; });
+#pragma unroll 1
+    for (int s = 0; s < steps;) {
+      const Rows<T, S> tile = work_.strip().from(tile_of(s));
+      Product taken(work_.lane());
+#pragma unroll 1
+      for (int k = 0; k < kTile; k += kStepTerms, ++s) {
+        stream.take(s, [&](auto stage) {
+          taken.add(stage.pairs(), work_.corner().from(k).right_of(taken));
+        });
+      }
+      tile.subtract(taken);
+    }
   }
 
-  // The corner's first tile becomes S, or S^H, times the sum of its first `parts` tiles.
+  // A warp's part of V^H times the strip. Each row is in its own order, in the place of padding.
+  BATCHLA_INLINE T& partial(int warp, int i, int j) const {
+    return work_.stages(warp)[i * kTile + (j ^ i % 8 * kPiece<T> % kTile)];
+  }
+
+  // The corner becomes S, or S^H, times the sum of so many warps' parts, from that of the warp
+  // which has the row `first` on. This is a barrier at both ends.
   template <int Cols, bool Adjoint>
   BATCHLA_INLINE void find_multiples(int first, int parts) const {
-    const auto row = [top = work_.rows() + kTile](int i) { return top + i; };
-    const auto triangle = view<!Adjoint, !Adjoint>(work_.factors(), row);
+    const unsigned top = work_.rows() + kTile, first_warp = first / kTile % S.warps;
+    const Factors<T> factors = work_.factors();
+    const auto element = [&](int i, int k) {
+      return Adjoint ? factors(top + i, first + k) : conjugate(factors(top + k, first + i));
+    };
+    work_.group.sync();
 #pragma unroll 1
     for (int col = work_.warp() * kPanelWidth; col < Cols; col += S.warps * kPanelWidth) {
-      const Rows<T, S> columns = work_.corner().from(0, col);
       WarpProduct<T, S, kTile, kPanelWidth> product(work_.lane());
-      product.add(kTileSteps, terms_from(0),
-                  triangle.left_from(Adjoint ? 0 : first, Adjoint ? first : 0), [&](int k, int j) {
-                    T sum = columns(k, j);
-                    BATCHLA_UNROLL
-                    for (int part = 1; part < S.warps; ++part) {
-                      if (part < parts) sum = sum + columns(part * kTile + k, j);
-                    }
-                    return Run<T, 1>{sum};
-                  });
-      __syncwarp();
-      columns.assign(product);
+      BATCHLA_UNROLL
+      for (int left = 0; left < kTile; left += kStepTerms) {
+        product.add(
+            [&](int i, int k) { return Run<T, 2>{element(i, left + k), element(i, left + k + 1)}; },
+            [&](int k, int j) {
+              T sum = T(0);
+              BATCHLA_UNROLL
+              for (unsigned warp = 0; warp < S.warps; ++warp) {
+                if ((warp + S.warps - first_warp) % S.warps < parts)
+                  sum = sum + partial(warp, left + k, col + j);
+              }
+              return Run<T, 1>{sum};
+            },
+            Adjoint ? left : 0, Adjoint ? kTile : left + kStepTerms);
+      }
+      work_.corner().from(0, col).assign(product);
     }
+    work_.group.sync();
   }
 
   Work& work_;

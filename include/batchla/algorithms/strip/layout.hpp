@@ -21,18 +21,22 @@ BATCHLA_INLINE constexpr int strip_pitch(const Spec& s) {
   return s.cols + kAlignment / itemsize(s.dtype);
 }
 
-// `corner` has a diagonal tile, and in QR one tile for each warp. The strip is last, and after it
-// come LU's three integers for each row, or QR's tau.
+// The steps of a product's left factor that a warp has on chip, or on their way there.
+constexpr int kStages = 4;
+
+// Each warp has its own `stages`, which other phases borrow. Only QR has a `corner`, of one tile.
+// The strip is last, and after it come LU's three integers for each row, or QR's tau.
 struct StripLayout : Layout {
-  int reductions = 0, messages = 0, diagonal = 0, corner = 0, strip = 0, row_bytes = 0;
+  int reductions = 0, messages = 0, stages = 0, warp_bytes = 0, corner = 0, strip = 0,
+      row_bytes = 0;
 
   BATCHLA_INLINE constexpr explicit StripLayout(const Spec& s) {
     const int item = itemsize(s.dtype), pitch = strip_pitch(s) * item;
-    const int for_panels = s.cols + kPanelWidth * s.warps;
-    reductions = take(s.warps > 1 ? kReductionBytes : 0);
-    messages = take(2 * (s.warps + 1) * kMessageItems * item);
-    diagonal = take(s.cols * 4 * item);
-    corner = take((s.qr() ? larger(s.cols * s.warps, for_panels) : s.cols) * pitch);
+    reductions = take(s.warps * sizeof(int));
+    messages = take(2 * (s.warps + s.qr()) * kMessageItems * item);
+    warp_bytes = kStages * s.cols * kPanelWidth * item;
+    stages = take(s.warps * warp_bytes);
+    corner = take(s.qr() ? s.cols * pitch : 0);
     strip = bytes;
     row_bytes = pitch + (s.qr() ? item : s.lu() ? 3 * sizeof(int) : 0);
   }

@@ -12,6 +12,8 @@ template <class T, Spec S>
 class Panel {
  public:
   static constexpr int kRows = ceil_div(S.rows, S.threads()), kWarpRows = kRows * kWarp;
+  // Any earlier, and the next strip would only push factors out of the cache.
+  static constexpr int kPrefetchingColumn = S.cols / 2;
   using Row = Run<T, kPanelWidth>;
 
   const int lane;
@@ -71,6 +73,12 @@ class Panel {
     }
   }
 
+  // A warp that is not at work only joins the barriers of so many steps.
+  BATCHLA_INLINE void wait_for(int steps) const {
+#pragma unroll 1
+    for (int k = 0; k < steps; ++k) work_.group.sync_anywhere();
+  }
+
   // What a warp tells the others in a step. With two sets of them, one barrier a step is enough.
   template <class Message>
   BATCHLA_INLINE Message& message(int step, int from) const {
@@ -78,7 +86,7 @@ class Panel {
     static_assert(sizeof(Message) <= kBytes);
     constexpr int kFirst = Workspace<T, S>::kLayout.messages;
     return *work_.group.template shared<Message>(kFirst +
-                                                 (step % 2 * (S.warps + 1) + from) * kBytes);
+                                                 (step % 2 * (S.warps + S.qr()) + from) * kBytes);
   }
 
  private:

@@ -15,6 +15,10 @@ using gpu::Run;
 using gpu::Spec;
 using gpu::WarpProduct;
 
+// The elements in the widest access.
+template <class T>
+constexpr int kPiece = gpu::kAlignment / sizeof(T);
+
 // Rows as wide as a strip, in shared memory.
 template <class T, Spec S>
 struct Rows {
@@ -29,6 +33,11 @@ struct Rows {
     return reinterpret_cast<Run<T, N>&>((*this)(i, j));
   }
 
+  // For a column that the compiler knows. Its neighbours then share one load.
+  BATCHLA_INLINE T at(int i, int j) const {
+    return run<kPiece<T>>(i, j - j % kPiece<T>)[j % kPiece<T>];
+  }
+
   // As the right factor of a product.
   template <class Product>
   BATCHLA_INLINE auto right_of(const Product&) const {
@@ -41,13 +50,15 @@ struct Rows {
   }
 
   template <class Product>
-  BATCHLA_INLINE void subtract(const Product& product) const {
-    product.each([&](int i, int j, auto sums) {
-      Run<T, Product::kRun> x = run<Product::kRun>(i, j);
-      BATCHLA_UNROLL
-      for (int v = 0; v < Product::kRun; ++v) x[v] = x[v] - sums[v];
-      run<Product::kRun>(i, j) = x;
-    });
+  BATCHLA_INLINE void subtract(const Product& product, int first = 0, int end = S.cols) const {
+    product.each(
+        [&](int i, int j, auto sums) {
+          Run<T, Product::kRun> x = run<Product::kRun>(i, j);
+          BATCHLA_UNROLL
+          for (int v = 0; v < Product::kRun; ++v) x[v] = x[v] - sums[v];
+          run<Product::kRun>(i, j) = x;
+        },
+        first, end);
   }
 };
 
@@ -59,7 +70,12 @@ struct Factors {
   unsigned rows;
 
   BATCHLA_INLINE T& operator()(unsigned i, unsigned j) const {
-    return data[(j / kPanelWidth * rows + i) * kPanelWidth + j % kPanelWidth];
+    return in_panel(j - j % kPanelWidth, i, j % kPanelWidth);
+  }
+
+  // Of the panel that starts at the column `left`.
+  BATCHLA_INLINE T& in_panel(unsigned left, unsigned i, unsigned j) const {
+    return data[left * rows + (i * kPanelWidth + j)];
   }
 };
 
@@ -70,51 +86,14 @@ struct SameRow {
 // The matrix whose row i is row `order(i)` of the factors, or its transpose, or their conjugates.
 template <class T, bool Transposed, bool Conjugated, class Order>
 struct View {
+  static constexpr bool kTransposed = Transposed, kConjugated = Conjugated;
   Factors<T> factors;
   Order order;
-
-  static BATCHLA_INLINE T as_read(T x) { return conjugate_if(Conjugated, x); }
-
-  BATCHLA_INLINE const T& stored(int i, int j) const {
-    return Transposed ? factors(order(j), i) : factors(order(i), j);
-  }
-
-  // As the left factor of a product, from a row and a column on.
-  BATCHLA_INLINE auto left_from(int top, int left = 0) const {
-    return [*this, top, left](int i, int k) {
-      const T& first = stored(top + i, left + k);
-      const Run<T, 2> pair = Transposed ? Run<T, 2>{first, stored(top + i, left + k + 1)}
-                                        : reinterpret_cast<const Run<T, 2>&>(first);
-      return Run<T, 2>{as_read(pair[0]), as_read(pair[1])};
-    };
-  }
-
-  // The warp starts to copy the transpose of a tile, as it is stored.
-  template <Spec S>
-  BATCHLA_INLINE void fetch_transposed(Rows<T, S> to, int top, int left, unsigned lane) const {
-    constexpr int kRows = kWarp / kPanelWidth;
-#pragma unroll 1
-    for (int row = lane / kPanelWidth; row < S.cols; row += kRows) {
-      const T* const from = &factors(order((Transposed ? left : top) + row),
-                                     (Transposed ? top : left) + lane % kPanelWidth);
-      BATCHLA_UNROLL
-      for (int panel = 0; panel < S.cols; panel += kPanelWidth) {
-        const int col = panel + lane % kPanelWidth;
-        intrinsics::start_copy(Transposed ? to(row, col) : to(col, row),
-                               from[panel * factors.rows]);
-      }
-    }
-  }
 };
 
 template <bool Transposed, bool Conjugated = false, class T, class Order = SameRow>
 BATCHLA_INLINE View<T, Transposed, Conjugated, Order> view(Factors<T> factors, Order order = {}) {
   return {factors, order};
-}
-
-// For a product whose terms are in order.
-BATCHLA_INLINE auto terms_from(int first) {
-  return [first](int step) { return first + step * kStepTerms; };
 }
 
 }  // namespace batchla::tiled

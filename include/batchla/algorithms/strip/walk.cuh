@@ -5,27 +5,29 @@
 
 namespace batchla::tiled {
 
-// Some of the elements that a lane has in a band of 32 rows. The lanes lie along the shorter
-// stride. A lane makes all of a batch's loads before it waits for one.
-template <class T, int Cols, bool ByRows>
+// Some of the runs of `Width` elements that a lane has in a band of 32 rows. The lanes lie along
+// the shorter stride. A lane makes all of a batch's loads before it waits for one.
+template <class T, int Cols, bool ByRows, int Width>
 struct Batch {
-  static constexpr int kSize = smaller<int>(Cols, (ByRows ? 128 : 64) / sizeof(T));
-  static constexpr int kDown = ByRows ? kWarp / Cols : 0, kAcross = ByRows ? 0 : 1;
+  static constexpr int kWidth = Width, kRuns = Cols / Width;
+  static constexpr int kSize = smaller<int>(kRuns, (Width > 1 ? 128 : 64) / (Width * sizeof(T)));
+  static constexpr int kDown = ByRows ? kWarp / kRuns : 0, kAcross = ByRows ? 0 : 1;
+  using Piece = Run<T, Width>;
 
   int top, left;
 
-  BATCHLA_INLINE Batch(int band, int first, int lane)
-      : top(band + (ByRows ? lane / Cols : lane) + first * kDown),
-        left((ByRows ? lane % Cols : 0) + first * kAcross) {}
+  BATCHLA_INLINE Batch(int band, int first, unsigned lane)
+      : top(band + (ByRows ? lane / kRuns : lane) + first * kDown),
+        left((ByRows ? lane % kRuns * Width : 0) + first * kAcross) {}
 
-  // Calls `visit(e, i, j)` for each element.
+  // Calls `visit(e, i, j)` for each run.
   template <class Visit>
   BATCHLA_INLINE void each(Visit visit) const {
     BATCHLA_UNROLL
     for (int e = 0; e < kSize; ++e) visit(e, top + e * kDown, left + e * kAcross);
   }
 
-  // Calls `visit(e, x's element)` for those that x has.
+  // Calls `visit(e, x's run)` for those that x has.
   template <class Visit>
   BATCHLA_INLINE void each_in(Strided<T> x, int rows, int cols, Visit visit) const {
     const int room = ByRows ? (left < cols ? rows - top : 0) : (top < rows ? cols - left : 0);
@@ -33,19 +35,33 @@ struct Batch {
     x = x.from(top, left);
     BATCHLA_UNROLL
     for (int e = 0; e < kSize; ++e, x.data += stride) {
-      if (e * (kDown + kAcross) < room) visit(e, x());
+      if (e * (kDown + kAcross) < room) visit(e, *reinterpret_cast<Piece*>(x.data));
     }
   }
 };
 
-// Calls `visit(batch)` for a lane's batches, in the bands from `first` to `end` that are `stride`
-// apart.
-template <class AnyBatch, int Cols, class Visit>
+template <class AnyBatch, class Visit>
 BATCHLA_INLINE void each_batch(int first, int end, int stride, int lane, Visit visit) {
 #pragma unroll 1
   for (int band = first; band < end; band += stride) {
 #pragma unroll 1
-    for (int e = 0; e < Cols; e += AnyBatch::kSize) visit(AnyBatch(band, e, lane));
+    for (int e = 0; e < AnyBatch::kRuns; e += AnyBatch::kSize) visit(AnyBatch(band, e, lane));
+  }
+}
+
+// Calls `visit(batch)` for a lane's batches, in the bands from `first` to `end` that are `stride`
+// apart. Of the columns, x has only `cols`.
+template <int Cols, class T, class Visit>
+BATCHLA_INLINE void walk(Strided<T> x, int cols, int first, int end, int stride, int lane,
+                         Visit visit) {
+  const int64 offsets = reinterpret_cast<int64>(x.data) | x.row_stride | cols * sizeof(T);
+  if (Cols > kPanelWidth && kPiece<T> > 1 && x.col_stride == sizeof(T) &&
+      offsets % gpu::kAlignment == 0) {
+    each_batch<Batch<T, Cols, true, kPiece<T>>>(first, end, stride, lane, visit);
+  } else if (llabs(x.col_stride) <= llabs(x.row_stride)) {
+    each_batch<Batch<T, Cols, true, 1>>(first, end, stride, lane, visit);
+  } else {
+    each_batch<Batch<T, Cols, false, 1>>(first, end, stride, lane, visit);
   }
 }
 

@@ -50,6 +50,10 @@ class Workspace {
   BATCHLA_INLINE Rows<T, S> strip() const { return {group.template shared<T>(kLayout.strip)}; }
   BATCHLA_INLINE Rows<T, S> corner() const { return {group.template shared<T>(kLayout.corner)}; }
 
+  BATCHLA_INLINE T* stages(int warp) const {
+    return group.template shared<T>(kLayout.stages + warp * kLayout.warp_bytes);
+  }
+
   // The family's own values for each row.
   template <class V>
   BATCHLA_INLINE V* row_values(int which = 0) const {
@@ -71,7 +75,6 @@ class Workspace {
       probe_.show(x);
       return x;
     });
-    prefetch_after(left);
     group.sync();
   }
 
@@ -81,6 +84,7 @@ class Workspace {
     if constexpr (reads_b(S.task)) {
       load<S.width>(at(kB).from(0, left), call.operands[kX].cols - left, 0, place,
                     [](int, int, T x) { return x; });
+      if (S.width == kTile) prefetch(at(kB), left + kTile, call.operands[kX].cols);
     } else {
       deal(rows(), [&](int i) {
         const Rows<T, S> row = strip().from(place(i));
@@ -91,25 +95,49 @@ class Workspace {
     group.sync();
   }
 
-  // Writes `value(i, j)` to `Cols` of a result's columns, from `left` on.
-  template <int Cols = kTile, class Value>
-  BATCHLA_INLINE void store(int slot, int left, Value value) const {
-    const int end = call.operands[slot].rows, cols = call.operands[slot].cols - left;
+  // Starts to bring the strip that this block loads after this one to the cache.
+  BATCHLA_INLINE void prefetch_after(int left) const {
+    const bool is_last = left + kTile >= n();
+    const int64 next = index + (is_last ? gridDim.x : 0);
+    if (S.rolled & 1) return;
+    if (next < call.count)
+      prefetch<S.flags>(call.matrix<T>(kA, next), is_last ? 0 : left + kTile, n());
+  }
+
+  // Writes `Cols` of a result's columns from `left` on, in the rows from `first` to before `end`.
+  // `source(i, j)` is in the strip or the factors. Outside the triangle in `Flags` it writes zeros.
+  template <int Cols = kTile, int Flags = 0, class Source>
+  BATCHLA_INLINE void store(int slot, int left, int first, int end, Source source) const {
+    const int cols = call.operands[slot].cols - left;
     const Strided<T> x = at(slot).from(0, left);
-    walk<Cols>(x, 0, end, [&](auto batch) {
-      T values[batch.kSize];
+    end = smaller(end, call.operands[slot].rows);
+    walk<Cols>(x, cols, first + warp() * kWarp, end, S.threads(), lane(), [&](auto batch) {
+      using Piece = typename decltype(batch)::Piece;
+      Piece values[batch.kSize] = {};
       batch.each([&](int e, int i, int j) {
-        values[e] = value(kTile < kWarp ? smaller(i, end - 1) : i, j);
+        if (in_triangle(Flags, i, left + j + (Flags & kUpper ? batch.kWidth - 1 : 0))) {
+          values[e] =
+              reinterpret_cast<const Piece&>(source(kTile < kWarp ? smaller(i, end - 1) : i, j));
+        }
       });
-      batch.each_in(x, end, cols, [&](int e, T& to) { intrinsics::store_once(to, values[e]); });
+      batch.each([&](int e, int i, int j) {
+        BATCHLA_UNROLL
+        for (int v = 0; v < batch.kWidth && batch.kWidth > 1; ++v) {
+          if (!in_triangle(Flags, i, left + j + v)) values[e][v] = T(0);
+        }
+      });
+      batch.each_in(x, end, cols, [&](int e, Piece& to) { intrinsics::store_once(to, values[e]); });
     });
   }
 
-  template <class Value>
-  BATCHLA_INLINE void store_all(int slot, Value value) const {
+  // Writes a result from the factors, where its row i is `order(i)`. It may have the rows above
+  // each strip's diagonal tile already.
+  template <int Flags = 0, class Order = SameRow>
+  BATCHLA_INLINE void store_factors(int slot, Order order = {}, bool has_top = false) const {
 #pragma unroll 1
     for (int left = 0; left < call.operands[slot].cols; left += kTile) {
-      store(slot, left, [&](int i, int j) { return value(i, left + j); });
+      store<kTile, Flags>(slot, left, has_top ? left : 0, m(),
+                          [&](int i, int j) -> T& { return factors()(order(i), left + j); });
     }
   }
 
@@ -122,18 +150,20 @@ class Workspace {
     }
   }
 
-  // Adds the strip's rows from `first` on to the factors, where row i goes to `place(i)`.
+  // Adds the strip's rows from `first` on to the factors, where row i goes to `place(i)`. Those
+  // before `cold_end` are not needed again soon.
   template <class Place = SameRow>
-  BATCHLA_INLINE void keep(int left, int first = 0, Place place = {}) const {
-    constexpr int kRun = gpu::kAlignment / sizeof(T), kRuns = kPanelWidth / kRun;
-    const int col = unsigned(thread()) % kRuns * kRun;
-#pragma unroll 1
-    for (int i = first + unsigned(thread()) / kRuns; i < rows(); i += S.threads() / kRuns) {
+  BATCHLA_INLINE void keep(int left, int first, int cold_end, Place place = {}) const {
+    constexpr int kRun = kPiece<T>, kRuns = kPanelWidth / kRun;
+    const unsigned own = thread(), col = own % kRuns * kRun;
+#pragma unroll 2
+    for (int i = first + own / kRuns; i < rows(); i += S.threads() / kRuns) {
       const int row = place(i);
       BATCHLA_UNROLL
-      for (int j = col; j < kTile + col; j += kPanelWidth) {
-        reinterpret_cast<Run<T, kRun>&>(factors()(row, left + j)) =
-            strip().template run<kRun>(i, j);
+      for (int j = 0; j < kTile; j += kPanelWidth) {
+        auto& to = reinterpret_cast<Run<T, kRun>&>(factors().in_panel(left + j, row, col));
+        const Run<T, kRun> x = strip().template run<kRun>(i, j + col);
+        i < cold_end ? intrinsics::store_once(to, x) : void(to = x);
       }
     }
   }
@@ -144,7 +174,8 @@ class Workspace {
 #pragma unroll 1
     for (int left = 0; left < n(); left += kTile) {
       load_matrix(left);
-      keep(left, 0, place);
+      prefetch_after(left);
+      keep(left, 0, 0, place);
       group.sync();
     }
   }
@@ -182,45 +213,35 @@ class Workspace {
  private:
   static constexpr int kNoFailure = 1 << 30;
 
-  template <int Cols, class Visit>
-  BATCHLA_INLINE void walk(Strided<T> x, int first, int end, Visit visit) const {
-    first += warp() * kWarp;
-    if (llabs(x.col_stride) <= llabs(x.row_stride)) {
-      each_batch<Batch<T, Cols, true>, Cols>(first, end, S.threads(), lane(), visit);
-    } else {
-      each_batch<Batch<T, Cols, false>, Cols>(first, end, S.threads(), lane(), visit);
-    }
-  }
-
   // From the row `first` on, and with zeros past x's ends. `as_read(i, j, element)` changes each.
   template <int Cols, class Place, class AsRead>
   BATCHLA_INLINE void load(Strided<T> x, int cols, int first, Place place, AsRead as_read) const {
-    walk<Cols>(x, first, rows(), [&](auto batch) {
-      T values[batch.kSize] = {};
+    walk<Cols>(x, cols, first + warp() * kWarp, rows(), S.threads(), lane(), [&](auto batch) {
+      using Piece = typename decltype(batch)::Piece;
+      Piece values[batch.kSize] = {};
       int places[batch.kSize];
       const auto exists = [&](int i) { return kTile == kWarp || i < rows(); };
-      batch.each_in(x, m(), cols, [&](int e, const T& from) { values[e] = from; });
+      batch.each_in(x, m(), cols, [&](int e, const Piece& from) {
+        values[e] = S.rolled & 2 ? from : intrinsics::load_once(from);
+      });
       batch.each([&](int e, int i, int) { places[e] = place(exists(i) ? i : 0); });
       batch.each([&](int e, int i, int j) {
-        const T value = as_read(i, j, values[e]);
-        if (exists(i)) strip()(places[e], j) = value;
+        BATCHLA_UNROLL
+        for (int v = 0; v < batch.kWidth; ++v) values[e][v] = as_read(i, j + v, values[e][v]);
+        if (exists(i)) strip().template run<decltype(batch)::kWidth>(places[e], j) = values[e];
       });
     });
   }
 
-  // The strip that this block loads next. A slanting walk meets every line, in either layout.
-  BATCHLA_INLINE void prefetch_after(int left) const {
-    constexpr int kLine = smaller<int>(128 / sizeof(T), kTile);
-    const bool is_last = left + kTile >= n();
-    const int64 next = index + (is_last ? gridDim.x : 0);
-    if (next >= call.count) return;
-    left = is_last ? 0 : left + kTile;
-    const Strided<T> a = call.matrix<T>(kA, next);
+  // A strip of an operand with so many columns. A slanting walk meets every line, in either layout.
+  template <int Flags = 0>
+  BATCHLA_INLINE void prefetch(Strided<T> x, int left, int cols) const {
+    constexpr int kLine = smaller<int>((S.rolled & 4 ? 128 : 64) / sizeof(T), kTile);
     deal(m(), [&](int i) {
       BATCHLA_UNROLL
       for (int first = 0; first < kTile; first += kLine) {
         const int j = left + first + i % kLine;
-        if (j < n() && in_triangle(S.flags, i, j)) intrinsics::prefetch(&a(i, j));
+        if (j < cols && in_triangle(Flags, i, j)) intrinsics::prefetch(&x(i, j));
       }
     });
   }

@@ -1,33 +1,26 @@
 // T X = B for a triangle T among the tile tier's factors, and a strip of right-hand sides.
 //
-// The warps take the strip's tiles in rounds. Each sums the products with the tiles that are solved
-// already, and waits at a barrier for each tile of its own round that comes before its own. Then it
-// substitutes in the diagonal tile, with a lane for each column.
+// The warps take the strip's tiles in rounds, and each sums its tile's products with the rows that
+// are solved. A tile is solved eight rows at a time, with a lane for each column. A barrier then
+// lets the warps with later tiles of that round take the same step.
 #pragma once
 
-#include "batchla/algorithms/strip/workspace.cuh"
+#include "batchla/algorithms/strip/stream.cuh"
 #include "batchla/math/divisor.hpp"
 
 namespace batchla::tiled {
 
-// One thread's substitution. The triangle's column k is row k of `columns`, as `as_read` changes
-// it, and `finish(k, y)` divides by the diagonal.
-template <bool Upper, class T, Spec S, int N, class AsRead, class Finish>
-BATCHLA_INLINE void substitute_column(T (&y)[N], Rows<T, S> columns, AsRead as_read,
-                                      Finish finish) {
-  constexpr int kRun = gpu::kAlignment / sizeof(T);
+// One thread's substitution with the triangle `entry(i, k)`. `finish(k, y)` divides by its
+// diagonal.
+template <bool Upper, class T, int N, class Entry, class Finish>
+BATCHLA_INLINE void substitute_column(T (&y)[N], Entry entry, Finish finish) {
   BATCHLA_UNROLL
   for (int step = 0; step < N; ++step) {
     const int k = Upper ? N - 1 - step : step;
     y[k] = finish(k, y[k]);
     BATCHLA_UNROLL
-    for (int first = 0; first < N; first += kRun) {
-      if (Upper ? first >= k : first + kRun <= k + 1) continue;
-      const Run<T, kRun> run = columns.template run<kRun>(k, first);
-      BATCHLA_UNROLL
-      for (int i = first; i < first + kRun; ++i) {
-        if (Upper ? i < k : i > k) y[i] = minus_product(y[i], as_read(run[i - first]), y[k]);
-      }
+    for (int i = 0; i < N; ++i) {
+      if (Upper ? i < k : i > k) y[i] = minus_product(y[i], entry(i, k), y[k]);
     }
   }
 }
@@ -42,59 +35,63 @@ class Substitution {
   // products with those. This ends with a barrier.
   template <class Triangle>
   static BATCHLA_INLINE void run(const Work& work, Triangle t, int tiles, int unknown) {
-    const auto start = [&](int step) {
-      return (Upper ? tiles * kTileSteps - 1 - step : step) * kStepTerms;
-    };
 #pragma unroll 1
     for (int first = 0; first < tiles; first += S.warps) {
-      const int own = first + work.warp(), top = (Upper ? tiles - 1 - own : own) * kTile;
-      const int known = own < tiles ? smaller(own, unknown) : 0;
-      // The corner is free once the tile before this one is solved.
-      const auto fetch_corner_after = [&](int solved) {
-        if (solved == own && own < unknown)
-          t.fetch_transposed(work.corner(), top, top, work.lane());
-      };
-      fetch_corner_after(first);
-      if (known > 0) {
-        WarpProduct<T, S, kTile, Cols> product(work.lane());
-        product.add(known * kTileSteps, start, t.left_from(top), work.strip().right_of(product),
-                    [&](unsigned step) {
-                      if (S.warps == 1 || step % kTileSteps || step < first * kTileSteps) return;
-                      work.group.sync_anywhere();
-                      fetch_corner_after(step / kTileSteps + 1);
-                    });
-        work.strip().from(top).subtract(product);
-      }
-      if (own < unknown) solve_tile<Triangle>(work, top);
+      const int own = first + work.warp();
+      if (own < tiles) take_tile(work, t, tiles, first, own, unknown);
+      const int done = own < tiles ? own + 1 : first, end = smaller(first + S.warps, unknown);
 #pragma unroll 1
-      for (int tile = larger(first, known); tile < smaller(first + S.warps, unknown); ++tile) {
-        work.group.sync_anywhere();
-      }
+      for (int s = done * kTileSteps; s < end * kTileSteps; ++s) work.group.sync_anywhere();
     }
     if (unknown < tiles) work.group.sync();
   }
 
  private:
+  // Tiles and steps are counted in the order of the solution. The round starts with tile `first`.
   template <class Triangle>
-  static BATCHLA_INLINE void solve_tile(const Work& work, int top) {
-    const auto as_read = [](T x) { return Triangle::as_read(x); };
-    const int lane = work.lane();
-    Divisor<T>* const diagonal = work.group.template shared<Divisor<T>>(Work::kLayout.diagonal);
-    intrinsics::wait_for_copies();
-    __syncwarp();
-    if constexpr (!Unit) {
-      if (lane < kTile) diagonal[lane] = pivot_divisor(as_read(work.corner()(lane, lane)));
-      __syncwarp();
+  static BATCHLA_INLINE void take_tile(const Work& work, Triangle t, int tiles, int first, int own,
+                                       int unknown) {
+    const int top = (Upper ? tiles - 1 - own : own) * kTile,
+              known = smaller(own, unknown) * kTileSteps;
+    const auto where = [&](int s) {
+      return Step{top, (Upper ? tiles * kTileSteps - 1 - s : s) * kStepTerms};
+    };
+    const auto stream = stream_of(work, t, smaller(own + 1, unknown) * kTileSteps, where);
+    const Rows<T, S> strip = work.strip();
+    WarpProduct<T, S, kTile, Cols> product(work.lane());
+#pragma unroll 1
+    for (int s = 0; s < known; ++s) {
+      stream.take(s, [&](auto stage) {
+        if (S.warps > 1 && s >= first * kTileSteps) work.group.sync_anywhere();
+        product.add(stage.pairs(), strip.from(where(s).left).right_of(product));
+      });
     }
+    if (own >= unknown) return strip.from(top).subtract(product);
+    BATCHLA_UNROLL
+    for (int s = 0; s < kTileSteps; ++s) {
+      const int row = (Upper ? kTileSteps - 1 - s : s) * kStepTerms;
+      strip.from(top).subtract(product, row, row + kStepTerms);
+      stream.take(known + s, [&](auto stage) {
+        solve_rows(strip.from(top + row), work.lane(),
+                   [&](int i, int k) { return stage(row + i, k); });
+        work.group.sync_anywhere();
+        if (s + 1 == kTileSteps) return;
+        product.add(stage.pairs(), strip.from(top + row).right_of(product),
+                    Upper ? 0 : row + kStepTerms, Upper ? row : kTile);
+      });
+    }
+  }
+
+  template <class Entry>
+  static BATCHLA_INLINE void solve_rows(Rows<T, S> rows, unsigned lane, Entry entry) {
     if (lane >= Cols) return;
-    const Rows<T, S> column = work.strip().from(top, lane);
-    T y[kTile];
+    T y[kStepTerms];
     BATCHLA_UNROLL
-    for (int i = 0; i < kTile; ++i) y[i] = column(i, 0);
-    substitute_column<Upper>(y, work.corner(), as_read,
-                             [&](int k, T x) { return Unit ? x : diagonal[k](x); });
+    for (int i = 0; i < kStepTerms; ++i) y[i] = rows(i, lane);
+    substitute_column<Upper>(y, entry,
+                             [&](int k, T x) { return Unit ? x : pivot_divisor(entry(k, k))(x); });
     BATCHLA_UNROLL
-    for (int i = 0; i < kTile; ++i) column(i, 0) = y[i];
+    for (int i = 0; i < kStepTerms; ++i) rows(i, lane) = y[i];
   }
 };
 

@@ -40,7 +40,15 @@ void start_copy_or_clear(T& to, const T* from, bool exists) {
   to = T(0);
 }
 
-inline void wait_for_copies() { emulator::wait_for_copies(); }
+inline void start_wide_copy(void* to, const void* from) { emulator::start_copy(to, from, 16); }
+inline void end_group() { emulator::end_group(); }
+
+template <int Pending>
+void wait_for_groups() {
+  emulator::wait_for_groups(Pending);
+}
+
+inline void wait_for_copies() { end_group(), wait_for_groups<0>(); }
 
 // The lanes lay out both factors on the first one's stack.
 EMULATOR_UNCHECKED inline void add_fragment_product(double (&sums)[4], const double (&left)[4],
@@ -64,6 +72,11 @@ EMULATOR_UNCHECKED inline void add_fragment_product(double (&sums)[4], const dou
 inline int lane_anew() { return threadIdx.x % 32; }
 
 inline void sync_block_anywhere() { __syncthreads(); }
+
+template <class T>
+T load_once(const T& from) {
+  return from;
+}
 
 template <class T>
 void store_once(T& to, T x) {
