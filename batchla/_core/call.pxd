@@ -19,16 +19,17 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         kQrFactor, kQrSolve, kFormQ, kFormR, kApplyQ, kRepairQr
         kEigh, kRepairVectors, kSvd, kOrthogonalize, kPinv, kMatrixRank, kSumCond, kLstsq
         kTruncatedSolve, kProduct, kGeneralizedEigh, kHermitianFunction, kExpmDerivative, kPolar
-        kSkewSolve, kWeigh, kNearestRotation
+        kSkewSolve, kWeigh, kNearestRotation, kTridiagonalize, kTridiagonalEigh, kSharedSolve
         kRoutineCount
         kFactored, kNoPivoting, kTranspose, kConjugate, kTriangular, kUpper, kUnitDiagonal
         kColumnPivoting, kComplete, kHermitian, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel
         kCooperative, kNeedsFinite, kTauDiagonal, kTinyValues, kTiled, kAtolAlone
         kExponential, kLogarithmic, kTensorCores, kSkew
+        kComplexResult, kColumnMajorA, kColumnMajorB
         kA, kB, kC, kTau, kPivots, kPrior, kInfo, kX, kWork, kSlots
         kCutoff, kAtol
         kInverse, kR, kVh, kResiduals, kMatrixPivots, kValues, kRightPart, kNormBits, kPositive
-        kLogarithm, kPrepared
+        kLogarithm, kPrepared, kBands
         kSameDtype, kRealDtype, kIndices
         kAnyShape, kNotWide, kNotEmpty, kNotComplex
         kConjugated, kNegated, kByteSwapped, kMisaligned

@@ -19,7 +19,7 @@ SHIPPED = Path(__file__).with_name("hopper.json")
 # Each stands for the calls that do much the same work.
 OPERATIONS = (
     *("lu_factor", "lu_solve", "inv", "cholesky"),
-    *("solve_triangular", "qr_factor", "qr", "svd"),
+    *("solve_triangular", "qr_factor", "qr", "svd", "eigh"),
 )
 DTYPES = ("float32", "float64", "complex64", "complex128")
 LARGEST = 2**62  # NumPy computes nothing with integers that are much larger.

@@ -6,9 +6,9 @@ cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
         kConvert, kScan, kStage, kUnstage, kClear, kFillNan, kPivotsIn, kPivotsOut, kDiagnose
         kReport, kPoint, kKeepOrder, kRestoreOrder, kMultiplyPivots, kSplitFactors
         kMeasure, kScaleDown, kScaleUp, kPerturb, kUnperturb, kMeasureColumns, kOrderColumns
-        kMeasureAndScale, kMoveColumns, kScaleRows, kMeasureDistance
+        kMeasureAndScale, kSortIfGraded, kScaleRows, kMeasureDistance
         kMultiply, kApplySigns, kSortBySize, kCountValues, kDivideRows, kSumResiduals, kValueRatio
-        kNormProduct, kMultiplyInRuns
+        kNormProduct, kMultiplyInRuns, kFoldRows
         kMirror, kHermitianPart, kApplyFunction, kWeighDirection, kReportPencil
         kFactorPassesEnd, kConditioningPassesEnd, kSpectralPassesEnd, kFunctionPassesEnd
         kProductRows, kMostDirections

@@ -6,9 +6,9 @@ from libcpp.unordered_map cimport unordered_map
 
 from batchla._backends.simd cimport backend as simd
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, distinct, family_of, int64, itemsize, kA, kB, kCholeskyFamily, kFactored,
-    kHermitian, kLstsqFamily, kLuFamily, kLuInvert, kProduct, kQrFamily, kSumCond,
-    kSvdFamily, kTriangularFamily, needs_no_backend, size_of, solves, steps_of,
+    FIXED_ROUTE_SIZE, distinct, family_of, int64, itemsize, kA, kB, kCholeskyFamily, kEighFamily,
+    kFactored, kFunctionFamily, kHermitian, kLstsqFamily, kLuFamily, kLuInvert, kProduct, kQrFamily,
+    kSumCond, kSvdFamily, kTriangularFamily, needs_no_backend, size_of, solves, steps_of,
 )
 from batchla._runtime.driver cimport device_at
 
@@ -19,7 +19,7 @@ from batchla._dispatch.registry import NAMES
 
 cdef enum:
     # In the order of the tables' OPERATIONS.
-    LU_FACTOR, LU_SOLVE, INV, CHOLESKY, SOLVE_TRIANGULAR, QR_FACTOR, QR, SVD, UNMEASURED
+    LU_FACTOR, LU_SOLVE, INV, CHOLESKY, SOLVE_TRIANGULAR, QR_FACTOR, QR, SVD, EIGH, UNMEASURED
     # No table goes past this size or count, so larger ones share an entry of `measured`.
     LARGEST_KEY = 4095
     # cuBLAS's tiles are mostly empty in a product with two extents up to this.
@@ -69,6 +69,8 @@ cdef int operation_of(const Call* call) noexcept nogil:
         return QR if solves(call) else QR_FACTOR
     if family == kSvdFamily and call.routine != kSumCond and not call.flags & kHermitian:
         return SVD
+    if call.flags & kHermitian and family in (kEighFamily, kSvdFamily, kFunctionFamily):
+        return EIGH
     return UNMEASURED
 
 

@@ -2,19 +2,29 @@
 
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    FULL_U_ROWS, conjugated, int64, kA, kB, kComplete, kConjugate, kEigh, kFormQ,
-    kFormR, kHermitian, kInfo, kInt32, kNormBits, kOrthogonalize, kPivots, kPrior, kR,
-    kRepairVectors, kTranspose, kValues, kVectors, kVh, kX, packed, rows_of, set_routine, steps_of,
+    FULL_U_ROWS, adjoint, backwards, ceil_div, columns_of, conjugated, int64, kA, kApplyQ, kB,
+    kBands, kComplete, kConjugate, kEigh, kFactored, kFormQ, kFormR, kHermitian, kInfo, kInt32,
+    kNormBits, kOrthogonalize, kPivots, kPrior, kR, kRepairVectors, kTau, kTridiagonalEigh,
+    kTridiagonalize, kValues, kVectors, kVh, kX, packed, real_dtype, rows_of, set_routine, steps_of,
     transposed,
 )
 from batchla._plans cimport passes
+from batchla._plans.product cimport add_best_product
 from batchla._plans.recipe cimport (
-    accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, for_pass, reals,
+    accepts, add, add_report, bare, by_columns, by_rows, codes, for_pass, reals,
 )
 
 cdef enum:
+    REDUCED_TILE = 32  # kTridiagonalize works in a result that is padded to whole tiles.
     MAX_FOR_ONE_THREAD = 64  # Elements of a matrix that is scaled.
-    WIDEST_UNSORTED = 128  # Up to here, sorting an SVD's columns would slow ordinary matrices.
+    TALL = 3  # From so many rows for each column on, it is faster to take the SVD of R.
+
+# By dtype, up to where a first basis for Jacobi's iteration costs more than it saves.
+cdef int[4] WIDEST_UNTURNED = [128, 96, 96, 64]
+
+
+def set_widest_unturned(dtype, n):
+    WIDEST_UNTURNED[dtype] = n
 
 
 cdef int plan_nothing(Recipe* recipe, const Call* call) except -1 nogil:
@@ -111,7 +121,36 @@ cdef int plan_whole(Recipe* recipe, const Call* call) except -1 nogil:
     return 0
 
 
+cdef Call merging(const Call* eigh) noexcept nogil:
+    cdef Call call = eigh[0]
+    set_routine(&call, kTridiagonalEigh, eigh.flags & kVectors)
+    return call
+
+
+cdef int plan_through_tridiagonal(Recipe* recipe, const Call* call) except -1 nogil:
+    """The vectors are Q times the tridiagonal matrix's. Q leaves their first row as it is."""
+    cdef int n = steps_of(call), whole = ceil_div(n, REDUCED_TILE) * REDUCED_TILE
+    cdef Call reducing = bare(call, kTridiagonalize, call.flags & kConjugate), step = merging(call)
+    cdef Operand* found = reducing.operands
+    found[kA], found[kX] = call.operands[kA], by_columns(recipe, call, whole, whole)
+    found[kTau], found[kInfo] = by_rows(recipe, call, n - 1, 1), codes(recipe, call)
+    found[kBands] = packed(&recipe.arena, call, n, 2, real_dtype(call.dtype))
+    add(recipe, &reducing)
+    x = add(recipe, &step)
+    x[kA], x[kPrior] = found[kBands], found[kInfo]
+    if call.flags & kVectors:
+        step = bare(call, kApplyQ, kFactored)
+        x = add(recipe, &step)
+        x[kA] = columns_of(rows_of(found[kX], 1, n), 0, n - 1)
+        x[kTau], x[kPrior] = found[kTau], found[kInfo]
+        x[kB] = x[kX] = rows_of(call.operands[kX], 1, n)
+    return 0
+
+
 cdef int plan_eigh(Recipe* recipe, const Call* call) except -1 nogil:
+    cdef Call in_parts = merging(call)
+    if steps_of(call) > 1 and not accepts(recipe, call) and accepts(recipe, &in_parts):
+        return plan_through_tridiagonal(recipe, call)
     return plan_whole(recipe, call)
 
 
@@ -138,64 +177,87 @@ cdef int add_qr(
 
 
 cdef int add_vectors(Recipe* recipe, const Call* call, Operand square) except -1 nogil:
+    cdef int m = call.operands[kA].rows, n = call.operands[kA].cols
+    conjugate_v = by_rows(recipe, call, n, n)
+    return add_vectors_in(recipe, call, square, conjugate_v, by_rows(recipe, call, m, n))
+
+
+cdef int add_vectors_in(
+    Recipe* recipe, const Call* call, Operand square, Operand conjugate_v, Operand product
+) except -1 nogil:
     """Make U and V^H from a matrix whose rows are multiples of V^H's, and which is overwritten.
 
     Dividing by S would leave vectors wrong or incomplete wherever a value is tiny. So V is the Q of
     V S, and U the Q of A V. A failure travels through the steps as NaN.
     """
     cdef Operand a = call.operands[kA]
-    cdef Operand conjugate_v = by_rows(recipe, call, a.cols, a.cols)
-    cdef Operand product = by_rows(recipe, call, a.rows, a.cols)
     cdef Operand r = product if call.flags & kComplete else square
     add_qr(recipe, call, transposed(square), conjugate_v, square, 0)
-    add_product(recipe, call, a, conjugated(conjugate_v), product)
+    add_best_product(recipe, call, a, conjugated(conjugate_v), product)
     add_qr(recipe, call, product, call.operands[kX], r, call.flags & kComplete)
     x = add(recipe, call, passes.kApplySigns)
     x[kA], x[kB], x[kX] = transposed(conjugate_v), r, call.operands[kVh]
     return 0
 
 
-cdef int add_column_order(Recipe* recipe, const Call* call, Operand* places) except -1 nogil:
-    """Find the place of each column, once they are in falling order of size."""
-    cdef Call step = for_pass(call, 0)
-    cdef int n = call.operands[kA].cols
-    step.operands[kA], step.operands[kValues] = call.operands[kA], reals(recipe, call, n)
-    places[0] = step.operands[kPivots] = packed(&recipe.arena, call, n, 1, kInt32)
+cdef int add_first_basis(
+    Recipe* recipe, const Call* call, Operand v, Operand spare
+) except -1 nogil:
+    """Find a unitary v for which Jacobi's iteration on A v takes few sweeps.
+
+    The eigenvectors of A^H A leave it about two. But they would mix columns of very different
+    sizes, and lose the small ones' digits. Those are only sorted, since columns that grow from left
+    to right take ten times as many sweeps.
+    """
+    cdef int n = v.cols
+    cdef Call step = for_pass(call, 0), eigh = bare(call, kEigh, kVectors)
+    cdef Operand values = reals(recipe, call, n)
+    add_scaling(recipe, &step, call.operands[kA], spare)
+    add_best_product(recipe, call, adjoint(spare), spare, v)
+    eigh.operands[kA], eigh.operands[kValues] = v, values
+    eigh.operands[kX] = transposed(backwards(transposed(v)))
+    plan_eigh(recipe, &eigh)
+    step.operands[kA], step.operands[kValues], step.operands[kX] = spare, values, v
+    step.operands[kPivots] = packed(&recipe.arena, call, n, 1, kInt32)
     add(recipe, &step, passes.kMeasureColumns)
     add(recipe, &step, passes.kOrderColumns)
-    return 0
-
-
-cdef int add_move(
-    Recipe* recipe, const Call* call, Operand source, Operand to, Operand places, int flags
-) except -1 nogil:
-    cdef Call step = for_pass(call, flags)
-    x = add(recipe, &step, passes.kMoveColumns)
-    x[kA], x[kX], x[kPivots] = source, to, places
+    add(recipe, &step, passes.kSortIfGraded)
     return 0
 
 
 cdef int plan_in_parts(Recipe* recipe, const Call* call, Call* jacobi) except -1 nogil:
-    """Jacobi's rotations work on R alone, and are not kept. They leave S V^H.
-
-    A large matrix's columns are sorted first. If they grow from left to right, it takes ten times
-    as many sweeps.
-    """
-    cdef Operand a = call.operands[kA], square = by_rows(recipe, call, a.cols, a.cols), places
-    cdef bint sorts = a.cols > WIDEST_UNSORTED
-    if sorts:
-        add_column_order(recipe, call, &places)
-        a = by_rows(recipe, call, a.rows, a.cols)
-        add_move(recipe, call, call.operands[kA], a, places, 0)
+    """Jacobi's rotations work on R alone, and are not kept. They leave S V^H."""
+    cdef Operand a = call.operands[kA], square = by_rows(recipe, call, a.cols, a.cols), basis
+    cdef bint turns = a.cols > WIDEST_UNTURNED[call.dtype]
+    if turns:
+        a, basis = by_rows(recipe, call, a.rows, a.cols), by_rows(recipe, call, a.rows, a.cols)
+        add_first_basis(recipe, call, rows_of(basis, 0, a.cols), a)
+        add_best_product(recipe, call, call.operands[kA], rows_of(basis, 0, a.cols), a)
     add_qr(recipe, call, a, passes.absent(), square, 0)
     x = add(recipe, jacobi)
     x[kA] = x[kX] = square
     if not call.flags & kVectors:
         return 0
-    if sorts:
-        add_move(recipe, call, square, rows_of(a, 0, a.cols), places, kTranspose)
-        square = rows_of(a, 0, a.cols)
-    return add_vectors(recipe, call, square)
+    if not turns:
+        return add_vectors(recipe, call, square)
+    a = rows_of(a, 0, a.cols)
+    add_best_product(recipe, call, square, adjoint(rows_of(basis, 0, a.cols)), a)
+    return add_vectors_in(recipe, call, a, square, basis)
+
+
+cdef int plan_through_r(Recipe* recipe, const Call* call) except -1 nogil:
+    """With A = Q R, U is Q times R's."""
+    cdef Operand a = call.operands[kA], q = passes.absent()
+    cdef Call step = call[0]
+    if call.flags & kVectors:
+        q = by_rows(recipe, call, a.rows, a.cols)
+        step.operands[kX] = by_rows(recipe, call, a.cols, a.cols)
+    step.operands[kA] = by_rows(recipe, call, a.cols, a.cols)
+    add_qr(recipe, call, a, q, step.operands[kA], 0)
+    plan_svd(recipe, &step)
+    if not call.flags & kVectors:
+        return 0
+    return add_best_product(recipe, call, q, step.operands[kX], call.operands[kX])
 
 
 cdef int plan_svd(Recipe* recipe, const Call* call) except -1 nogil:
@@ -208,8 +270,12 @@ cdef int plan_svd(Recipe* recipe, const Call* call) except -1 nogil:
     if x[kA].rows == x[kA].cols:
         tall.flags &= ~kComplete
     cdef Call jacobi = tall
+    # For a narrow matrix's values alone, Jacobi's iteration takes R as it is.
+    cdef bint repeats_qr = not tall.flags & kVectors and x[kA].cols <= WIDEST_UNTURNED[call.dtype]
     set_routine(&jacobi, kOrthogonalize, tall.flags & ~kComplete)
     jacobi.operands[kA].rows = x[kA].cols
     if x[kA].cols and not accepts(recipe, &tall) and accepts(recipe, &jacobi):
+        if x[kA].rows // TALL >= x[kA].cols and not (tall.flags & kComplete or repeats_qr):
+            return plan_through_r(recipe, &tall)
         return plan_in_parts(recipe, &tall, &jacobi)
     return plan_whole(recipe, &tall)

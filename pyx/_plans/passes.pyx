@@ -21,6 +21,7 @@ cdef enum:
     DEEPEST_BLOCK = 64
     ELEMENTS_EACH_WAY = 4
     LONGEST_PLAIN_SUM = 512
+    MEASURED_ROWS = 16  # Each thread ends with an atomic operation, so there are few of them.
 
 
 cdef Operand absent() noexcept nogil:
@@ -86,7 +87,7 @@ cdef int apply(const Call* call, int which) except -1 nogil:
         return copy(call, which, x[kA], x[kX], x[kPrior])
     if which == kSumResiduals:
         return run(call, which, 1, x[kResiduals].rows)
-    if which in (kMeasureColumns, kOrderColumns):
+    if which in (kMeasureColumns, kOrderColumns, kSortIfGraded):
         return run(call, which, 1, x[kValues].rows)
     if which == kMeasureDistance:
         return run(call, which, 1, x[kA].cols)
@@ -97,7 +98,9 @@ cdef int apply(const Call* call, int which) except -1 nogil:
         return run(call, which, 1, 1)
     if which == kMultiply and x[kA].cols > LONGEST_PLAIN_SUM:
         which = kMultiplyInRuns
-    x += kA if which == kMeasure else kX
+    if which == kMeasure:
+        return run(call, which, ceil_div(x[kA].rows, MEASURED_ROWS), x[kA].cols)
+    x += kX
     return run(call, which, ceil_div(x.rows, kProductRows), x.cols)
 
 

@@ -3,16 +3,21 @@
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, MAX_RHS, Operand, adjoint, distinct, epsilon_of, kA, kApplyQ, kAtol,
-    kAtolAlone, kB, kCutoff, kFactored, kHermitian, kInfo, kInverse, kLuInvert, kNormBits, kPrior,
-    kQrFactor, kR, kSpectrum, kSvd, kTau, kTinyValues, kTranspose, kTriangularInvert,
-    kTriangularSolve, kTruncatedSolve, kUpper, kValues, kVectors, kVh, kX, rows_of, set_routine,
-    size_of, steps_of, transposed,
+    kAtolAlone, kB, kC, kCutoff, kFactored, kHermitian, kInfo, kInverse, kLuInvert, kNormBits,
+    kPrior, kQrFactor, kR, kSharedSolve, kSpectrum, kSvd, kTau, kTinyValues, kTranspose,
+    kTriangularInvert, kTriangularSolve, kTruncatedSolve, kUpper, kValues, kVectors, kVh, kX,
+    rows_of, set_routine, size_of, steps_of, transposed,
 )
 from batchla._plans cimport passes
 from batchla._plans.decompositions cimport add_scaling, plan_svd
+from batchla._plans.product cimport add_best_product
 from batchla._plans.recipe cimport (
     accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, for_pass, reals,
 )
+from batchla._plans.tall cimport add_shortening, can_shorten
+
+cdef enum:
+    MANY_SHARERS = 1024  # With so many entries for each matrix, an SVD beats a QR for each entry.
 
 
 cdef int add_scaled_copy(Recipe* recipe, Call* call) except -1 nogil:
@@ -25,7 +30,9 @@ cdef int add_scaled_copy(Recipe* recipe, Call* call) except -1 nogil:
     return 0
 
 
-cdef int add_svd(Recipe* recipe, Call* call, int flags, Operand* u, Operand* vh) except -1 nogil:
+cdef int add_svd(
+    Recipe* recipe, Call* call, int flags, Operand* u, Operand* vh, bint u_by_rows=False
+) except -1 nogil:
     """Decompose a scaled copy of each distinct matrix, and give the call its kValues and kPrior."""
     add_scaled_copy(recipe, call)
     cdef Call own = distinct(call)
@@ -38,7 +45,10 @@ cdef int add_svd(Recipe* recipe, Call* call, int flags, Operand* u, Operand* vh)
     cdef Operand* x = svd.operands
     x[kA], x[kValues], x[kInfo] = a, reals(recipe, &own, steps_of(call)), codes(recipe, &own)
     if flags & kVectors:
-        u[0] = x[kX] = by_columns(recipe, &own, a.rows, steps_of(call))
+        if u_by_rows:
+            u[0] = x[kX] = by_rows(recipe, &own, a.rows, steps_of(call))
+        else:
+            u[0] = x[kX] = by_columns(recipe, &own, a.rows, steps_of(call))
         vh[0] = x[kVh] = by_rows(recipe, &own, steps_of(call), a.cols)
     call.operands[kValues], call.operands[kPrior] = x[kValues], x[kInfo]
     return plan_svd(recipe, &svd)
@@ -52,7 +62,7 @@ cdef int plan_pinv(Recipe* recipe, const Call* call) except -1 nogil:
     divided = vh if distinct(&own).count == own.count else by_rows(recipe, &own, vh.rows, vh.cols)
     x = add(recipe, &own, passes.kDivideRows)
     x[kA], x[kX] = vh, divided
-    add_product(recipe, call, adjoint(divided), adjoint(u), call.operands[kX])
+    add_best_product(recipe, call, adjoint(divided), adjoint(u), call.operands[kX])
     return add_report(recipe, call, own.operands[kPrior])
 
 
@@ -158,9 +168,37 @@ cdef int plan_lstsq_by_qr(Recipe* recipe, const Call* call, Call* solving) excep
     return 0
 
 
+cdef Call shared_solve(const Call* lstsq) noexcept nogil:
+    cdef Call call = lstsq[0]
+    set_routine(&call, kSharedSolve, 0)
+    call.operands[kA].cols = steps_of(lstsq)
+    return call
+
+
+cdef int plan_shared_lstsq(Recipe* recipe, const Call* given) except -1 nogil:
+    cdef Call call = given[0], solving = shared_solve(given)
+    cdef Operand u, vh
+    add_svd(recipe, &call, kVectors, &u, &vh, True)
+    x = add(recipe, &solving)
+    x[kA], x[kC], x[kValues] = u, vh, call.operands[kValues]
+    x[kPrior], x[kNormBits] = call.operands[kPrior], call.operands[kNormBits]
+    return add_values(recipe, given, &call) if given.flags & kSpectrum else 0
+
+
 cdef int plan_lstsq(Recipe* recipe, const Call* call) except -1 nogil:
     cdef Operand a = call.operands[kA]
-    cdef Call solving = call[0]
+    cdef Call solving = shared_solve(call)
+    cdef bint is_shared = distinct(call).count < call.count
+    if steps_of(call) and call.count >= MANY_SHARERS * distinct(call).count:
+        if accepts(recipe, &solving):
+            return plan_shared_lstsq(recipe, call)
+    if accepts(recipe, call):
+        add(recipe, call)
+        return 0
+    solving = call[0]
+    if not is_shared and 0 < call.operands[kB].cols <= MAX_RHS and can_shorten(recipe, call):
+        add_shortening(recipe, &solving)
+        return plan_lstsq(recipe, &solving)
     set_routine(&solving, kTruncatedSolve, call.flags & kSpectrum)
     solving.operands[kA].rows = a.cols
     if a.cols and not accepts(recipe, &solving):
@@ -168,7 +206,7 @@ cdef int plan_lstsq(Recipe* recipe, const Call* call) except -1 nogil:
     if (
         0 < a.cols <= a.rows
         and 0 < call.operands[kB].cols <= MAX_RHS
-        and (size_of(call) <= FIXED_ROUTE_SIZE or distinct(call).count == call.count)
+        and (size_of(call) <= FIXED_ROUTE_SIZE or not is_shared)
         and accepts(recipe, &solving)
     ):
         return plan_lstsq_by_qr(recipe, call, &solving)

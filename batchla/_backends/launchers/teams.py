@@ -278,6 +278,9 @@ SVD_TEAMS = {
     ),
 }
 
+# For the whole of least squares in a lane. The last entry is how many bytes it may hold.
+LSTSQ_TEAMS = {dtype: ((teams[0][0], 1, 1, 0, 700),) for dtype, teams in SVD_TEAMS.items()}
+
 # For the tile tier: the most rows; a strip's columns; warps; the blocks that share an SM.
 TILE_TEAMS = {
     "float32": (
@@ -305,6 +308,24 @@ TILE_TEAMS = {
         (1024, 16, 16, 1),
     ),
     "complex128": ((64, 16, 2, 6), (128, 16, 4, 3), (256, 16, 8, 1), (512, 16, 8, 1)),
+}
+
+QR_TILE_TEAMS = TILE_TEAMS
+
+# For eigh off chip, in the same form: its reduction, and its divide and conquer, which is real.
+REDUCTION_TEAMS = {
+    dtype: ((128, 32, 4, 4), (256, 32, 8, 2), (4096, 32, 16 if dtype != "complex128" else 8, 1))
+    for dtype in TILE_TEAMS
+}
+MERGE_TEAMS = {
+    "float32": (
+        (128, 32, 4, 4),
+        (256, 32, 8, 2),
+        (512, 32, 16, 1),
+        (1024, 32, 8, 1),
+        (2048, 16, 8, 1),
+    ),
+    "float64": ((128, 32, 4, 3), (256, 32, 8, 1), (512, 32, 8, 1), (1024, 16, 8, 1)),
 }
 
 # Up to these sizes, by family and dtype, the teams are faster than the tile tier.

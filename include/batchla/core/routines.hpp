@@ -69,6 +69,9 @@ enum Routine {
   kExpmDerivative,
   kPolar,
   kNearestRotation,
+  kTridiagonalize,
+  kTridiagonalEigh,
+  kSharedSolve,
   kRoutineCount
 };
 
@@ -100,8 +103,12 @@ enum Flag {
   // The function of a Hermitian matrix. With neither, it is a power.
   kExponential = 1 << 24,
   kLogarithmic = 1 << 25,
-  kTensorCores = 1 << 26,  // Only in a kernel's `Spec`: see simt/fragment.cuh.
-  kSkew = 1 << 27          // kWeigh is a step of kSkewSolve.
+  kTensorCores = 1 << 26,    // Only in a kernel's `Spec`: see simt/fragment.cuh.
+  kSkew = 1 << 27,           // kWeigh is a step of kSkewSolve.
+  kComplexResult = 1 << 28,  // Only in the `Spec` of a kernel whose own dtype is real.
+  // Only in the `Spec` of a block's product: which of the factors lie by columns.
+  kColumnMajorA = 1 << 29,
+  kColumnMajorB = 1 << 30
 };
 
 // The places of a call's operands. Operands that no routine has together may share one.
@@ -132,6 +139,7 @@ enum Slot {
   kMatrixPivots = kY,
   kPositive = kY,
   kPrepared = kY,
+  kBands = kY,
   kU = kZ,
   kValues = kZ,
   kRightPart = kZ,
@@ -331,6 +339,17 @@ inline constexpr RoutineRow rows[] = {
    {a}, {{"u", kX}, {"p", kPositive}}, "polar"},
   {kNearestRotation, "nearest_rotation", "has no polar decomposition", kPolynomialFamily, kNoTask,
    kNeedsFinite, {a}, {x}, "polar", kNotComplex},
+
+  // A = unit Q T Q^H, with Q's reflectors below x's subdiagonal. T's diagonal is the first column of
+  // the bands. Its off-diagonal is the second, which ends with the unit.
+  {kTridiagonalize, "tridiagonalize", "has no tridiagonal reduction", kEighFamily, kNoTask,
+   kHermitian | kNeedsFinite, {a}, {x, tau, {"bands", kBands, kRealDtype}}},
+  // unit T = X diag(values) X^T, from those bands. X is real, whatever its dtype.
+  {kTridiagonalEigh, "tridiagonal_eigh", "has no tridiagonal reduction", kEighFamily, kNoTask,
+   kNeedsFinite, {{"bands", kA, kRealDtype}, prior}, {values, {"vectors", kX}}},
+  // kLstsq, from the SVD of a scaled matrix that many entries share. Its size is in kNormBits.
+  {kSharedSolve, "shared_solve", "has no least squares", kLstsqFamily, kNoTask, kNeedsFinite,
+   {{"u", kA}, b, {"vh", kC}, values, prior}, {x, residuals, rank}},
 };
 // clang-format on
 

@@ -1,9 +1,12 @@
 // The entry point of the Hermitian eigenproblems.
 #pragma once
 
+#include "batchla/algorithms/eigh/block_tridiagonal.cuh"
+#include "batchla/algorithms/eigh/divide_and_conquer.cuh"
 #include "batchla/algorithms/eigh/lane.hpp"
 #include "batchla/algorithms/eigh/pencil.cuh"
 #include "batchla/kernels/lane_routine.cuh"
+#include "batchla/kernels/tiled.cuh"
 #include "batchla/routines/functions.cuh"
 
 namespace batchla::gpu {
@@ -66,8 +69,9 @@ BATCHLA_INLINE void run_lane_pencil(const Call& call) {
   });
 }
 
+// `argument` is how many of kTridiagonalize's tiles stay on chip.
 template <class T, Spec S>
-BATCHLA_INLINE void run_eigh(const Call& call, int) {
+BATCHLA_INLINE void run_eigh(const Call& call, int argument) {
   if constexpr (S.tier == kLaneTier && S.routine == kGeneralizedEigh) {
     run_lane_pencil<T, S>(call);
   } else if constexpr (S.tier == kLaneTier) {
@@ -76,6 +80,11 @@ BATCHLA_INLINE void run_eigh(const Call& call, int) {
     });
   } else if constexpr (S.tier == kTeamTier) {
     run_team_eigh<T, S>(own_group<S, EighLayout>(), call);
+  } else if constexpr (S.routine == kTridiagonalize) {
+    block::Tridiagonal<T, S>(whole_block<S>(), call, argument).run();
+  } else if constexpr (S.routine == kTridiagonalEigh) {
+    using Result = TypeOf<S.flags & kComplexResult ? complex_dtype(S.dtype) : S.dtype>;
+    each_matrix<T, S>(call, [](auto& work) { tiled::DivideAndConquer<Result, S>(work).run(); });
   } else {
     static_assert(kHasKernel<S>);
   }

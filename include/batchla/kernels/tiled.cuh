@@ -1,4 +1,4 @@
-// The way from operands to results, for LU, Cholesky and QR in the tile tier.
+// The way from operands to results in the tile tier.
 #pragma once
 
 #include "batchla/algorithms/strip/workspace.cuh"
@@ -7,11 +7,20 @@
 namespace batchla::gpu {
 
 // A block takes one matrix after another, since it has scratch memory for only one.
-template <class T, Spec S, template <class, Spec> class Solver>
-BATCHLA_INLINE void run_tiled(const Call& call) {
+template <class T, Spec S, class Visit>
+BATCHLA_INLINE void each_matrix(const Call& call, Visit visit) {
 #pragma unroll 1
   for (int64 index = blockIdx.x; index < call.count; index += gridDim.x) {
     tiled::Workspace<T, S> work(whole_block<S>(), call, index);
+    visit(work);
+    work.group.sync();
+  }
+}
+
+// For LU, Cholesky and QR.
+template <class T, Spec S, template <class, Spec> class Solver>
+BATCHLA_INLINE void run_tiled(const Call& call) {
+  each_matrix<T, S>(call, [&](tiled::Workspace<T, S>& work) {
     Solver<T, S> solver(work);
     int info;
     if constexpr (S.flags & kFactored) {
@@ -19,7 +28,7 @@ BATCHLA_INLINE void run_tiled(const Call& call) {
     } else {
       info = solver.factor();
     }
-    if (work.group.thread() == 0) call.report(index, info);
+    if (work.group.thread() == 0) call.report(work.index, info);
     solver.store_factors(info);
     if constexpr (S.width > 0) {
       if (info) work.fill_with_nan(kX);
@@ -33,8 +42,7 @@ BATCHLA_INLINE void run_tiled(const Call& call) {
         });
       }
     }
-    work.group.sync();
-  }
+  });
 }
 
 }  // namespace batchla::gpu

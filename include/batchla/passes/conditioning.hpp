@@ -16,8 +16,10 @@ enum ConditioningPass {
   kUnperturb,  // Undoes that on kValues, and keeps them from falling.
   kMeasureColumns,  // kValues = the largest part in each of kA's columns.
   kOrderColumns,    // kPivots = the place of each of kValues, once they are in falling order.
-  kMoveColumns,     // kX = kA, with each column at its place in kPivots; with kTranspose, back.
-  kScaleRows,       // kX = diag(kValues) kA
+  // Where kValues lie far apart, kX = the permutation that takes each column to its place in
+  // kPivots.
+  kSortIfGraded,
+  kScaleRows,  // kX = diag(kValues) kA
   // As kMeasure, for the 1-norm of kA - kB. With kHermitian, kA is given by its lower triangle. An
   // absent kB is zero, or with kUnitDiagonal the identity.
   kMeasureDistance,
@@ -40,7 +42,7 @@ struct ConditioningPasses {
       case kUnperturb: return unperturb();
       case kMeasureColumns: return measure_columns();
       case kOrderColumns: return order_columns();
-      case kMoveColumns: return move_columns();
+      case kSortIfGraded: return sort_if_graded();
       case kScaleRows: return scale_rows();
       case kMeasureDistance: return measure_distance();
     }
@@ -133,11 +135,15 @@ struct ConditioningPasses {
                 [&](int j) { places(j) = place_among(p.value_count(), j, p.reals(kValues)); });
   }
 
-  BATCHLA_INLINE void move_columns() const {
-    const auto a = p.at(kA), x = p.at(kX);
+  BATCHLA_INLINE void sort_if_graded() const {
+    constexpr Real kWidestRange = 1024;
+    const auto sizes = p.reals(kValues);
     const auto places = p.template at<int>(kPivots);
-    if (p.call.flags & kTranspose) return p.copy([&](int64 i, int64 j) { return a(i, places(j)); });
-    p.each(kX, [&](int64 i, int64 j) { x(i, places(j)) = a(i, j); });
+    Real least = sizes(0), most = least;
+    for (int j = 1; j < p.value_count(); ++j)
+      least = smaller(least, sizes(j)), most = larger(most, sizes(j));
+    if (least * kWidestRange < most)
+      p.fill(kX, [&](int64 i, int64 j) { return T(places(i) == j); });
   }
 
   BATCHLA_INLINE void scale_rows() const {

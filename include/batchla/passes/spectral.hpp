@@ -19,6 +19,8 @@ enum SpectralPass {
   kSumResiduals,  // kResiduals = the squared length of each column of kB - kA kX, up to the cutoff.
   kValueRatio,    // kX = the condition number from kValues.
   kNormProduct,   // kX = kSumCond from kA and its inverse in kB, whose info is kPrior.
+  // kX = kA's first rows, but its last row has the lengths of all the rest. kR's last row = 0.
+  kFoldRows,
   kSpectralPassesEnd
 };
 
@@ -42,6 +44,7 @@ struct SpectralPasses {
       case kSumResiduals: return residuals();
       case kValueRatio: return value_ratio();
       case kNormProduct: return norm_product();
+      case kFoldRows: return fold_rows();
     }
   }
 
@@ -142,6 +145,17 @@ struct SpectralPasses {
       });
       y(j) = p.call.prior(p.index) ? not_a_number<Real>() : sum;
     }
+  }
+
+  BATCHLA_INLINE void fold_rows() const {
+    const auto a = p.at(kA), r = p.at(kR);
+    const int last = p.call.operands[kX].rows - 1;
+    p.fill(kX, [&](int64 i, int64 j) {
+      if (i < last) return a(i, j);
+      const auto entry = [&](int k) { return a(k, j); };
+      return T(square_root(sum_of_squares<Real>(last, p.call.operands[kA].rows, entry)));
+    });
+    for (int64 j = p.cols.first; j < last && p.rows.first == 0; j += p.cols.step) r(last, j) = T(0);
   }
 
   BATCHLA_INLINE void value_ratio() const {

@@ -24,13 +24,32 @@ class BlockProduct {
  public:
   BATCHLA_INLINE explicit BlockProduct(Group<S> group) : group_(group) {}
 
-  // Makes the tile of A B, or A^H B, that starts at a row and a column. The matrices are packed,
-  // row-major squares. This is a barrier at both ends, and is not inlined, since an algorithm has
-  // many products.
+  // A factor whose rows are A's rows, or B's columns, and whose columns are the terms.
+  struct Factor {
+    Strided<const T> x;
+    int rows;
+    bool conjugated;
+  };
+
+  // Makes the tile of A B that starts at a row and a column. The flags say that a factor's terms
+  // have the longer stride. This is a barrier at both ends.
+  template <bool ADownTerms, bool BDownTerms>
+  BATCHLA_INLINE void make(Factor a, Factor b, int terms, int top, int left) const {
+    sum_tile<ADownTerms, BDownTerms>(a, b, terms, top, left);
+  }
+
+  // The same for A B, or A^H B, of packed row-major squares. It is not inlined, since an algorithm
+  // has many products.
   template <bool Adjoint>
-  static __device__ __noinline__ void make(Group<S> group, int n, const T* a, const T* b, int top,
-                                           int left) {
-    BlockProduct(group).sum_tile<Adjoint>(n, a, b, top, left);
+  static __device__ __noinline__ void make_of_squares(Group<S> group, int n, const T* a, const T* b,
+                                                      int top, int left) {
+    const auto packed = [n](const T* x) {
+      return Strided<const T>{reinterpret_cast<char*>(const_cast<T*>(x)), n * int(sizeof(T)),
+                              sizeof(T)};
+    };
+    BlockProduct(group).make<Adjoint, true>(
+        {Adjoint ? packed(a).transposed() : packed(a), n, Adjoint},
+        {packed(b).transposed(), n, false}, n, top, left);
   }
 
   // An element of the tile that was made last.
@@ -53,16 +72,19 @@ class BlockProduct {
     BATCHLA_INLINE Slab from(int index, int term) const { return {&(*this)(index, term)}; }
 
     // Past the matrix's end it has zeros.
-    BATCHLA_INLINE void fetch(Group<S> group, const T* x, int n, int first, int first_term) const {
+    BATCHLA_INLINE void fetch(Group<S> group, Factor from, int terms, int first,
+                              int first_term) const {
       constexpr int kLength = TermsAreRows ? Extent : kDepth, kRows = S.threads() / kLength;
       const int row = group.thread() / kLength, col = group.thread() % kLength;
-      const int top = (TermsAreRows ? first_term : first) + row;
-      const int left = (TermsAreRows ? first : first_term) + col, rows = left < n ? n - top : 0;
-      const Slab own = TermsAreRows ? from(col, row) : from(row, col);
-      x += top * n + left;
+      const int top = (TermsAreRows ? first_term : first) + row,
+                left = (TermsAreRows ? first : first_term) + col;
+      const int height = TermsAreRows ? terms : from.rows, width = TermsAreRows ? from.rows : terms;
+      const int rows = left < width ? height - top : 0;
+      const Slab own = TermsAreRows ? this->from(col, row) : this->from(row, col);
+      Strided<const T> x = (TermsAreRows ? from.x.transposed() : from.x).from(top, left);
       BATCHLA_UNROLL
-      for (int i = 0; i < Extent * kDepth / kLength; i += kRows, x += kRows * n) {
-        intrinsics::start_copy_or_clear(TermsAreRows ? own(0, i) : own(i, 0), x, i < rows);
+      for (int i = 0; i < Extent * kDepth / kLength; i += kRows, x = x.from(kRows)) {
+        intrinsics::start_copy_or_clear(TermsAreRows ? own(0, i) : own(i, 0), &x(), i < rows);
       }
     }
   };
@@ -86,14 +108,16 @@ class BlockProduct {
     }
   }
 
-  template <bool Adjoint>
-  BATCHLA_INLINE void sum_tile(int n, const T* a, const T* b, int top, int left) const {
+  template <bool ADownTerms, bool BDownTerms>
+  BATCHLA_INLINE void sum_tile(Factor a, Factor b, int n, int top, int left) const {
     const auto memory = [&](unsigned term, int offset) {
       return group_.template shared<T>(term / kDepth % 2 * kLayout.stage_bytes + offset);
     };
-    const auto of_a = [&](int term) { return Slab<S.rows, Adjoint>{memory(term, 0)}; };
-    const auto of_b = [&](int term) { return Slab<S.cols, true>{memory(term, kLayout.right)}; };
-    const bool is_inside = uniform(top + first_row() < n && left + first_col() < n);
+    const auto of_a = [&](int term) { return Slab<S.rows, ADownTerms>{memory(term, 0)}; };
+    const auto of_b = [&](int term) {
+      return Slab<S.cols, BDownTerms>{memory(term, kLayout.right)};
+    };
+    const bool is_inside = uniform(top + first_row() < a.rows && left + first_col() < b.rows);
     Sums sums = {};
 #pragma unroll 1
     for (int next = 0; next < n + kDepth; next += kDepth) {
@@ -103,11 +127,11 @@ class BlockProduct {
       }
       if (next == 0 || !is_inside) continue;
       const int k = kTensor ? in_quad() : 0, j = kTensor ? quad() : 2 * in_quad();
-      const auto x = [own = of_a(next - kDepth).from(first_row() + quad(), k)](int i, int k) {
-        return cast<Sum>(conjugate_if(Adjoint, own(i, k)));
+      const auto x = [&, own = of_a(next - kDepth).from(first_row() + quad(), k)](int i, int k) {
+        return cast<Sum>(conjugate_if(a.conjugated, own(i, k)));
       };
-      const auto y = [own = of_b(next - kDepth).from(first_col() + j, k)](int k, int j) {
-        return cast<Sum>(own(j, k));
+      const auto y = [&, own = of_b(next - kDepth).from(first_col() + j, k)](int k, int j) {
+        return cast<Sum>(conjugate_if(b.conjugated, own(j, k)));
       };
       if constexpr (kTensor) {
         add_with_tensor_cores(sums, x, y);

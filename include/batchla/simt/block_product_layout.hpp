@@ -17,8 +17,10 @@ struct BlockProductLayout : Layout {
   BATCHLA_INLINE constexpr explicit BlockProductLayout(const Spec& s) {
     const int item = itemsize(s.dtype);
     depth = 128 / item, row_padding = 32 / item, tile_stride = s.cols + (item == 16 ? 1 : 8);
-    take(larger(s.rows * (depth + kTermPadding), depth * (s.rows + row_padding)) * item);
-    right = take(depth * (s.cols + row_padding) * item);
+    const auto take_slab = [&](int extent) {
+      return take(larger(extent * (depth + kTermPadding), depth * (extent + row_padding)) * item);
+    };
+    take_slab(s.rows), right = take_slab(s.cols);
     stage_bytes = bytes;
     bytes = larger(2 * stage_bytes, s.rows * tile_stride * item);
   }

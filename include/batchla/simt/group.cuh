@@ -116,20 +116,22 @@ class Group {
     return x;
   }
 
-  // Over the warp, for N values at the price of few more shuffles than one. The warp is cut into N
-  // parts, and the lanes of part c get the result for x[c].
-  template <class T, int N, class Combine>
+  // Over the lanes that differ only in the bits from `High` down to `Low`, for N values at the
+  // price of few more shuffles than one. A lane gets the result for the x that its highest bits
+  // count.
+  template <int High = kWarp / 2, int Low = 1, class T, int N, class Combine>
   BATCHLA_INLINE T reduce_in_parts(T (&x)[N], Combine combine) const {
-    constexpr int kPart = kWarp / N;
     BATCHLA_UNROLL
-    for (int half = N / 2; half > 0; half /= 2) {
+    for (int bit = High, half = N / 2; bit >= Low; bit /= 2, half /= 2) {
+      if (half == 0) x[0] = combine(x[0], from_partner(x[0], bit));
       BATCHLA_UNROLL
-      for (int c = 0; c < half; ++c) {
-        swap_if(bool(lane() & half * kPart), x[c], x[c + half]);
-        x[c] = combine(x[c], from_partner(x[c + half], half * kPart));
+      for (int c = 0; c < N / 2; ++c) {
+        if (c >= half) continue;
+        swap_if(bool(lane() & bit), x[c], x[c + half]);
+        x[c] = combine(x[c], from_partner(x[c + half], bit));
       }
     }
-    return reduce<kPart>(x[0], combine);
+    return x[0];
   }
 
   template <int Width, class T>

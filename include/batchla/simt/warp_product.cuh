@@ -6,19 +6,11 @@
 #pragma once
 
 #include "batchla/simt/fragment.cuh"
+#include "batchla/simt/run.cuh"
 
 namespace batchla::gpu {
 
 constexpr int kStepTerms = 8;
-
-// Neighbours in a row, which move in accesses of up to 16 bytes.
-template <class T, int N>
-struct alignas(smaller<int>(N * sizeof(T), kAlignment)) Run {
-  T values[N];
-
-  BATCHLA_INLINE T& operator[](int i) { return values[i]; }
-  BATCHLA_INLINE T operator[](int i) const { return values[i]; }
-};
 
 template <class T, Spec S, int Rows, int Cols>
 class WarpProduct {
@@ -26,7 +18,7 @@ class WarpProduct {
   static constexpr int kDown = Rows / 16, kAcross = Cols / 8;
 
  public:
-  static constexpr int kRun = smaller<int>(kAlignment / sizeof(T), kAcross);
+  static constexpr int kRun = smaller<int>(kPiece<T>, kAcross);
 
   BATCHLA_INLINE explicit WarpProduct(int lane) : lane_(lane) {}
 

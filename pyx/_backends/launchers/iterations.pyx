@@ -4,13 +4,13 @@ from batchla._backends.launchers.on_chip cimport (
     FEW_COLUMNS, THREAD_BYTES, OnChip, Team, spec_of, width_for,
 )
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, MAX_RHS, Call, ceil_div, int64, itemsize, kA, kC, kComplete, kEigh,
-    kFactored, kHermitianFunction, kOrthogonalize, kVectors, kX,
+    FIXED_ROUTE_SIZE, MAX_RHS, Call, ceil_div, int64, itemsize, kA, kB, kC, kComplete, kEigh,
+    kFactored, kHermitianFunction, kOrthogonalize, kTiled, kVectors, kX,
 )
 from batchla._runtime.launch cimport Spec, kLaneTier, kTeamTier
 
 from batchla._backends.launchers.teams import (
-    DERIVATIVE_TEAMS, EIGH_TEAMS, FUNCTION_TEAMS, STEP_TEAMS, SVD_TEAMS,
+    DERIVATIVE_TEAMS, EIGH_TEAMS, FUNCTION_TEAMS, LSTSQ_TEAMS, STEP_TEAMS, SVD_TEAMS,
 )
 
 
@@ -25,6 +25,7 @@ cdef extern from "batchla/algorithms/jacobi/layout.hpp" nogil:
 cdef enum:
     FEW_MATRICES = 128
     WIDE_EIGH_WARPS = 4
+    SHARED_SOLVE_BYTES = 256  # Of a row of U, and of the part of b that is on chip.
 
 
 cdef class Eigh(OnChip):
@@ -88,6 +89,29 @@ cdef class Jacobi(OnChip):
         return self.fitted(spec, shared_limit)
 
 
+cdef class LeastSquares(OnChip):
+    """Only a lane takes the whole of it."""
+
+    cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
+        cdef int m = call.operands[kA].rows, n = call.operands[kA].cols, k = call.operands[kB].cols
+        cdef Team team = self.square_team(call.dtype, n)
+        cdef int64 held = <int64>(m + 1) * (n + k + 1) * itemsize(call.dtype)
+        if not (0 < n <= m and 0 < k <= FEW_COLUMNS and held <= team.width):
+            team.lanes = 0
+        cdef Spec spec = spec_of(call, team, m, n)
+        spec.width = k
+        return self.fitted(spec, shared_limit)
+
+
+cdef class SharedSolve(OnChip):
+    cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
+        cdef int steps = call.operands[kA].cols, item = itemsize(call.dtype)
+        cdef Team team = Team(steps * item <= SHARED_SOLVE_BYTES, 1, 0, 0, 1)
+        cdef Spec spec = spec_of(call, team, SHARED_SOLVE_BYTES // item, steps)
+        spec.flags |= kTiled
+        return self.fitted(spec, shared_limit)
+
+
 LAUNCHERS = (
     Eigh(["eigh"], EIGH_TEAMS),
     Eigh(["generalized_eigh", "hermitian_function"], FUNCTION_TEAMS),
@@ -95,4 +119,6 @@ LAUNCHERS = (
     Weigh(["weigh"], STEP_TEAMS),
     Svd(["svd"], SVD_TEAMS),
     Jacobi(["orthogonalize", "truncated_solve"], SVD_TEAMS),
+    LeastSquares(["lstsq"], LSTSQ_TEAMS),
+    SharedSolve(["shared_solve"], {}),
 )

@@ -1,14 +1,24 @@
-"""Launches include/batchla/algorithms/product/team.cuh, which takes matrices of any size."""
+"""Launches the matrix product, by teams or by blocks."""
 
+from libc.limits cimport INT_MAX
+from libc.stdlib cimport llabs
+
+from batchla._backends.launchers.launcher cimport Launcher, block_spec, shared_limit_of
 from batchla._backends.launchers.on_chip cimport OnChip, Team, spec_of
 from batchla._core.call cimport (
-    Call, ceil_div, int64, itemsize, kA, kB, kTiled, power_of_two_from, size_of,
+    Call, Operand, ceil_div, int64, itemsize, kA, kB, kColumnMajorA, kColumnMajorB, kComplex64,
+    kTensorCores, kTiled, power_of_two_from, size_of,
 )
-from batchla._runtime.launch cimport LONGEST_GRID, Spec, kNoTier, kWarp
+from batchla._runtime.driver cimport device_at
+from batchla._runtime.launch cimport LONGEST_GRID, Dim, Spec, kNoTier, kWarp, launch
 
 
 cdef extern from "batchla/algorithms/product/layout.hpp" nogil:
     int product_bytes "batchla::gpu::bytes_of<batchla::gpu::ProductLayout>"(Spec spec)
+
+
+cdef extern from "batchla/simt/block_product_layout.hpp" nogil:
+    int block_bytes "batchla::gpu::bytes_of<batchla::gpu::BlockProductLayout>"(Spec spec)
 
 cdef enum:
     LARGEST_EXACT = 96
@@ -21,6 +31,7 @@ cdef enum:
     # A tiled kernel is compiled for the exact value of an extent up to this. It cuts longer ones.
     LONGEST_UNCUT = 16
     TILE_BYTES = 8192
+    LONGEST_BLOCK_SUM = 4096  # A block adds its terms in order, and a team in runs.
 
 
 cdef int64 bytes_on_chip(const int* extents, int dtype) noexcept nogil:
@@ -75,4 +86,33 @@ cdef class Product(OnChip):
         return min(down * ceil_div(call.operands[kB].cols, spec.width), <int64>LONGEST_GRID)
 
 
-LAUNCHERS = (Product(["product"], {}),)
+cdef bint is_column_major(Operand x) noexcept nogil:
+    return llabs(x.row_stride) < llabs(x.col_stride)
+
+
+cdef class BlockProduct(Launcher):
+    """It takes what is too large for a team, unless its tiles would be mostly empty."""
+
+    cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
+        cdef Operand a = call.operands[kA], b = call.operands[kB]
+        cdef Spec spec = block_spec(call.routine, call.dtype, call.flags, MAX_WARPS)
+        spec.flags |= kColumnMajorA if is_column_major(a) else 0
+        spec.flags |= kColumnMajorB if is_column_major(b) else 0
+        spec.rows, spec.cols, spec.blocks = 64 if call.dtype >= kComplex64 else 128, 64, 2
+        if block_bytes(spec) > shared_limit:
+            spec.rows, spec.cols = 64, 32
+        cdef bint is_slender = min(a.rows, b.cols) <= kWarp or a.cols <= LONGEST_UNCUT
+        if size_of(call) <= LARGEST_EXACT or is_slender or a.cols > LONGEST_BLOCK_SUM:
+            spec.tier = kNoTier
+        return spec
+
+    cdef int run(self, const Call* call) except -1 nogil:
+        cdef Spec spec = self.spec_for(call, shared_limit_of(call))
+        spec.flags |= kTensorCores if device_at(call.device).has_tensor_cores else 0
+        cdef int64 jobs = call.count * ceil_div(call.operands[kA].rows, spec.rows)
+        jobs *= ceil_div(call.operands[kB].cols, spec.cols)
+        cdef Dim grid = Dim(min(jobs, <int64>INT_MAX), 1, 1), block = Dim(spec.warps * kWarp, 1, 1)
+        return launch(&spec, call, grid, block, block_bytes(spec), 0)
+
+
+LAUNCHERS = BlockProduct(["product"]), Product(["product"], {})

@@ -10,6 +10,7 @@ from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, Call, family_of, int64, is_qr, kA, kColumnPivoting, kFactored, kLuFactor,
     kLuFamily, kPanel, kX, reads_b, set_routine, size_of, steps_of,
 )
+from batchla._plans cimport recipe, tall
 
 import importlib
 
@@ -100,6 +101,19 @@ cdef class Native(Backend):
         return (<Backend>tier).run(call)
 
 
+cdef class TallQr(Backend):
+    """Runs a recipe, whose steps go to the other tiers, or for a long stack back to this one."""
+
+    cdef const char* limit(self, const Call* call) except NULL nogil:
+        return "" if tall.is_very_tall(call) else "it is not tall enough"
+
+    cdef int64 scratch(self, const Call* call) except -1 nogil:
+        return recipe.scratch(tall.plan_tall_qr, call, native)
+
+    cdef int run(self, const Call* call) except -1 nogil:
+        return recipe.run(tall.plan_tall_qr, call, native)
+
+
 def launchers(*modules):
     return [
         launcher
@@ -108,8 +122,11 @@ def launchers(*modules):
     ]
 
 
-backend = Native(
-    *launchers("tiles", "factorizations", "iterations", "few_rhs", "products", "polynomials"),
+cdef Backend native = Native(
+    TallQr(["qr_factor", "form_q", "form_r"]),
+    *launchers("tiled_factorizations", "factorizations", "few_rhs"),
+    *launchers("iterations", "large_eigh", "products", "polynomials"),
     BlockedTier(FACTORIZATION_ROUTINES),
     *launchers("block_qr", "block_jacobi"),
 )
+backend = native

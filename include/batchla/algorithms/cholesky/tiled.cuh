@@ -50,9 +50,10 @@ class Cholesky {
   BATCHLA_INLINE int place_of_rhs(int i) const { return i; }
   BATCHLA_INLINE int place_of_solution(int i) const { return i; }
 
-  BATCHLA_INLINE void solve(int) const {
+  BATCHLA_INLINE void solve(int left) const {
     constexpr bool kIsUpper = S.flags & kUpper, kIsUnit = S.flags & kUnitDiagonal;
-    substitute<S.width, kIsUpper, kIsUnit>(work_, view<false>(work_.factors()), work_.n());
+    substitute<S.width, kIsUpper, kIsUnit>(work_, view<false>(work_.factors()), work_.n(),
+                                           S.task == kInvert ? left : -1);
     if constexpr (S.flags & kHermitian) {
       substitute<S.width, true, false>(work_, view<true, true>(work_.factors()), work_.n());
     }

@@ -6,6 +6,7 @@
 
 #include "batchla/algorithms/jacobi/team.cuh"
 #include "batchla/algorithms/lstsq/gram.cuh"
+#include "batchla/algorithms/substitution/team.cuh"
 
 namespace batchla::team {
 
@@ -66,16 +67,20 @@ class LeastSquares {
 
   BATCHLA_INLINE bool prove(Real largest) {
     Real squares = 0, inverse_squares = 0;
+    bool proven = false;
     if constexpr (kGiven) {
       measure(binade(largest), squares, inverse_squares);
     } else {
-      substitute(binade(largest), squares, inverse_squares);
+      solve();
+      proven = prove_by_comparison(binade(largest), squares);
+      if (!__any_sync(gpu::kAllLanes, position_.live && !proven)) return true;
+      invert(binade(largest), inverse_squares);
     }
     squares = total_over_blocks(squares), inverse_squares = total_over_blocks(inverse_squares);
     invertible_ = is_zero(inverse_squares - inverse_squares);
     group_.sync();
     if constexpr (kGiven) tighten(binade(largest), squares, inverse_squares);
-    return proves_full_rank(squares, inverse_squares, n_, call_.cutoff);
+    return proven || proves_full_rank(squares, inverse_squares, n_, call_.cutoff);
   }
 
   // The product of the Frobenius norms is at least n, which in single precision soon reaches the
@@ -102,32 +107,61 @@ class LeastSquares {
     });
   }
 
-  // A thread solves for one right-hand side, or for one column of the inverse, which it keeps in
-  // the tile's unused triangle. The longest go first.
-  BATCHLA_INLINE void substitute(Binade<Real> size, Real& squares, Real& inverse_squares) const {
-    const auto& r = jacobi_.matrix;
-    group_.deal(S.width + kN, [&](int job) {
-      const bool is_rhs = job < S.width;
-      const int end = is_rhs ? kN : S.width + kN - 1 - job;
-      T* const y = is_rhs ? &x_(0, job) : &r(end, 0);
-      const int stride = is_rhs ? S.row_stride(S.width) : 1;
-      T last = T(0);
-      if (!is_rhs) {
-        last = Divisor<T>(r(end, end))(T(size.unit));
-        squares = plus_square(squares, r(end, end) * size.scale);
-        inverse_squares = plus_square(inverse_squares, last);
-      }
-      const int top = smaller(kN - 1, S.width + kN - 1 - (job - group_.lane())) / kBand * kBand;
+  BATCHLA_INLINE void solve() const {
+    constexpr int kCols = rhs_at_once<T, S>();
+    if (!has_rhs<S>(group_)) return;
 #pragma unroll 1
-      for (int i = top; i >= 0; i -= kBand) {
+    for (int first = 0; first < S.width; first += kCols) {
+      RhsPanel<T, S> x(group_);
+      x.fill([&](int r, int j) {
+        return first + j < S.width ? jacobi_.rhs(x.row(r), first + j) : T(0);
+      });
+      substitute<false, false>(x, jacobi_.matrix);
+      x.each([&](T value, int r, int j) {
+        if (first + j < S.width) x_(x.row(r), first + j) = value;
+      });
+    }
+  }
+
+  // R's comparison matrix has the sizes of its elements, negated off the diagonal. Its solution for
+  // a column of ones bounds the 1-norm of each row of R's inverse. That proves the rank of most
+  // matrices that are far from losing it, with one substitution. This is a barrier too.
+  BATCHLA_INLINE bool prove_by_comparison(Binade<Real> size, Real& squares) {
+    const auto& r = jacobi_.matrix;
+    group_.deal(kN, [&](int j) {
+#pragma unroll 4
+      for (int i = 0; i <= j; ++i) squares = plus_square(squares, r(i, j) * size.scale);
+    });
+    Real bound = 0;
+    if (S.warps == 1 || gpu::uniform(group_.warp()) == S.warps - 1) {
+      Panel<Real, S, S.warps> y(group_);
+      y.fill([](int, int) { return Real(1); });
+      substitute<false, false>(y, [&](int i, int j) {
+        const T x = r(i, j) * size.scale;
+        return i != j ? -magnitude(x) : is_zero(x) ? not_a_number<Real>() : largest_part(x);
+      });
+      y.each([&](Real x, int, int) { bound = plus_square(bound, x); });
+    }
+    const bool proven = proves_full_rank(total(squares), total(bound), kN, call_.cutoff);
+    group_.sync();
+    return proven;
+  }
+
+  // A thread solves for one column of the inverse, which it keeps in the tile's unused triangle.
+  // The longest go first.
+  BATCHLA_INLINE void invert(Binade<Real> size, Real& inverse_squares) const {
+    const auto& r = jacobi_.matrix;
+    group_.deal(kN, [&](int job) {
+      const int end = kN - 1 - job;
+      T* const y = &r(end, 0);
+      const T last = Divisor<T>(r(end, end))(T(size.unit));
+      inverse_squares = plus_square(inverse_squares, last);
+#pragma unroll 1
+      for (int i = (end + group_.lane()) / kBand * kBand; i >= 0; i -= kBand) {
         if (i >= end) continue;
         T sums[kBand];
         BATCHLA_UNROLL
-        for (int d = 0; d < kBand; ++d) {
-          const T given = i + d >= end ? T(0) : is_rhs ? jacobi_.rhs(i + d, job) : r(i + d, end);
-          sums[d] = is_rhs ? given : -(given * last);
-          squares = is_rhs ? squares : plus_square(squares, given * size.scale);
-        }
+        for (int d = 0; d < kBand; ++d) sums[d] = i + d >= end ? T(0) : -(r(i + d, end) * last);
         const auto subtract = [&](int rows, int l, T known) {
           BATCHLA_UNROLL
           for (int d = 0; d < rows; ++d) {
@@ -135,13 +169,13 @@ class LeastSquares {
           }
         };
 #pragma unroll 4
-        for (int l = i + kBand; l < end; ++l) subtract(kBand, l, y[l * stride]);
+        for (int l = i + kBand; l < end; ++l) subtract(kBand, l, y[l]);
         BATCHLA_UNROLL
         for (int d = kBand - 1; d >= 0; --d) {
           if (i + d >= end) continue;
-          const T known = y[(i + d) * stride] = Divisor<T>(r(i + d, i + d))(sums[d]);
+          const T known = y[i + d] = Divisor<T>(r(i + d, i + d))(sums[d]);
           subtract(d, i + d, known);
-          inverse_squares = is_rhs ? inverse_squares : plus_square(inverse_squares, known);
+          inverse_squares = plus_square(inverse_squares, known);
         }
       }
     });
@@ -186,7 +220,7 @@ class LeastSquares {
   Iteration jacobi_;
   const int n_ = jacobi_.n, nrhs_ = jacobi_.nrhs;
   const decltype(solutions(position_)) x_ = solutions(position_);
-  bool invertible_;
+  bool invertible_ = true;
 };
 
 }  // namespace batchla::team

@@ -76,9 +76,9 @@ class BlockWorkers {
     for (int tile = Blocks::rank(); tile < tiles; tile += Blocks::size()) {
       const int top = tile / across * S.rows, side = tile % across * S.cols;
       if (is_adjoint) {
-        Product::template make<true>(group, n_, left, right, top, side);
+        Product::template make_of_squares<true>(group, n_, left, right, top, side);
       } else {
-        Product::template make<false>(group, n_, left, right, top, side);
+        Product::template make_of_squares<false>(group, n_, left, right, top, side);
       }
       const auto in_tile = [&](unsigned e) { return place(top + e / S.cols, side + e % S.cols); };
 #pragma unroll 1

@@ -163,10 +163,14 @@ class StripReflection {
   BATCHLA_INLINE void multiply_by_panel(int col) const {
     const Rows<T, S> strip = work_.strip();
     const int end = smaller(panel_.first_row() + Panel<T, S>::kWarpRows, work_.rows());
+    // Stored factors need only V^H V, and may have anything in R's place.
+    const auto entry = [&](int i, int j) {
+      return S.flags & kFactored ? reflector_entry(strip(i, j), i, first_ + j) : strip(i, j);
+    };
     WarpProduct<T, S, kTile, kPanelWidth> product(panel_.lane);
 #pragma unroll 2
     for (int top = panel_.first_row(); top < end; top += kStepTerms) {
-      product.add([&](int j, int i) { return Run<T, 2>{strip(top + i, j), strip(top + i + 1, j)}; },
+      product.add([&](int j, int i) { return Run<T, 2>{entry(top + i, j), entry(top + i + 1, j)}; },
                   [&](int i, int k) {
                     return Run<T, 1>{conjugate(
                         reflector_entry(strip(top + i, col + k), top + i, first_ + col + k))};

@@ -61,7 +61,8 @@ class Qr {
     const Factors<T> factors = work_.factors();
 #pragma unroll 1
     for (int left = 0; left < end; left += kTile) {
-      work_.load_matrix(left);
+      const int first = S.flags & kFactored && S.task != kSolve ? left : 0;
+      work_.load_matrix(left, first);
       if (!(S.flags & kFactored) && left > 0)
         apply<kTile, true>(smaller(left, work_.steps()), work_.rows());
       const bool is_applied = left < work_.steps() && (S.width > 0 || left + kTile < end);
@@ -75,7 +76,7 @@ class Qr {
         const int i = e / kTile, j = e % kTile;
         factors(work_.rows() + i, left + j) = reflector_entry(work_.strip()(left + i, j), i, j);
       });
-      work_.keep(left, 0, left);
+      work_.keep(left, first, left);
       work_.group.sync();
     }
   }

@@ -25,7 +25,7 @@ BATCHLA_INLINE constexpr int strip_pitch(const Spec& s) {
 constexpr int kStages = 4;
 
 // Each warp has its own `stages`, which other phases borrow. Only QR has a `corner`, of one tile.
-// The strip is last, and after it come LU's three integers for each row, or QR's tau.
+// The strip is last, and after it come the family's own values for each row.
 struct StripLayout : Layout {
   int reductions = 0, messages = 0, stages = 0, warp_bytes = 0, corner = 0, strip = 0,
       row_bytes = 0;
@@ -39,6 +39,7 @@ struct StripLayout : Layout {
     corner = take(s.qr() ? s.cols * pitch : 0);
     strip = bytes;
     row_bytes = pitch + (s.qr() ? item : s.lu() ? 3 * sizeof(int) : 0);
+    if (s.family == kEighFamily) row_bytes += 5 * item + 2 * sizeof(int);
   }
 };
 

@@ -9,15 +9,12 @@ namespace batchla::tiled {
 
 using gpu::Group;
 using gpu::kPanelWidth;
+using gpu::kPiece;
 using gpu::kStepTerms;
 using gpu::kWarp;
 using gpu::Run;
 using gpu::Spec;
 using gpu::WarpProduct;
-
-// The elements in the widest access.
-template <class T>
-constexpr int kPiece = gpu::kAlignment / sizeof(T);
 
 // Rows as wide as a strip, in shared memory.
 template <class T, Spec S>

@@ -141,12 +141,13 @@ class Workspace {
     }
   }
 
+  template <class V = T>
   BATCHLA_INLINE void fill_with_nan(int slot) const {
-    const Strided<T> x = at(slot);
+    const Strided<V> x = at<V>(slot);
 #pragma unroll 1
     for (int i = warp(); i < call.operands[slot].rows; i += S.warps) {
 #pragma unroll 1
-      for (int j = lane(); j < call.operands[slot].cols; j += kWarp) x(i, j) = not_a_number<T>();
+      for (int j = lane(); j < call.operands[slot].cols; j += kWarp) x(i, j) = not_a_number<V>();
     }
   }
 
@@ -173,9 +174,10 @@ class Workspace {
   BATCHLA_INLINE void keep_matrix(Place place = {}) {
 #pragma unroll 1
     for (int left = 0; left < n(); left += kTile) {
-      load_matrix(left);
+      const int first = reads_triangle(S.flags) && !(S.flags & kUpper) ? left : 0;
+      load_matrix(left, first);
       prefetch_after(left);
-      keep(left, 0, 0, place);
+      keep(left, first, 0, place);
       group.sync();
     }
   }

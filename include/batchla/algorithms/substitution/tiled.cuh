@@ -32,13 +32,14 @@ class Substitution {
 
  public:
   // Of the strip's first `tiles` tiles, so many are solved for, and the others only lose their
-  // products with those. This ends with a barrier.
+  // products with those. The first `zeros` are zero. This ends with a barrier.
   template <class Triangle>
-  static BATCHLA_INLINE void run(const Work& work, Triangle t, int tiles, int unknown) {
+  static BATCHLA_INLINE void run(const Work& work, Triangle t, int tiles, int unknown,
+                                 int zeros = 0) {
 #pragma unroll 1
-    for (int first = 0; first < tiles; first += S.warps) {
+    for (int first = zeros; first < tiles; first += S.warps) {
       const int own = first + work.warp();
-      if (own < tiles) take_tile(work, t, tiles, first, own, unknown);
+      if (own < tiles) take_tile(work, t, tiles, first, own, unknown, zeros * kTileSteps);
       const int done = own < tiles ? own + 1 : first, end = smaller(first + S.warps, unknown);
 #pragma unroll 1
       for (int s = done * kTileSteps; s < end * kTileSteps; ++s) work.group.sync_anywhere();
@@ -50,19 +51,19 @@ class Substitution {
   // Tiles and steps are counted in the order of the solution. The round starts with tile `first`.
   template <class Triangle>
   static BATCHLA_INLINE void take_tile(const Work& work, Triangle t, int tiles, int first, int own,
-                                       int unknown) {
+                                       int unknown, int skipped) {
     const int top = (Upper ? tiles - 1 - own : own) * kTile,
-              known = smaller(own, unknown) * kTileSteps;
+              known = smaller(own, unknown) * kTileSteps - skipped;
     const auto where = [&](int s) {
-      return Step{top, (Upper ? tiles * kTileSteps - 1 - s : s) * kStepTerms};
+      return Step{top, (Upper ? tiles * kTileSteps - 1 - skipped - s : skipped + s) * kStepTerms};
     };
-    const auto stream = stream_of(work, t, smaller(own + 1, unknown) * kTileSteps, where);
+    const auto stream = stream_of(work, t, smaller(own + 1, unknown) * kTileSteps - skipped, where);
     const Rows<T, S> strip = work.strip();
     WarpProduct<T, S, kTile, Cols> product(work.lane());
 #pragma unroll 1
     for (int s = 0; s < known; ++s) {
       stream.take(s, [&](auto stage) {
-        if (S.warps > 1 && s >= first * kTileSteps) work.group.sync_anywhere();
+        if (S.warps > 1 && skipped + s >= first * kTileSteps) work.group.sync_anywhere();
         product.add(stage.pairs(), strip.from(where(s).left).right_of(product));
       });
     }
@@ -95,11 +96,14 @@ class Substitution {
   }
 };
 
-// With a square triangle of this order.
+// With a square triangle of this order. The strip may be the identity's, from the column `left` on.
 template <int Cols, bool Upper, bool Unit, class T, Spec S, class Triangle>
-BATCHLA_INLINE void substitute(const Workspace<T, S>& work, Triangle t, int order) {
+BATCHLA_INLINE void substitute(const Workspace<T, S>& work, Triangle t, int order, int left = -1) {
   const int tiles = ceil_div<unsigned>(order, S.cols);
-  Substitution<T, S, Cols, Upper, Unit>::run(work, t, tiles, tiles);
+  Substitution<T, S, Cols, Upper, Unit>::run(work, t, tiles, tiles,
+                                             left < 0 ? 0
+                                             : Upper  ? tiles - 1 - left / S.cols
+                                                      : left / S.cols);
 }
 
 }  // namespace batchla::tiled

@@ -1,0 +1,115 @@
+"""The steps of QR and least squares for very tall matrices, whose bands of rows join the batch.
+
+Each band is replaced by its own R, which is an orthogonal change of its rows. The first rows stay
+as they are, and so the shorter matrix has the R and the tau of the whole, with LAPACK's signs. A
+band's rows of Q, or of the reflectors, are its own Q times its rows of the shorter matrix's.
+"""
+
+from batchla._core.call cimport (
+    Operand, int64, kA, kApplyQ, kB, kBatchDims, kColumnPivoting, kComplete, kFactored, kFormQ,
+    kFormR, kPanel, kR, kTranspose, kX, rows_of,
+)
+from batchla._plans cimport passes
+from batchla._plans.product cimport add_best_product
+from batchla._plans.recipe cimport accepts, add, bare, by_rows, for_pass
+
+cdef enum:
+    SHORTEST = 2048  # Up to here one team or one block takes a matrix faster.
+    SLENDER = 16
+    WIDEST = 128
+    BAND_ROWS = 256
+
+
+cdef bint is_very_tall(const Call* call) noexcept nogil:
+    cdef int m = call.operands[kA].rows, n = call.operands[kA].cols
+    if call.device < 0 or call.flags & (kFactored | kComplete | kColumnPivoting | kPanel):
+        return False
+    return m > SHORTEST and 0 < n <= min(m // SLENDER, <int>WIDEST) and call.ndim < kBatchDims
+
+
+# The matrix has `top` rows, and then its bands, which are the last dimension of `call`'s batch.
+cdef struct Bands:
+    Call call
+    int top, count, rows
+
+
+cdef Bands bands_of(const Call* call) noexcept nogil:
+    cdef int m = call.operands[kA].rows, n = call.operands[kA].cols
+    cdef Bands bands
+    bands.rows = BAND_ROWS if n <= BAND_ROWS // 8 else 2 * BAND_ROWS
+    bands.count = (m - n) // bands.rows
+    bands.top = m - bands.count * bands.rows
+    bands.call = for_pass(call, 0)
+    bands.call.extent[call.ndim] = bands.count
+    bands.call.ndim, bands.call.count = call.ndim + 1, call.count * bands.count
+    return bands
+
+
+cdef Operand in_bands(const Bands* bands, Operand x, int rows) noexcept nogil:
+    """View what follows x's top as bands of so many rows."""
+    x = rows_of(x, bands.top, bands.top + rows)
+    x.batch_stride[bands.call.ndim - 1] = <int64>rows * x.row_stride
+    return x
+
+
+cdef int add_top(
+    Recipe* recipe, const Call* call, const Bands* bands, Operand source, Operand to
+) except -1 nogil:
+    cdef Call step = for_pass(call, 0)
+    x = add(recipe, &step, passes.kStage)
+    x[kA], x[kX] = rows_of(source, 0, bands.top), rows_of(to, 0, bands.top)
+    return 0
+
+
+cdef int plan_tall_qr(Recipe* recipe, const Call* call) except -1 nogil:
+    """For kQrFactor, kFormQ and kFormR. A band's failure travels as NaN."""
+    cdef Bands bands = bands_of(call)
+    cdef Operand a = call.operands[kA], q = passes.absent()
+    cdef Operand shorter = by_rows(recipe, call, bands.top + bands.count * a.cols, a.cols)
+    cdef Call step = bare(&bands.call, kFormR if call.routine == kFormR else kFormQ, 0)
+    if call.routine != kFormR:
+        q = by_rows(recipe, &bands.call, bands.rows, a.cols)
+    x = add(recipe, &step)
+    x[kA], x[kX], x[kR] = in_bands(&bands, a, bands.rows), q, in_bands(&bands, shorter, a.cols)
+    add_top(recipe, call, &bands, a, shorter)
+    x = add(recipe, call)
+    x[kA] = shorter
+    if call.routine == kFormR:
+        return 0
+    x[kX] = shorter
+    add_top(recipe, call, &bands, shorter, call.operands[kX])
+    rows = in_bands(&bands, call.operands[kX], bands.rows)
+    return add_best_product(recipe, &bands.call, q, in_bands(&bands, shorter, a.cols), rows)
+
+
+cdef int add_shortening(Recipe* recipe, Call* lstsq) except -1 nogil:
+    """Give a least-squares problem fewer rows, and leave all of its results the same.
+
+    After its R, each band has a row of zeros, whose right-hand sides are its residuals' lengths.
+    """
+    cdef Bands bands = bands_of(lstsq)
+    cdef Operand a = lstsq.operands[kA], b = lstsq.operands[kB]
+    cdef int kept = a.cols + 1, rows = bands.top + bands.count * kept
+    cdef Operand short_a = by_rows(recipe, lstsq, rows, a.cols)
+    cdef Operand short_b = by_rows(recipe, lstsq, rows, b.cols)
+    cdef Operand c = by_rows(recipe, &bands.call, bands.rows, b.cols)
+    cdef Call step = bare(&bands.call, kApplyQ, kTranspose)
+    x = add(recipe, &step)
+    x[kA], x[kB] = in_bands(&bands, a, bands.rows), in_bands(&bands, b, bands.rows)
+    x[kX], x[kR] = c, rows_of(in_bands(&bands, short_a, kept), 0, a.cols)
+    x = add(recipe, &bands.call, passes.kFoldRows)
+    x[kA], x[kX], x[kR] = c, in_bands(&bands, short_b, kept), in_bands(&bands, short_a, kept)
+    add_top(recipe, lstsq, &bands, a, short_a)
+    add_top(recipe, lstsq, &bands, b, short_b)
+    lstsq.operands[kA], lstsq.operands[kB] = short_a, short_b
+    return 0
+
+
+cdef bint can_shorten(const Recipe* recipe, const Call* lstsq) except -1 nogil:
+    if not is_very_tall(lstsq):
+        return False
+    cdef Bands bands = bands_of(lstsq)
+    cdef Call step = bare(&bands.call, kApplyQ, kTranspose)
+    step.operands[kA], step.operands[kX] = lstsq.operands[kA], lstsq.operands[kB]
+    step.operands[kA].rows = bands.rows
+    return accepts(recipe, &step)
