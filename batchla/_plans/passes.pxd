@@ -11,7 +11,7 @@ cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
         kNormProduct, kMultiplyInRuns, kFoldRows
         kMirror, kHermitianPart, kApplyFunction, kWeighDirection, kReportPencil
         kFactorPassesEnd, kConditioningPassesEnd, kSpectralPassesEnd, kFunctionPassesEnd
-        kProductRows, kMostDirections
+        kCopiedAtOnce, kProductRows, kMostDirections
 
 
 cdef int apply(const Call* call, int which) except -1 nogil

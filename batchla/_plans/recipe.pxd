@@ -35,6 +35,7 @@ cdef Operand reals(Recipe* recipe, const Call* call, int count) noexcept nogil
 cdef Operand codes(Recipe* recipe, const Call* call) noexcept nogil
 cdef bint accepts(const Recipe* recipe, const Call* call) except -1 nogil
 cdef Operand* add(Recipe* recipe, const Call* call, int which=*) except NULL nogil
+cdef int add_nested(Recipe* recipe, Planner plan, const Call* call) except -1 nogil
 cdef int add_report(Recipe* recipe, const Call* call, Operand info) except -1 nogil
 cdef int add_product(
     Recipe* recipe, const Call* call, Operand a, Operand b, Operand to

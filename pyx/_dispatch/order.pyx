@@ -10,6 +10,7 @@ from batchla._core.call cimport (
     kFactored, kFunctionFamily, kHermitian, kLstsqFamily, kLuFamily, kLuInvert, kProduct, kQrFamily,
     kSumCond, kSvdFamily, kTriangularFamily, needs_no_backend, size_of, solves, steps_of,
 )
+from batchla._plans.tall cimport goes_in_bands
 from batchla._runtime.driver cimport device_at
 
 import importlib
@@ -57,6 +58,8 @@ cdef bint needs_singular_values(const Call* call) noexcept nogil:
 cdef int operation_of(const Call* call) noexcept nogil:
     """The operation in a table that stands for a call on a GPU."""
     if size_of(call) <= FIXED_ROUTE_SIZE or call.count == 0 or needs_no_backend(call):
+        return UNMEASURED
+    if goes_in_bands(call):
         return UNMEASURED
     cdef int family = family_of(call)
     if family == kLuFamily:

@@ -9,6 +9,7 @@ from batchla._core.call cimport (
     kCutoff, kFloat32, kFloat64, kLstsq, kLstsqFamily, kMatrixRank, kPinv, kProduct, kSvdFamily,
     size_of, steps_of,
 )
+from batchla._plans.tall cimport goes_in_bands
 
 from batchla._core.table import routine_named
 
@@ -43,7 +44,7 @@ cdef bint has_cutoff(int routine) noexcept nogil:
     return routine in (kPinv, kMatrixRank, kLstsq)
 
 
-cdef bint has_long_sums(const Call* call) noexcept nogil:
+cdef bint has_long_sums(const Call* call, bint forced) noexcept nogil:
     if call.routine == kProduct:
         if min(call.operands[kA].rows, call.operands[kB].cols) > FEW_SUMS:
             return False
@@ -57,6 +58,8 @@ cdef bint has_long_sums(const Call* call) noexcept nogil:
     elif has_cutoff(call.routine) and steps_of(call) > WIDEST_WITHOUT_PRODUCTS:
         if length > 2 * steps_of(call) and call.cutoff < length * FLT_EPSILON:
             return True
+    if goes_in_bands(call) and not forced:
+        return False
     return length > longest and length // SLENDER > steps_of(call)
 
 
@@ -77,7 +80,7 @@ cdef int working_dtype(const Call* call, bint forced) noexcept nogil:
     cdef bint may_reach_vendor = call.device >= 0 and (forced or size_of(call) > FIXED_ROUTE_SIZE)
     cdef bint in_array = call.operands[kCutoff].data != NULL
     cdef bint keeps_tiny = may_keep_tiny_values(call.routine, call.flags, call.cutoff, in_array)
-    if has_long_sums(call) or keeps_tiny or may_reach_vendor and vendors_use_tf32():
+    if has_long_sums(call, forced) or keeps_tiny or may_reach_vendor and vendors_use_tf32():
         return kFloat64 if call.dtype == kFloat32 else kComplex128
     return call.dtype
 

@@ -12,6 +12,9 @@ from batchla._plans cimport planners
 from batchla._core.table import ROUTINES
 from batchla._dispatch.registry import NAMES, WHY_MISSING
 
+cdef enum:
+    LARGEST_WITHOUT_WAITING = 256
+
 cdef int NATIVE = backend_index("native")
 
 
@@ -46,6 +49,12 @@ cdef int refuse_all(const Call* call) except -1 with gil:
     raise RuntimeError(" ".join(["No back end can run this call.", *reasons]))
 
 
+cdef bint waits_anyway(const Call* call) noexcept nogil:
+    """One block for each of a few large eigenproblems would take far longer than the wait costs."""
+    cdef bint is_eigh = call.flags & kHermitian and not is_factorization(call)
+    return is_eigh and size_of(call) > LARGEST_WITHOUT_WAITING
+
+
 cdef int choose(const Call* call, int forced, bint may_wait) except -1 nogil:
     """Return the index of the back end that takes the call."""
     if forced != BY_DEFAULT:
@@ -58,7 +67,7 @@ cdef int choose(const Call* call, int forced, bint may_wait) except -1 nogil:
     for i in range(order.size()):
         index = order[0][i]
         if refusal(index, call)[0] == 0:
-            if may_wait or not (<Backend>backend_at(index)).waits(call):
+            if may_wait or waits_anyway(call) or not (<Backend>backend_at(index)).waits(call):
                 return index
             waiting = index
     return refuse_all(call) if waiting == BY_DEFAULT else waiting

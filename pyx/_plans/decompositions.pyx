@@ -11,7 +11,7 @@ from batchla._core.call cimport (
 from batchla._plans cimport passes
 from batchla._plans.product cimport add_best_product
 from batchla._plans.recipe cimport (
-    accepts, add, add_report, bare, by_columns, by_rows, codes, for_pass, reals,
+    accepts, add, add_nested, add_report, bare, by_columns, by_rows, codes, for_pass, reals,
 )
 
 cdef enum:
@@ -216,7 +216,7 @@ cdef int add_first_basis(
     add_best_product(recipe, call, adjoint(spare), spare, v)
     eigh.operands[kA], eigh.operands[kValues] = v, values
     eigh.operands[kX] = transposed(backwards(transposed(v)))
-    plan_eigh(recipe, &eigh)
+    add_nested(recipe, plan_eigh, &eigh)
     step.operands[kA], step.operands[kValues], step.operands[kX] = spare, values, v
     step.operands[kPivots] = packed(&recipe.arena, call, n, 1, kInt32)
     add(recipe, &step, passes.kMeasureColumns)

@@ -65,6 +65,13 @@ cdef bint by_columns(Operand x) noexcept nogil:
     return x.rows > 1 and (x.cols == 1 or llabs(x.row_stride) < llabs(x.col_stride))
 
 
+cdef int copied_rows(Operand x) noexcept nogil:
+    """A thread with only one element would spend most of its time on finding the matrix."""
+    if x.cols <= WIDEST_BLOCK:
+        return ceil_div(x.rows, kCopiedAtOnce)
+    return x.rows if x.rows > DEEPEST_BLOCK else ceil_div(x.rows, ELEMENTS_EACH_WAY)
+
+
 cdef int copy(
     const Call* call, int which, Operand source, Operand to, Operand info
 ) except -1 nogil:
@@ -77,7 +84,7 @@ cdef int copy(
     if which == kClear or which == kFillNan:
         # Failures are rare, so one block for each matrix is enough.
         return run(&step, which, min(to.rows, <int>WIDEST_BLOCK), min(to.cols, <int>WIDEST_BLOCK))
-    return run(&step, which, to.rows, to.cols)
+    return run(&step, which, copied_rows(to), to.cols)
 
 
 cdef int apply(const Call* call, int which) except -1 nogil:
@@ -101,6 +108,8 @@ cdef int apply(const Call* call, int which) except -1 nogil:
     if which == kMeasure:
         return run(call, which, ceil_div(x[kA].rows, MEASURED_ROWS), x[kA].cols)
     x += kX
+    if which in (kScaleDown, kApplySigns):
+        return run(call, which, copied_rows(x[0]), x.cols)
     return run(call, which, ceil_div(x.rows, kProductRows), x.cols)
 
 

@@ -71,6 +71,20 @@ cdef Operand* add(Recipe* recipe, const Call* call, int which=BY_BACKEND) except
     return recipe.step.operands
 
 
+cdef int add_nested(Recipe* recipe, Planner plan, const Call* call) except -1 nogil:
+    """Add a planner's steps. They have their scratch memory only while they run."""
+    cdef PyObject* backend = recipe.backend
+    finish_step(recipe)
+    recipe.which = NO_STEP
+    if recipe.purpose == RUN:
+        run(plan, call, <Backend>backend)
+    elif recipe.purpose == MEASURE:
+        recipe.backend_bytes = max(recipe.backend_bytes, scratch(plan, call, <Backend>backend))
+    elif recipe.purpose == FIND_REFUSAL and recipe.refusal[0] == 0:
+        recipe.refusal = refusal(plan, call, <Backend>backend)
+    return 0
+
+
 cdef int add_report(Recipe* recipe, const Call* call, Operand info) except -1 nogil:
     if call.operands[kInfo].data:
         add(recipe, call, passes.kReport)[kPrior] = info

@@ -12,7 +12,8 @@ from batchla._plans cimport passes
 from batchla._plans.decompositions cimport add_scaling, plan_svd
 from batchla._plans.product cimport add_best_product
 from batchla._plans.recipe cimport (
-    accepts, add, add_product, add_report, bare, by_columns, by_rows, codes, for_pass, reals,
+    accepts, add, add_nested, add_product, add_report, bare, by_columns, by_rows, codes, for_pass,
+    reals,
 )
 from batchla._plans.tall cimport add_shortening, can_shorten
 
@@ -125,10 +126,11 @@ cdef int plan_lstsq_by_svd(Recipe* recipe, const Call* given) except -1 nogil:
     return 0
 
 
-cdef int add_substitutions(Recipe* recipe, Call* solving) except -1 nogil:
-    """Do the parts of kTruncatedSolve that a back end's other routines serve better."""
+cdef int plan_solving_in_parts(Recipe* recipe, const Call* given) except -1 nogil:
+    """First do the parts of kTruncatedSolve that a back end's other routines serve better."""
+    cdef Call solving = given[0]
     cdef Operand r = solving.operands[kA]
-    cdef Call step = bare(solving, kTriangularSolve, kUpper)
+    cdef Call step = bare(&solving, kTriangularSolve, kUpper)
     step.operands[kA] = r
     x = add(recipe, &step)
     x[kB], x[kX] = rows_of(solving.operands[kB], 0, r.rows), solving.operands[kX]
@@ -138,7 +140,8 @@ cdef int add_substitutions(Recipe* recipe, Call* solving) except -1 nogil:
     add(recipe, &step)[kX] = solving.operands[kInverse]
     if solving.flags & kSpectrum and (<Backend>recipe.backend).needs_staging():
         add_svd(recipe, &step, 0, NULL, NULL)
-        add_values(recipe, solving, &step)
+        add_values(recipe, &solving, &step)
+    add(recipe, &solving)
     return 0
 
 
@@ -163,7 +166,7 @@ cdef int plan_lstsq_by_qr(Recipe* recipe, const Call* call, Call* solving) excep
     solving.operands[kB] = x[kX]
     add(recipe, &applying)
     if solving.flags & kFactored:
-        add_substitutions(recipe, solving)
+        return add_nested(recipe, plan_solving_in_parts, solving)
     add(recipe, solving)
     return 0
 

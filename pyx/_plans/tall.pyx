@@ -6,8 +6,9 @@ band's rows of Q, or of the reflectors, are its own Q times its rows of the shor
 """
 
 from batchla._core.call cimport (
-    Operand, int64, kA, kApplyQ, kB, kBatchDims, kColumnPivoting, kComplete, kFactored, kFormQ,
-    kFormR, kPanel, kR, kTranspose, kX, rows_of,
+    MAX_RHS, Operand, distinct, int64, kA, kApplyQ, kB, kBatchDims, kColumnPivoting, kComplete,
+    kFactored, kFormQ, kFormR, kLstsq, kMatrixRank, kPanel, kPinv, kQrFactor, kR, kSvd, kTranspose,
+    kX, rows_of, size_of, steps_of, transposed,
 )
 from batchla._plans cimport passes
 from batchla._plans.product cimport add_best_product
@@ -25,6 +26,21 @@ cdef bint is_very_tall(const Call* call) noexcept nogil:
     if call.device < 0 or call.flags & (kFactored | kComplete | kColumnPivoting | kPanel):
         return False
     return m > SHORTEST and 0 < n <= min(m // SLENDER, <int>WIDEST) and call.ndim < kBatchDims
+
+
+cdef bint goes_in_bands(const Call* call) noexcept nogil:
+    """Whether `native` cuts all of a user's call into bands, and so has no long sum."""
+    cdef Call tall = call[0]
+    if call.routine in (kSvd, kMatrixRank, kPinv) and call.operands[kA].rows < size_of(call):
+        tall.operands[kA] = transposed(call.operands[kA])
+    if call.routine == kFormQ and call.operands[kX].cols > steps_of(call):
+        return False
+    if call.routine == kLstsq:
+        if call.operands[kB].cols > MAX_RHS or distinct(call).count < call.count:
+            return False
+    elif call.routine not in (kQrFactor, kFormQ, kFormR, kSvd, kMatrixRank, kPinv):
+        return False
+    return is_very_tall(&tall)
 
 
 # The matrix has `top` rows, and then its bands, which are the last dimension of `call`'s batch.

@@ -69,13 +69,15 @@ BATCHLA_INLINE void start_copy_or_clear(T& to, const T* from, bool exists) {
 #endif
 }
 
-// As `start_copy`, for 16 aligned bytes that pass by the L1 cache.
-BATCHLA_INLINE void start_wide_copy(void* to, const void* from) {
+// As `start_copy_or_clear`, for 16 aligned bytes that pass by the L1 cache.
+BATCHLA_INLINE void start_wide_copy(void* to, const void* from, bool exists = true) {
 #if __CUDA_ARCH__ >= 800
   const unsigned address = __cvta_generic_to_shared(to);
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
+               "r"(exists ? 16 : 0)
+               : "memory");
 #else
-  *static_cast<float4*>(to) = *static_cast<const float4*>(from);
+  *static_cast<float4*>(to) = exists ? *static_cast<const float4*>(from) : float4();
 #endif
 }
 
@@ -133,13 +135,7 @@ BATCHLA_INLINE auto word() {
   if constexpr (Bytes == 16) return float4();
 }
 
-// Accesses to global memory whose lines are the first to leave the cache.
-
-template <class T>
-BATCHLA_INLINE T load_once(const T& from) {
-  return bit_cast<T>(__ldcs(reinterpret_cast<const decltype(word<sizeof(T)>())*>(&from)));
-}
-
+// A store to global memory whose line is the first to leave the cache.
 template <class T>
 BATCHLA_INLINE void store_once(T& to, T x) {
   using Word = decltype(word<sizeof(T)>());

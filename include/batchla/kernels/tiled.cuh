@@ -37,9 +37,9 @@ BATCHLA_INLINE void run_tiled(const Call& call) {
         work.group.sync();
         work.load_rhs(left, [&](int i) { return solver.place_of_rhs(i); });
         solver.solve(left);
-        work.template store<S.width>(kX, left, 0, work.m(), [&](int i, int j) -> T& {
-          return work.strip()(solver.place_of_solution(i), j);
-        });
+        work.template store<S.width, 0, Solver<T, S>::kTransposesResult>(
+            kX, left, 0, work.m(),
+            [&](int i, int j) -> T& { return work.strip()(solver.place_of_solution(i), j); });
       }
     }
   });

@@ -35,8 +35,18 @@ struct Root {
 #ifdef __CUDACC__
   Real inverse, value;
 
-  BATCHLA_INLINE explicit Root(Real square) : inverse(rsqrt(square)), value(square * inverse) {
+  BATCHLA_INLINE explicit Root(Real square) : inverse(inverse_of(square)), value(square * inverse) {
     value = fma(fma(-value, value, square), inverse * Real(0.5), value);
+  }
+
+  // CUDA's own function for doubles has a branch, which nothing else can overlap with.
+  static BATCHLA_INLINE Real inverse_of(Real square) {
+    if constexpr (sizeof(Real) == 4) {
+      return rsqrt(square);
+    } else {
+      const bool tiny = leading_bits(square) < leading_bits(0x1p-900);
+      return reciprocal_root(square * (tiny ? 0x1p200 : 1)) * (tiny ? 0x1p100 : 1);
+    }
   }
 
   // x / value, if that is finite.

@@ -6,6 +6,8 @@
 
 namespace batchla {
 
+constexpr int kCopiedAtOnce = 16;
+
 // The indices that one thread takes. On the host, one thread takes all.
 struct Share {
   int64 first = 0, step = 1;
@@ -46,26 +48,31 @@ struct MatrixPart {
     each(slot, [&](int64 i, int64 j) { x(i, j) = value(i, j); });
   }
 
-  // As `fill` for kX, with the loads of a square of elements in flight together.
+  // As `fill` for kX, with the loads of several elements in flight together.
   template <class Value>
   BATCHLA_INLINE void copy(Value value) const {
     if constexpr (!kOnDevice) return fill(kX, value);
-    constexpr int kSide = 4;
+    if (call.operands[kX].cols <= cols.step) return copy_blocks<kCopiedAtOnce, 1>(value);
+    copy_blocks<4, kCopiedAtOnce / 4>(value);
+  }
+
+  template <int Rows, int Cols, class Value>
+  BATCHLA_INLINE void copy_blocks(Value value) const {
     const Strided<T> x = at(kX);
     const unsigned m = call.operands[kX].rows, n = call.operands[kX].cols;
     const unsigned down = rows.step, across = cols.step;
-    for (unsigned top = rows.first; top < m; top += kSide * down) {
-      for (unsigned left = cols.first; left < n; left += kSide * across) {
-        T values[kSide * kSide];
-        const auto each_in_square = [&](auto visit) {
+    for (unsigned top = rows.first; top < m; top += Rows * down) {
+      for (unsigned left = cols.first; left < n; left += Cols * across) {
+        T values[Rows * Cols];
+        const auto each_in_block = [&](auto visit) {
           BATCHLA_UNROLL
-          for (int e = 0; e < kSide * kSide; ++e) {
-            const unsigned i = top + e / kSide * down, j = left + e % kSide * across;
+          for (int e = 0; e < Rows * Cols; ++e) {
+            const unsigned i = top + e / Cols * down, j = left + e % Cols * across;
             if (i < m && j < n) visit(values[e], i, j);
           }
         };
-        each_in_square([&](T& held, int64 i, int64 j) { held = value(i, j); });
-        each_in_square([&](T held, int64 i, int64 j) { x(i, j) = held; });
+        each_in_block([&](T& held, int64 i, int64 j) { held = value(i, j); });
+        each_in_block([&](T held, int64 i, int64 j) { x(i, j) = held; });
       }
     }
   }

@@ -23,7 +23,7 @@ class WarpProduct {
   BATCHLA_INLINE explicit WarpProduct(int lane) : lane_(lane) {}
 
   // The lanes form eight *quads*, in each of which a lane has two of a step's terms.
-  BATCHLA_INLINE int quad() const { return lane_ / 4; }
+  BATCHLA_INLINE int quad() const { return lane_ / 4 % 8; }
   BATCHLA_INLINE int pair() const { return lane_ % 4 * 2; }
 
   // The column that comes at this place of the fragments, counted through all of them.

@@ -23,7 +23,7 @@ cdef enum:
     # With more than LONG_WORK products in a matrix, and more than IDLE_SMS SMs for each matrix,
     # the blocked tier is faster, since its products spread over the whole GPU.
     LONG_WORK = 1 << 27
-    IDLE_SMS = 3
+    IDLE_SMS = 2
     WIDEST = 1 << 16  # Places in the factors are counted in 32 bits.
 
 
@@ -51,7 +51,7 @@ cdef class Factorization(Tiles):
         # Other kernels read stored factors only once, where this tier would first copy them.
         if call.flags & kFactored and reads_b(call) and call.operands[kX].cols <= FEW_RHS:
             return False
-        return untiled < size_of(call) <= WIDEST and 2 * steps_of(call) > untiled
+        return untiled * untiled < <int64>size_of(call) * steps_of(call) and size_of(call) <= WIDEST
 
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
         cdef Spec spec = self.fitted(call, call.dtype, shared_limit)

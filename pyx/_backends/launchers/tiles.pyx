@@ -1,7 +1,7 @@
 """What the launchers of the tile tier share."""
 
 from batchla._backends.launchers.launcher cimport block_spec, shared_limit_of
-from batchla._core.call cimport itemsize, kA, kComplete, kTensorCores, kWork
+from batchla._core.call cimport family_of, itemsize, kA, kComplete, kQrFamily, kTensorCores, kWork
 from batchla._runtime.driver cimport device_at
 from batchla._runtime.launch cimport Dim, kNoTier, kTileTier, kWarp, launch
 from batchla._runtime.memory cimport give_scratch, take_scratch
@@ -48,8 +48,10 @@ cdef class Tiles(Launcher):
         cdef Team team = self.team_for(dtype, m)
         cdef Spec spec = block_spec(call.routine, dtype, call.flags & ~kComplete, team.warps)
         spec.rows, spec.cols = team.rows, team.cols
-        spec.blocks, spec.rolled = team.blocks % 100, team.blocks // 100
-        if team.warps and strip_bytes(spec, m) > shared_limit:
+        spec.blocks = team.blocks
+        if call.operands[kA].cols <= kWarp // 2 and family_of(call) == kQrFamily or (
+            team.warps and strip_bytes(spec, m) > shared_limit
+        ):
             spec.cols = kWarp // 2
         spec.tier = kTileTier if team.warps and strip_bytes(spec, m) <= shared_limit else kNoTier
         return spec

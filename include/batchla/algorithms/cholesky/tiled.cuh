@@ -17,14 +17,14 @@ class Cholesky {
   static constexpr int kTile = Work::kTile;
 
  public:
+  static constexpr bool kTransposesResult = false;
+
   BATCHLA_INLINE explicit Cholesky(Work& work) : work_(work) {}
 
   BATCHLA_INLINE int factor() {
 #pragma unroll 1
     for (int left = 0; left < work_.n(); left += kTile) {
-      fetch_right_factor(left);
-      work_.load_matrix(left, left);
-      if (left > 0) update(left);
+      load_and_update(left);
       factor_strip(left);
       work_.keep(left, S.task == kFactor ? left + kTile : left, 0);
       if constexpr (S.task == kFactor) {
@@ -81,23 +81,45 @@ class Cholesky {
     }
   }
 
-  BATCHLA_INLINE void update(int left) const {
-    const int steps = left / kStepTerms;
-    work_.group.finish_copies();
+  // The steps of all the tiles' products stand in one line, of which each warp takes an equal
+  // share. Warps whose shares end within one tile take turns to subtract from it.
+  BATCHLA_INLINE void load_and_update(int left) {
+    const int steps = left / kStepTerms, tiles = work_.tiles() - left / kTile;
+    const int share = larger(ceil_div(tiles * steps, S.warps), 1);
+    const int start = work_.warp() * share, count = smaller(share, tiles * steps - start);
+    const int first_tile = start / larger(steps, 1), first_step = start - first_tile * steps;
+    Step ahead{left + first_tile * kTile, first_step * kStepTerms};
+    const auto advance = [left](Step& step) {
+      const Step old = step;
+      step.left += kStepTerms;
+      if (step.left == left) step = {step.top + kTile, 0};
+      return old;
+    };
+    Step now = ahead;
+    const auto stream =
+        stream_of(work_, view<false>(work_.factors()), count, [&](int) { return advance(ahead); });
+    fetch_right_factor(left);
+    work_.load_matrix(left, left);
+    if (left == 0) return;
+    const int turns = ceil_div(steps - 1, share);
+    int turn = 0;
 #pragma unroll 1
-    for (int top = left + work_.warp() * kTile; top < work_.rows(); top += S.warps * kTile) {
-      const auto stream = stream_of(work_, view<false>(work_.factors()), steps,
-                                    [&](int s) { return Step{top, s * kStepTerms}; });
+    for (int s = 0; s < count;) {
+      const int top = now.top, end = smaller(count, s + (left - now.left) / kStepTerms);
       Product product(work_.lane());
 #pragma unroll 1
-      for (int s = 0; s < steps; ++s) {
+      for (; s < end; ++s) {
         stream.take(s, [&](auto stage) {
-          product.add_by_columns(stage.pairs(), right_factor(left, s).pairs());
+          product.add_by_columns(
+              stage.pairs(), right_factor(left, unsigned(advance(now).left) / kStepTerms).pairs());
         });
       }
+#pragma unroll 1
+      for (; turn * share * kStepTerms < now.left; ++turn) work_.group.sync_anywhere();
       work_.strip().from(top).subtract(product);
     }
-    work_.group.sync();
+#pragma unroll 1
+    for (; turn <= turns; ++turn) work_.group.sync_anywhere();
   }
 
   // What stands above the diagonal is never used.

@@ -150,7 +150,10 @@ class Tridiagonal {
     squares = total(squares);
     const bool negligible = squares < kLeastNormal<T> / (kRoundoff<T> * kRoundoff<T>);
     squares = negligible ? 0 : squares;
-    const Reflector<T> h({heads[1], square_root(squares)},
+    const Real near_root =
+        negligible ? 0
+                   : from_leading_bits<Real>((leading_bits(squares) + leading_bits(Real(1))) / 2);
+    const Reflector<T> h({heads[1], near_root},
                          [&](Real scale) { return squares * scale * scale; });
     each_row(k + 1, [&](int i) {
       x_(i, k) = next()[i] = i == k + 1 ? T(1) : negligible ? T(0) : h.tail(next()[i]);

@@ -123,28 +123,39 @@ class LeastSquares {
     }
   }
 
-  // R's comparison matrix has the sizes of its elements, negated off the diagonal. Its solution for
-  // a column of ones bounds the 1-norm of each row of R's inverse. That proves the rank of most
-  // matrices that are far from losing it, with one substitution. This is a barrier too.
+  // R's comparison matrix M has the sizes of its elements, negated off the diagonal. M's inverse is
+  // at least as large as R's in every element. So M^-1 e, for a column of ones, bounds the 1-norm
+  // of each row of R's inverse. The largest element of M^-T M^-1 e is a tighter bound on its
+  // squared 2-norm. These prove the rank of most matrices that are far from losing it. This is a
+  // barrier too.
   BATCHLA_INLINE bool prove_by_comparison(Binade<Real> size, Real& squares) {
     const auto& r = jacobi_.matrix;
     group_.deal(kN, [&](int j) {
 #pragma unroll 4
       for (int i = 0; i <= j; ++i) squares = plus_square(squares, r(i, j) * size.scale);
     });
-    Real bound = 0;
+    const Real all_squares = total(squares);
+    const auto comparison = [&](int i, int j) {
+      const T x = r(i, j) * size.scale;
+      return i != j ? -magnitude(x) : is_zero(x) ? not_a_number<Real>() : largest_part(x);
+    };
+    bool proven = true;
     if (S.warps == 1 || gpu::uniform(group_.warp()) == S.warps - 1) {
       Panel<Real, S, S.warps> y(group_);
       y.fill([](int, int) { return Real(1); });
-      substitute<false, false>(y, [&](int i, int j) {
-        const T x = r(i, j) * size.scale;
-        return i != j ? -magnitude(x) : is_zero(x) ? not_a_number<Real>() : largest_part(x);
-      });
+      substitute<false, false>(y, comparison);
+      Real bound = 0;
       y.each([&](Real x, int, int) { bound = plus_square(bound, x); });
+      proven = proves_full_rank(all_squares, G::template sum<S.lanes>(bound), kN, call_.cutoff);
+      if (__any_sync(gpu::kAllLanes, position_.live && !proven)) {
+        substitute<true, false>(y, [&](int i, int j) { return comparison(j, i); });
+        bool holds = true;
+        y.each(
+            [&](Real x, int, int) { holds &= proves_full_rank(all_squares, x, kN, call_.cutoff); });
+        proven |= group_.ballot(!holds) == 0;
+      }
     }
-    const bool proven = proves_full_rank(total(squares), total(bound), kN, call_.cutoff);
-    group_.sync();
-    return proven;
+    return group_.all(proven);
   }
 
   // A thread solves for one column of the inverse, which it keeps in the tile's unused triangle.
@@ -205,10 +216,11 @@ class LeastSquares {
 #pragma unroll 1
     for (int j = 0; j < call_.operands[kB].cols; ++j) {
       Real sum = 0;
-      group_.deal(call_.operands[kB].rows - rank, [&](int below) {
-        const int i = rank + below;
-        sum = plus_square(sum, i < n_ ? jacobi_.rhs(i, j) : c(i, j));
-      });
+      group_.deal(n_ - rank, [&](int i) { sum = plus_square(sum, jacobi_.rhs(rank + i, j)); });
+#pragma unroll 8
+      for (int i = n_ + group_.member(); i < call_.operands[kB].rows; i += G::kMembers) {
+        sum = plus_square(sum, c(i, j));
+      }
       sum = total(sum);
       if (position_.leads()) residuals(j) = good ? sum : not_a_number<Real>();
     }

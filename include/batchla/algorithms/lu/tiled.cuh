@@ -14,9 +14,12 @@ template <class T, Spec S>
 class Lu {
   using Work = Workspace<T, S>;
   static constexpr int kTile = Work::kTile;
-  static constexpr bool kTransposed = S.flags & kTranspose;
 
  public:
+  // The inverse's transpose is P^T L^-T U^-T, whose first solve can skip the identity's zeros.
+  static constexpr bool kTransposesResult = S.task == kInvert && !(S.flags & kTranspose);
+  static constexpr bool kTransposed = S.flags & kTranspose || kTransposesResult;
+
   BATCHLA_INLINE explicit Lu(Work& work) : work_(work) {}
 
   BATCHLA_INLINE int factor() {
@@ -36,10 +39,14 @@ class Lu {
         work_.store(kX, left, 0, left, [&](int i, int j) -> T& { return work_.strip()(i, j); });
       }
       work_.keep(left, stores_u_at_once() || S.task == kNoTask ? left : 0, left, origin());
+      elimination.panel.each([&](int r, int i) {
+        const int k = elimination.positions[r];
+        if (k < smaller(left + kTile, work_.steps()) && is_zero(work_.strip()(i, k - left)))
+          work_.note_failure(k);
+      });
       reorder(elimination);
     }
     if (!(S.flags & kNoPivoting) && work_.m() == work_.n()) cancel_repeated_row();
-    work_.note_zeros([&](int k) { return entry(k, k); });
     return work_.info();
   }
 
@@ -82,9 +89,10 @@ class Lu {
   BATCHLA_INLINE int place_of_rhs(int i) const { return kTransposed ? i : positions()[i]; }
   BATCHLA_INLINE int place_of_solution(int i) const { return kTransposed ? positions()[i] : i; }
 
-  BATCHLA_INLINE void solve(int) const {
+  BATCHLA_INLINE void solve(int left) const {
     const auto triangles = view<kTransposed, bool(S.flags & kConjugate)>(work_.factors(), origin());
-    substitute<S.width, false, !kTransposed>(work_, triangles, work_.n());
+    substitute<S.width, false, !kTransposed>(work_, triangles, work_.n(),
+                                             S.task == kInvert ? left : -1);
     substitute<S.width, true, kTransposed>(work_, triangles, work_.n());
   }
 
@@ -121,7 +129,7 @@ class Lu {
   // Plain elimination cancels a row exactly if it repeats another, or does so but for a sign or a
   // power of two. Here its pivot's row is summed in another order, so it keeps rounding errors, and
   // is the last to be chosen. This finds such a row, and gives it its exact factors.
-  BATCHLA_INLINE void cancel_repeated_row() const {
+  BATCHLA_INLINE void cancel_repeated_row() {
     const int last = work_.n() - 1;
     int found = -1;
 #pragma unroll 1
@@ -138,6 +146,7 @@ class Lu {
     }
     found = work_.maximum(found);
     if (found < 0) return;
+    work_.note_failure(last);
     work_.deal(work_.n(), [&](int j) {
       if (j != found) entry(last, j) = j < found ? entry(last, found) * entry(found, j) : T(0);
     });

@@ -44,12 +44,18 @@ class StripReflection {
         const int count = smaller(work_.steps() - top, kPanelWidth);
         if (panel_.is_at_work()) {
           panel_.load(col);
-          BATCHLA_UNROLL
-          for (int k = 0; k < kPanelWidth; ++k) {
-            if (k == count) break;
-            reflect(k, top + k, tau[top + k]);
+#pragma unroll 1
+          for (int k = top; k < top + count; ++k) reflect(k, tau[k]);
+          // Of a wide matrix, the columns after the last reflector.
+          if (count < kPanelWidth) {
+            panel_.each([&](int r, int i) {
+              BATCHLA_UNROLL
+              for (int j = 0; j < kPanelWidth; ++j) {
+                if (i < work_.rows() && count + j < kPanelWidth)
+                  work_.strip()(i, col + count + j) = panel_.x[r][j];
+              }
+            });
           }
-          panel_.store(col);
           __syncwarp();
         } else {
           panel_.wait_for(count);
@@ -58,9 +64,10 @@ class StripReflection {
       if (!updates && !wants_triangle) break;
       if (panel_.is_at_work()) multiply_by_panel(col);
       work_.group.sync();
-      if (work_.warp() == 0) solve_for_multiples(col, tau, updates);
+      if (work_.warp() == 0) solve_for_multiples(col, tau);
       work_.group.sync();
       if (!updates) continue;
+      panel_.load(col);
       panel_.each([&](int r, int i) {
         BATCHLA_UNROLL
         for (int k = 0; k < kPanelWidth && r == 0; ++k) {
@@ -74,14 +81,9 @@ class StripReflection {
     work_.group.sync();
   }
 
-  // After `run`, the lanes of one warp call `visit(i, j, S's element)`.
-  template <class Visit>
-  BATCHLA_INLINE void each_of_triangle(const T* tau, Visit visit) const {
-    if (panel_.lane >= kTile) return;
-    T y[kTile];
-    BATCHLA_UNROLL
-    for (int i = 0; i < kTile; ++i) y[i] = T(i == panel_.lane);
-    solve(y, 0, tau, [&](int i, T x) { visit(i, panel_.lane, x); });
+  // After `run`, an element of S.
+  BATCHLA_INLINE T triangle(int i, int j) const {
+    return j <= i && first_ + i < work_.steps() ? work_.corner()(i, j) : T(0);
   }
 
  private:
@@ -96,9 +98,9 @@ class StripReflection {
   // Each warp's part of the product with a panel. The first then takes the multiples.
   BATCHLA_INLINE Rows<T, S> partial(int warp) const { return {work_.stages(warp)}; }
 
-  // With the rows below the diagonal of the panel's column k. Each quad of lanes gets one column's.
-  BATCHLA_INLINE void post_products(int k, int step) const {
-    const auto below = [&](int r, int i) { return r > 0 || i > step ? panel_.x[r][k] : T(0); };
+  // With the rows below the diagonal of the pivot column. Each quad of lanes gets one column's.
+  BATCHLA_INLINE void post_products(int step) const {
+    const auto below = [&](int r, int i) { return r > 0 || i > step ? panel_.x[r][0] : T(0); };
     Real own = 0;
     panel_.each([&](int r, int i) { own = maximum(own, largest_part(below(r, i))); });
     const int largest = work_.group.maximum(bits_of(own));
@@ -107,55 +109,58 @@ class StripReflection {
     panel_.each([&](int r, int i) {
       const T x = below(r, i) * scale;
       BATCHLA_UNROLL
-      for (int j = k; j < kPanelWidth; ++j) {
-        products[j] = plus_inner(products[j], x, j == k ? x : panel_.x[r][j]);
+      for (int j = 0; j < kPanelWidth; ++j) {
+        products[j] = plus_inner(products[j], x, j == 0 ? x : panel_.x[r][j]);
       }
     });
     const T total = work_.group.reduce_in_parts(products, [](T p, T q) { return p + q; });
-    Sums& sums = panel_.template message<Sums>(k, work_.warp());
+    Sums& sums = panel_.template message<Sums>(step, work_.warp());
     if (panel_.lane % kParts == 0) sums.products[panel_.lane / kParts] = total;
     if (panel_.lane == 0) sums.largest = largest;
-    if (panel_.row(0) == step) panel_.template message<Row>(k, S.warps) = panel_.x[0];
+    if (panel_.row(0) == step) panel_.template message<Row>(step, S.warps) = panel_.x[0];
   }
 
-  BATCHLA_INLINE void reflect(int k, int step, T& tau) {
+  // The pivot column is the panel's first. It leaves for the strip, and the others move up, so that
+  // all steps share one copy of the code.
+  BATCHLA_INLINE void reflect(int step, T& tau) {
     const Group<S> group = work_.group;
-    post_products(k, step);
+    post_products(step);
     group.sync_anywhere();
     const int own = panel_.lane / kParts, warps = panel_.warps_at_work();
     const auto of_warp = [&](int warp) -> const Sums& {
-      return panel_.template message<Sums>(k, warp);
+      return panel_.template message<Sums>(step, warp);
     };
     const int largest = S.warps == 1
                             ? of_warp(0).largest
                             : group.maximum(of_warp(smaller(panel_.lane, warps - 1)).largest);
-    const Row& top = panel_.template message<Row>(k, S.warps);
+    const Row& top = panel_.template message<Row>(step, S.warps);
     T product = T(0);
-    const Reflector<T> h({top[k], from_leading_bits<Real>(largest)}, [&](Real scale) {
+    const Reflector<T> h({top[0], from_leading_bits<Real>(largest)}, [&](Real scale) {
       BATCHLA_UNROLL
       for (int first = 0; first < S.warps; first += kParts) {
         const int warp = first + panel_.lane % kParts;
         if (warp >= warps) continue;
         const Real ratio = scale * binade(from_leading_bits<Real>(of_warp(warp).largest)).unit;
         product =
-            plus_multiple(product, of_warp(warp).products[own], own == k ? ratio * ratio : ratio);
+            plus_multiple(product, of_warp(warp).products[own], own == 0 ? ratio * ratio : ratio);
       }
       product = group.template sum<kParts>(product);
-      return group.broadcast(real_part(product), k * kParts);
+      return group.broadcast(real_part(product), 0);
     });
     const T multiple =
         conjugate(h.tau) * (top[own] + conjugate(h.tail_of_scaled(conjugate(product))));
     if (work_.warp() == 0 && panel_.lane == 0) tau = h.tau;
     T v[Panel<T, S>::kRows];
     panel_.each([&](int r, int i) {
-      T& x = panel_.x[r][k];
+      const T x = panel_.x[r][0];
       v[r] = r > 0 || i > step ? h.tail(x) : T(i == step);
-      x = r > 0 || i > step ? v[r] : i == step ? T(h.head) : x;
+      if (i < work_.rows())
+        work_.strip()(i, step - first_) = r > 0 || i > step ? v[r] : i == step ? T(h.head) : x;
     });
     BATCHLA_UNROLL
-    for (int j = k + 1; j < kPanelWidth; ++j) {
+    for (int j = 1; j < kPanelWidth; ++j) {
       const T y = group.broadcast(multiple, j * kParts);
-      panel_.each([&](int r, int) { panel_.x[r][j] = minus_product(panel_.x[r][j], v[r], y); });
+      panel_.each([&](int r, int) { panel_.x[r][j - 1] = minus_product(panel_.x[r][j], v[r], y); });
     }
   }
 
@@ -179,35 +184,42 @@ class StripReflection {
     product.each([&](int j, int k, Run<T, 1> sum) { partial(work_.warp())(k, j) = sum[0]; });
   }
 
-  // A lane adds up one column's inner products, which are a row of the corner from then on.
-  BATCHLA_INLINE void solve_for_multiples(int col, const T* tau, bool updates) const {
-    const int j = panel_.lane;
+  // A lane adds up one column's inner products. The corner has the transpose of V^H V above its
+  // diagonal, and S from there down. So the lanes up to the panel's end make its rows of S, and the
+  // others their columns' multiples. Reflectors past the last step take nothing.
+  BATCHLA_INLINE void solve_for_multiples(int col, const T* tau) const {
+    const Rows<T, S> corner = work_.corner();
+    const int j = smaller(panel_.lane, kTile - 1);
+    const bool makes_s = j < col + kPanelWidth;
     Row y = {};
-    if (j < kTile) {
 #pragma unroll 1
-      for (int warp = 0; warp < panel_.warps_at_work(); ++warp) {
-        BATCHLA_UNROLL
-        for (int k = 0; k < kPanelWidth; ++k) y[k] = y[k] + partial(warp)(k, j);
-      }
-      work_.corner().template run<kPanelWidth>(j, col) = y;
+    for (int warp = 0; warp < panel_.warps_at_work(); ++warp) {
+      BATCHLA_UNROLL
+      for (int k = 0; k < kPanelWidth; ++k) y[k] = y[k] + partial(warp)(k, j);
     }
+    if (makes_s && j == panel_.lane) corner.template run<kPanelWidth>(j, col) = y;
     __syncwarp();
-    if (updates && j >= col + kPanelWidth && j < kTile) {
-      solve(y.values, col, tau, [&](int k, T x) { partial(0)(k, j) = x; });
+    BATCHLA_UNROLL
+    for (int k = 0; k < kPanelWidth; ++k) y[k] = makes_s ? T(j == col + k) : y[k];
+#pragma unroll 4
+    for (int i = 0; i < col; ++i) {
+      const Row inner = corner.template run<kPanelWidth>(i, col);
+      const T earlier = j <= i ? corner(i, j) : T(0);
+      BATCHLA_UNROLL
+      for (int k = 0; k < kPanelWidth; ++k) y[k] = minus_product(y[k], inner[k], earlier);
     }
-  }
-
-  // With the reflectors from the strip's column `col` on. Those past the last step take nothing.
-  template <int N, class Visit>
-  BATCHLA_INLINE void solve(T (&y)[N], int col, const T* tau, Visit visit) const {
     substitute_column<false>(
-        y, [rows = work_.corner().from(col, col)](int i, int k) { return rows.at(k, i); },
+        y.values, [&](int i, int k) { return corner.from(col, col).at(k, i); },
         [&](int k, T x) {
           const int step = first_ + col + k;
           return select(step < work_.steps(), conjugate(tau[step]) * x, T(0));
         });
+    __syncwarp();
+    const Rows<T, S> to = makes_s ? corner.from(col) : partial(0);
     BATCHLA_UNROLL
-    for (int k = 0; k < N; ++k) visit(k, y[k]);
+    for (int k = 0; k < kPanelWidth; ++k) {
+      if (j == panel_.lane) to(k, j) = y[k];
+    }
   }
 
   const Work& work_;

@@ -2,7 +2,8 @@
 // See strip/workspace.cuh. The matrix may have any shape and rank.
 //
 // Each strip's reflectors act together as I - V S V^H, in the compact form of Schreiber and Van
-// Loan. Below the packed factors, the scratch memory has V's diagonal tile written out, and then S.
+// Loan. Below the packed factors, the scratch memory has V's diagonal tile written out, then S and
+// S^H.
 #pragma once
 
 #include "batchla/algorithms/qr/strip_reflection.cuh"
@@ -15,6 +16,8 @@ class Qr {
   static constexpr int kTile = Work::kTile, kTileSteps = Work::kTileSteps;
 
  public:
+  static constexpr bool kTransposesResult = false;
+
   BATCHLA_INLINE explicit Qr(Work& work) : work_(work) {}
 
   BATCHLA_INLINE int factor() {
@@ -68,13 +71,11 @@ class Qr {
       const bool is_applied = left < work_.steps() && (S.width > 0 || left + kTile < end);
       StripReflection<T, S> reflection(work_, left);
       reflection.run(tau(), is_applied);
-      if (is_applied && work_.warp() == S.warps - 1) {
-        reflection.each_of_triangle(
-            tau(), [&](int i, int j, T x) { factors(work_.rows() + kTile + i, left + j) = x; });
-      }
       work_.deal(is_applied ? kTile * kTile : 0, [&](unsigned e) {
         const int i = e / kTile, j = e % kTile;
         factors(work_.rows() + i, left + j) = reflector_entry(work_.strip()(left + i, j), i, j);
+        factors(work_.rows() + kTile + i, left + j) = reflection.triangle(i, j);
+        factors(work_.rows() + 2 * kTile + i, left + j) = conjugate(reflection.triangle(j, i));
       });
       work_.keep(left, first, left);
       work_.group.sync();
@@ -152,29 +153,38 @@ class Qr {
   // which has the row `first` on. This is a barrier at both ends.
   template <int Cols, bool Adjoint>
   BATCHLA_INLINE void find_multiples(int first, int parts) const {
-    const unsigned top = work_.rows() + kTile, first_warp = first / kTile % S.warps;
-    const Factors<T> factors = work_.factors();
-    const auto element = [&](int i, int k) {
-      return Adjoint ? factors(top + i, first + k) : conjugate(factors(top + k, first + i));
-    };
+    using Product = WarpProduct<T, S, kTile, kPanelWidth>;
+    const unsigned first_warp = first / kTile % S.warps;
+    const int lane = work_.lane();
+    // The triangle is on its way while the warps wait for each other.
+    Run<T, 2> triangle[kTileSteps][kTileSteps] = {};
+    if (work_.warp() * kPanelWidth < Cols) {
+      const Product product(lane);
+      const int top = work_.rows() + (Adjoint ? 1 : 2) * kTile + product.quad();
+      BATCHLA_UNROLL
+      for (int e = 0; e < kTileSteps * kTileSteps; ++e) {
+        const int r = e / kTileSteps, s = e % kTileSteps;
+        const T& x = work_.factors().in_panel(first + s * kStepTerms, top + 8 * r, product.pair());
+        if (Adjoint ? r >= s : r <= s) triangle[r][s] = reinterpret_cast<const Run<T, 2>&>(x);
+      }
+    }
     work_.group.sync();
 #pragma unroll 1
     for (int col = work_.warp() * kPanelWidth; col < Cols; col += S.warps * kPanelWidth) {
-      WarpProduct<T, S, kTile, kPanelWidth> product(work_.lane());
+      Product product(lane);
       BATCHLA_UNROLL
       for (int left = 0; left < kTile; left += kStepTerms) {
-        product.add(
-            [&](int i, int k) { return Run<T, 2>{element(i, left + k), element(i, left + k + 1)}; },
-            [&](int k, int j) {
-              T sum = T(0);
-              BATCHLA_UNROLL
-              for (unsigned warp = 0; warp < S.warps; ++warp) {
-                if ((warp + S.warps - first_warp) % S.warps < parts)
-                  sum = sum + partial(warp, left + k, col + j);
-              }
-              return Run<T, 1>{sum};
-            },
-            Adjoint ? left : 0, Adjoint ? kTile : left + kStepTerms);
+        product.add([&](int i, int) { return triangle[unsigned(i) / 8][left / kStepTerms]; },
+                    [&](int k, int j) {
+                      T sum = T(0);
+                      BATCHLA_UNROLL
+                      for (unsigned warp = 0; warp < S.warps; ++warp) {
+                        if ((warp + S.warps - first_warp) % S.warps < parts)
+                          sum = sum + partial(warp, left + k, col + j);
+                      }
+                      return Run<T, 1>{sum};
+                    },
+                    Adjoint ? left : 0, Adjoint ? kTile : left + kStepTerms);
       }
       work_.corner().from(0, col).assign(product);
     }

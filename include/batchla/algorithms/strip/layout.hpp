@@ -47,9 +47,9 @@ BATCHLA_INLINE constexpr int strip_bytes(const Spec& s, int m) {
   return StripLayout(s).strip + padded(s, m) * StripLayout(s).row_bytes;
 }
 
-// Below the factors, QR keeps two more tiles for each strip.
+// Below the factors, QR keeps three more tiles for each strip.
 BATCHLA_INLINE constexpr int factor_rows(const Spec& s, int m) {
-  return padded(s, m) + (s.qr() ? 2 * s.cols : 0);
+  return padded(s, m) + (s.qr() ? 3 * s.cols : 0);
 }
 
 }  // namespace batchla::gpu

@@ -54,7 +54,8 @@ struct Stage {
   static BATCHLA_INLINE unsigned slot_of(unsigned k) { return k / 2 + k % 2 * 4; }
 };
 
-// `where(s)` gives step s. The warp's stages are its own until the last step is taken.
+// `where(s)` gives step s, and is called once for each, in order. The warp's stages are its own
+// until the last step is taken.
 template <class T, Spec S, class AnyView, class Where>
 class Stream {
  public:

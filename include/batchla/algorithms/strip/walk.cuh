@@ -6,11 +6,11 @@
 namespace batchla::tiled {
 
 // Some of the runs of `Width` elements that a lane has in a band of 32 rows. The lanes lie along
-// the shorter stride. A lane makes all of a batch's loads before it waits for one.
+// the shorter stride.
 template <class T, int Cols, bool ByRows, int Width>
 struct Batch {
   static constexpr int kWidth = Width, kRuns = Cols / Width;
-  static constexpr int kSize = smaller<int>(kRuns, (Width > 1 ? 128 : 64) / (Width * sizeof(T)));
+  static constexpr int kSize = smaller<int>(kRuns, 8);
   static constexpr int kDown = ByRows ? kWarp / kRuns : 0, kAcross = ByRows ? 0 : 1;
   using Piece = Run<T, Width>;
 
@@ -27,7 +27,7 @@ struct Batch {
     for (int e = 0; e < kSize; ++e) visit(e, top + e * kDown, left + e * kAcross);
   }
 
-  // Calls `visit(e, x's run)` for those that x has.
+  // Calls `visit(e, the address of x's run, whether x has it)`.
   template <class Visit>
   BATCHLA_INLINE void each_in(Strided<T> x, int rows, int cols, Visit visit) const {
     const int room = ByRows ? (left < cols ? rows - top : 0) : (top < rows ? cols - left : 0);
@@ -35,7 +35,7 @@ struct Batch {
     x = x.from(top, left);
     BATCHLA_UNROLL
     for (int e = 0; e < kSize; ++e, x.data += stride) {
-      if (e * (kDown + kAcross) < room) visit(e, *reinterpret_cast<Piece*>(x.data));
+      visit(e, reinterpret_cast<Piece*>(x.data), e * (kDown + kAcross) < room);
     }
   }
 };

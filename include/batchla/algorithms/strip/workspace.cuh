@@ -70,11 +70,24 @@ class Workspace {
   // `place(i)`. This is a barrier too.
   template <class Place = SameRow>
   BATCHLA_INLINE void load_matrix(int left, int first = 0, Place place = {}) {
-    load<kTile>(at(kA).from(0, left), n() - left, first, place, [&](int i, int j, T x) {
-      x = entry_of<T>(S.flags, i, left + j, [&] { return x; });
-      probe_.show(x);
-      return x;
-    });
+    const int end = end_of_read(left);
+    start_load<kTile>(at(kA).from(0, left), n() - left, first, end, place);
+    intrinsics::wait_for_copies();
+    __syncwarp();
+#pragma unroll 1
+    for (int i = first + thread(); i < end; i += S.threads()) {
+      if (reads_triangle(S.flags) && (S.flags & kConjugate || unsigned(i - left) < kTile)) {
+        change_row(place(i), [&](int j, T x) {
+          return entry_of<T>(S.flags, i, left + j, [&] { return x; });
+        });
+      }
+      const Run<T, kTile> row = strip().template run<kTile>(place(i), 0);
+      FiniteProbe<RealOf<T>> probes[4];
+      BATCHLA_UNROLL
+      for (int j = 0; j < kTile; ++j) probes[j % 4].show(row[j]);
+      BATCHLA_UNROLL
+      for (const auto& probe : probes) finite_ &= probe.all_finite();
+    }
     group.sync();
   }
 
@@ -82,8 +95,7 @@ class Workspace {
   template <class Place>
   BATCHLA_INLINE void load_rhs(int left, Place place) const {
     if constexpr (reads_b(S.task)) {
-      load<S.width>(at(kB).from(0, left), call.operands[kX].cols - left, 0, place,
-                    [](int, int, T x) { return x; });
+      start_load<S.width>(at(kB).from(0, left), call.operands[kX].cols - left, 0, rows(), place);
       if (S.width == kTile) prefetch(at(kB), left + kTile, call.operands[kX].cols);
     } else {
       deal(rows(), [&](int i) {
@@ -92,24 +104,24 @@ class Workspace {
         if (unsigned(i - left) < kTile) row(0, i - left) = T(1);
       });
     }
-    group.sync();
+    group.finish_copies();
   }
 
   // Starts to bring the strip that this block loads after this one to the cache.
   BATCHLA_INLINE void prefetch_after(int left) const {
     const bool is_last = left + kTile >= n();
     const int64 next = index + (is_last ? gridDim.x : 0);
-    if (S.rolled & 1) return;
     if (next < call.count)
       prefetch<S.flags>(call.matrix<T>(kA, next), is_last ? 0 : left + kTile, n());
   }
 
   // Writes `Cols` of a result's columns from `left` on, in the rows from `first` to before `end`.
+  // With `Transposed` they are its rows.
   // `source(i, j)` is in the strip or the factors. Outside the triangle in `Flags` it writes zeros.
-  template <int Cols = kTile, int Flags = 0, class Source>
+  template <int Cols = kTile, int Flags = 0, bool Transposed = false, class Source>
   BATCHLA_INLINE void store(int slot, int left, int first, int end, Source source) const {
     const int cols = call.operands[slot].cols - left;
-    const Strided<T> x = at(slot).from(0, left);
+    const Strided<T> x = (Transposed ? at(slot).transposed() : at(slot)).from(0, left);
     end = smaller(end, call.operands[slot].rows);
     walk<Cols>(x, cols, first + warp() * kWarp, end, S.threads(), lane(), [&](auto batch) {
       using Piece = typename decltype(batch)::Piece;
@@ -126,7 +138,9 @@ class Workspace {
           if (!in_triangle(Flags, i, left + j + v)) values[e][v] = T(0);
         }
       });
-      batch.each_in(x, end, cols, [&](int e, Piece& to) { intrinsics::store_once(to, values[e]); });
+      batch.each_in(x, end, cols, [&](int e, Piece* to, bool exists) {
+        if (exists) intrinsics::store_once(*to, values[e]);
+      });
     });
   }
 
@@ -158,7 +172,7 @@ class Workspace {
     constexpr int kRun = kPiece<T>, kRuns = kPanelWidth / kRun;
     const unsigned own = thread(), col = own % kRuns * kRun;
 #pragma unroll 2
-    for (int i = first + own / kRuns; i < rows(); i += S.threads() / kRuns) {
+    for (int i = first + own / kRuns; i < end_of_read(left); i += S.threads() / kRuns) {
       const int row = place(i);
       BATCHLA_UNROLL
       for (int j = 0; j < kTile; j += kPanelWidth) {
@@ -195,7 +209,7 @@ class Workspace {
   BATCHLA_INLINE int info() const {
     const bool known = S.flags & kFactored && call.has(kPrior);
     const int prior = known ? call.prior(index) : 0;
-    const int first = -maximum(known || probe_.all_finite() ? -failure_ : 1);
+    const int first = -maximum(known || finite_ ? -failure_ : 1);
     return prior ? prior : first < 0 ? kNotFinite : first < kNoFailure ? first + 1 : 0;
   }
 
@@ -215,30 +229,42 @@ class Workspace {
  private:
   static constexpr int kNoFailure = 1 << 30;
 
-  // From the row `first` on, and with zeros past x's ends. `as_read(i, j, element)` changes each.
-  template <int Cols, class Place, class AsRead>
-  BATCHLA_INLINE void load(Strided<T> x, int cols, int first, Place place, AsRead as_read) const {
-    walk<Cols>(x, cols, first + warp() * kWarp, rows(), S.threads(), lane(), [&](auto batch) {
-      using Piece = typename decltype(batch)::Piece;
-      Piece values[batch.kSize] = {};
-      int places[batch.kSize];
-      const auto exists = [&](int i) { return kTile == kWarp || i < rows(); };
-      batch.each_in(x, m(), cols, [&](int e, const Piece& from) {
-        values[e] = S.rolled & 2 ? from : intrinsics::load_once(from);
-      });
-      batch.each([&](int e, int i, int) { places[e] = place(exists(i) ? i : 0); });
+  // An upper triangle has nothing below its diagonal tile.
+  BATCHLA_INLINE int end_of_read(int left) const {
+    return reads_triangle(S.flags) && S.flags & kUpper ? left + kTile : rows();
+  }
+
+  // With zeros past x's ends. A warp copies the rows that `deal` gives to its lanes.
+  template <int Cols, class Place>
+  BATCHLA_INLINE void start_load(Strided<T> x, int cols, int first, int end, Place place) const {
+    walk<Cols>(x, cols, first + warp() * kWarp, end, S.threads(), lane(), [&](auto batch) {
+      T* to[batch.kSize];
       batch.each([&](int e, int i, int j) {
-        BATCHLA_UNROLL
-        for (int v = 0; v < batch.kWidth; ++v) values[e][v] = as_read(i, j + v, values[e][v]);
-        if (exists(i)) strip().template run<decltype(batch)::kWidth>(places[e], j) = values[e];
+        to[e] = &strip()(place(kTile == kWarp || i < end ? i : 0), j);
+      });
+      batch.each_in(x, m(), cols, [&](int e, auto* from, bool exists) {
+        if (kTile < kWarp && batch.top + e * batch.kDown >= end) return;
+        if constexpr (sizeof(*from) == gpu::kAlignment) {
+          intrinsics::start_wide_copy(to[e], from, exists);
+        } else {
+          intrinsics::start_copy_or_clear(*to[e], from->values, exists);
+        }
       });
     });
+  }
+
+  template <class Change>
+  BATCHLA_INLINE void change_row(int i, Change change) const {
+    Run<T, kTile> row = strip().template run<kTile>(i, 0);
+    BATCHLA_UNROLL
+    for (int j = 0; j < kTile; ++j) row[j] = change(j, row[j]);
+    strip().template run<kTile>(i, 0) = row;
   }
 
   // A strip of an operand with so many columns. A slanting walk meets every line, in either layout.
   template <int Flags = 0>
   BATCHLA_INLINE void prefetch(Strided<T> x, int left, int cols) const {
-    constexpr int kLine = smaller<int>((S.rolled & 4 ? 128 : 64) / sizeof(T), kTile);
+    constexpr int kLine = smaller<int>(128 / sizeof(T), kTile);
     deal(m(), [&](int i) {
       BATCHLA_UNROLL
       for (int first = 0; first < kTile; first += kLine) {
@@ -250,7 +276,7 @@ class Workspace {
 
   const int warp_ =
       S.warps == 1 ? 0 : gpu::uniform((group.warp() + (scrambled(blockIdx.x, 1) >> 16)) % S.warps);
-  FiniteProbe<RealOf<T>> probe_;
+  bool finite_ = true;
   int failure_ = kNoFailure;
 };
 

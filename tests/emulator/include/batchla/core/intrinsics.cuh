@@ -37,10 +37,14 @@ void start_copy(T& to, const T& from, bool wanted = true) {
 template <class T>
 void start_copy_or_clear(T& to, const T* from, bool exists) {
   if (exists) return start_copy(to, *from);
-  to = T(0);
+  to = T{};
 }
 
-inline void start_wide_copy(void* to, const void* from) { emulator::start_copy(to, from, 16); }
+inline void start_wide_copy(void* to, const void* from, bool exists = true) {
+  if (exists) return emulator::start_copy(to, from, 16);
+  for (int i = 0; i < 4; ++i) static_cast<int*>(to)[i] = 0;
+}
+
 inline void end_group() { emulator::end_group(); }
 
 template <int Pending>
@@ -72,11 +76,6 @@ EMULATOR_UNCHECKED inline void add_fragment_product(double (&sums)[4], const dou
 inline int lane_anew() { return threadIdx.x % 32; }
 
 inline void sync_block_anywhere() { __syncthreads(); }
-
-template <class T>
-T load_once(const T& from) {
-  return from;
-}
 
 template <class T>
 void store_once(T& to, T x) {
