@@ -8,15 +8,30 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Routes come from the shipped table, even where `batchla tune` has run.
 os.environ["BATCHLA_TUNING_DIR"] = "/nonexistent"
 
+import contextlib
 import gc
 
 import emulator
 import hypothesis
 import pytest
-from support.places import BACKENDS, DEFAULT_PLACES, DTYPES, LARGEST_EMULATED, Place, why_no_gpu
+from support.places import (
+    BACKENDS,
+    DEFAULT_PLACES,
+    DTYPES,
+    LARGEST_EMULATED,
+    Place,
+    why_no_gpu,
+    without_teams,
+)
 
 import batchla
 from batchla._backends.simd import backend as simd
+
+# These only use its routines as steps.
+NOT_OF_THE_TILE_TIER = {
+    f"test_{name}"
+    for name in ("svd", "rank", "real_data", "hermitian_functions", "generalized_eigh", "matmul")
+}
 
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(hypothesis.HealthCheck)
@@ -54,12 +69,18 @@ def is_emulated(item, seen):
     return seen.setdefault((item.function, repr(case | {"dtype": None})), item) is item
 
 
+def is_tiled(item):
+    case = item.callspec.params if hasattr(item, "callspec") else {}
+    return any(getattr(x, "tiled", False) for x in case.values())
+
+
 def pytest_collection_modifyitems(config, items):
     seen = {}
     emulated = [item for item in items if item.get_closest_marker("emulated")]
     # Most tests that name one dtype name this one, so they share their kernels.
     emulated.sort(key=lambda item: "float64" not in item.name)
     dropped = {item for item in emulated if not is_emulated(item, seen)}
+    dropped |= {x for x in items if is_tiled(x) and x.path.stem in NOT_OF_THE_TILE_TIER}
     config.hook.pytest_deselected(items=list(dropped))
     items[:] = [item for item in items if item not in dropped]
 
@@ -90,6 +111,12 @@ def instruction_set(request):
     yield
     if name:
         simd.use(simd.INSTRUCTION_SETS[0])
+
+
+@pytest.fixture(autouse=True)
+def teams(request):
+    with without_teams() if is_tiled(request.node) else contextlib.nullcontext():
+        yield
 
 
 @pytest.fixture(params=[place.param() for place in BACKENDS])

@@ -9,7 +9,7 @@ import sys
 import numpy as np
 from support import programs
 from support.matrices import families, gaussian, positive_families
-from support.places import CUBLAS, CUSOLVER, DTYPES, NATIVE, OFF_CHIP, team_sizes
+from support.places import CUBLAS, CUSOLVER, DTYPES, NATIVE, OFF_CHIP, team_sizes, without_teams
 
 import batchla
 from batchla import LUResult, QRResult
@@ -24,6 +24,7 @@ from batchla._backends.launchers.teams import (
     SVD_TEAMS,
     TRIANGLE_TEAMS,
 )
+from batchla._backends.launchers.tile_teams import TILE_TEAMS
 from batchla._frontend.entry import run
 from batchla._ops.functions import EXPM_DERIVATIVE, FUNCTION_DERIVATIVES, SKEW_SOLVE
 
@@ -209,6 +210,26 @@ def run_blocked(dtype):
     NATIVE(batchla.lstsq, few_hard(162, dtype), b[:162], compute_s=False, check=False)
 
 
+def run_tiles(dtype):
+    """A sanitizer takes long over a large square, so only slender matrices have every height."""
+    with without_teams():
+        for n in 35, 107:
+            a = hard_batch(n, dtype)[-2:]
+            run_main_routines(NATIVE, a)
+            run_triangle_routines(positive_families(n, dtype)[0][9:11])
+            NATIVE(batchla.eigh, few_hard(n, dtype, coupled=30), check=False)
+        run_other_routines(NATIVE, hard_batch(35, dtype))
+        run_qr_routines(hard_batch(35, dtype, 70))
+        for m, *_ in TILE_TEAMS[dtype]:
+            NATIVE(batchla.lu_factor, gaussian((1, m - 5, 35), dtype))
+            NATIVE(batchla.qr, gaussian((1, m - 5, 35), dtype))
+    NATIVE(batchla.eigh, few_hard(290, dtype, coupled=30)[:1], check=False)
+    a, b = gaussian((1, 2305, 5), dtype), gaussian((1030, 37, 1), dtype)
+    NATIVE(batchla.svd, a, full_matrices=False)
+    NATIVE(batchla.lstsq, a, a[..., :2])
+    NATIVE(batchla.lstsq, a[0, :37], b)
+
+
 def run_product(dtype):
     shapes = (3, 4, 2), (11, 9, 14), (50, 64, 41), (3, 130, 5), (100, 3, 4), (70, 130, 45)
     for m, n, k in shapes:
@@ -245,6 +266,7 @@ FAMILIES = {
     "svd": run_svd,
     "lstsq": run_lstsq,
     "blocked": run_blocked,
+    "tiles": run_tiles,
     "product": run_product,
     "fused": run_fused,
     "gradients": run_gradients,

@@ -20,11 +20,7 @@ cdef enum:
     TALL = 3  # From so many rows for each column on, it is faster to take the SVD of R.
 
 # By dtype, up to where a first basis for Jacobi's iteration costs more than it saves.
-cdef int[4] WIDEST_UNTURNED = [128, 96, 96, 64]
-
-
-def set_widest_unturned(dtype, n):
-    WIDEST_UNTURNED[dtype] = n
+cdef int[4] WIDEST_UNTURNED = [128, 72, 72, 64]
 
 
 cdef int plan_nothing(Recipe* recipe, const Call* call) except -1 nogil:

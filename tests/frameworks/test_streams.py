@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support.matrices import dominant, gaussian
+from support.matrices import dominant, gaussian, hermitian
 from support.places import GPU, OFF_CHIP, OnlyDLPack, arrays_of, assert_same
-from support.ratios import assert_qr, assert_solves, assert_svd
+from support.ratios import assert_eigh, assert_qr, assert_solves, assert_svd
 
 import batchla
 
@@ -193,6 +193,18 @@ def test_a_graph_of_everything_that_iterates(torch, n):
     assert all(map(torch.equal, replayed, work()))
 
 
+@pytest.mark.parametrize("n", [OFF_CHIP, 1024])
+def test_a_graph_of_a_large_eigh(torch, n):
+    a = torch.tensor(hermitian(gaussian((1, n, n))), device="cuda")
+    batchla.eigh(a, check=False, backend="native")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = batchla.eigh(a, check=False)
+    a *= -2
+    graph.replay()
+    assert_eigh(*(t.cpu().numpy() for t in (a, *result)))
+
+
 def test_a_graph_of_a_large_svd(torch):
     a, _ = system(torch, OFF_CHIP, 2)
     batchla.svd(a, check=False)
@@ -208,16 +220,15 @@ def test_a_graph_of_a_large_svd(torch):
     ("function", "name"),
     [
         (batchla.svd, "cusolver"),
-        (batchla.eigh, None),
+        (batchla.eigh, "cusolver"),
         pytest.param(batchla.inv, "magma", marks=pytest.mark.magma),
     ],
 )
 def test_a_routine_that_waits_is_refused_under_capture(torch, function, name):
     a, _ = system(torch, OFF_CHIP, 2)
-    error = ValueError if name else RuntimeError
     with torch.cuda.graph(torch.cuda.CUDAGraph()):
         a += 1
-        with pytest.raises(error, match="a CUDA graph cannot capture"):
+        with pytest.raises(ValueError, match="a CUDA graph cannot capture"):
             function(a, check=False, backend=name)
 
 

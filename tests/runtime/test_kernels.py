@@ -6,7 +6,7 @@ import shutil
 import pytest
 from batchla._backends.native.backend import backend as native
 from emulator import real_cubin
-from support.places import run_python
+from support.places import run_python, without_teams
 
 from batchla._backends.launchers import block_lu, many_rhs
 from batchla._core.table import (
@@ -28,7 +28,7 @@ from batchla._runtime import compiler
 
 ELF = b"\x7fELF"
 SHARED_BYTES = {75: 64 * 1024, 80: 163 * 1024, 90: 227 * 1024, 120: 99 * 1024}
-LANE, TEAM, BLOCK = 1, 2, 3
+LANE, TEAM, BLOCK, TILE = 1, 2, 3, 5
 VARIANTS = [
     ("lu_factor", 0),
     ("lu_factor", NO_PIVOTING),
@@ -96,6 +96,11 @@ def test_each_family_compiles(dtype, arch, n, routine, flags):
         (TEAM, "expm_derivative", 0, (9, 9, 9)),
         (TEAM, "nearest_rotation", 0, (14, 14, 14)),
         (TEAM, "weigh", 0, (14, 14, 14)),
+        (LANE, "lstsq", SPECTRUM, (5, 3, 2)),
+        (LANE, "shared_solve", 0, (64, 7, 1)),
+        (BLOCK, "product", 0, (200, 200, 200)),
+        (BLOCK, "tridiagonalize", 0, (200, 200, 0)),
+        (TILE, "tridiagonal_eigh", VECTORS, (200, 200, 200)),
         (BLOCK, "expm", 0, (200, 200, 200)),
         (TEAM, "product", 0, (3, 1000, 3)),
         (TEAM, "lu_factor", PANEL, (200, 7, 0)),
@@ -127,6 +132,15 @@ def test_products_on_tensor_cores_compile(dtype):
     assert real_cubin(*kernel, 90).startswith(ELF)
 
 
+@TARGETS
+@pytest.mark.parametrize("routine", ["lu_solve", "cholesky_solve", "form_q"])
+def test_the_tile_tier_compiles(dtype, arch, routine):
+    with without_teams():
+        entry, spec = kernel_for(dtype, arch, routine, TENSOR_CORES * (arch == 90), 99, 99, 1)
+    assert spec["tier"] == TILE
+    assert real_cubin(entry, spec, arch).startswith(ELF)
+
+
 def test_panels_of_many_shapes_share_a_kernel():
     spec = kernel_for("float32", 90, "lu_factor", PANEL, 200, 7, 0)[1]
     assert (spec["rows"], spec["cols"]) == (256, 8)
@@ -134,7 +148,8 @@ def test_panels_of_many_shapes_share_a_kernel():
 
 def test_a_matrix_too_large_for_shared_memory_gets_no_kernel():
     assert kernel_for("float64", 90, "lu_invert", 0, 128, 128, 128)[1]["tier"] == TEAM
-    assert kernel_for("float64", 75, "lu_invert", 0, 128, 128, 128) is None
+    assert kernel_for("float64", 75, "lu_invert", 0, 128, 128, 128)[1]["tier"] == TILE
+    assert kernel_for("float64", 75, "lu_invert", 0, 512, 512, 512) is None
 
 
 def test_an_edit_changes_only_its_own_family(tmp_path, monkeypatch):

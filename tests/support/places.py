@@ -1,5 +1,6 @@
 """Runs operations on NumPy data, on the host or a GPU, keeping the data's memory layout."""
 
+import contextlib
 import functools
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.testing import assert_array_equal
 
 import batchla
+from batchla._backends.launchers import factorizations, iterations
 from batchla._backends.launchers.teams import (
     EIGH_TEAMS,
     EXPM_DERIVATIVE_TEAMS,
@@ -20,7 +22,9 @@ from batchla._backends.launchers.teams import (
     FUNCTION_TEAMS,
     LU_TEAMS,
     POLAR_TEAMS,
+    QR_TEAMS,
     SVD_TEAMS,
+    TRIANGLE_TEAMS,
 )
 from batchla._backends.simd.backend import INSTRUCTION_SETS
 from batchla._runtime.driver import describe_devices
@@ -33,6 +37,7 @@ OFF_CHIP = 213
 # Larger batches of matrices take minutes in the emulator. Its small card leaves the chip sooner.
 OF_EIGH = EIGH_TEAMS, FUNCTION_TEAMS
 LARGEST_EMULATED, LARGEST_EMULATED_ITERATION, LARGEST_EMULATED_POLYNOMIAL = 70, 50, 25
+TILED_TEAMS = LU_TEAMS, TRIANGLE_TEAMS, QR_TEAMS, EIGH_TEAMS
 POLYNOMIAL_TEAMS = EXPM_TEAMS, EXPM_DERIVATIVE_TEAMS, POLAR_TEAMS
 
 
@@ -117,6 +122,20 @@ def assert_same(result, expected):
         assert_array_equal(ours, theirs, strict=True)
 
 
+@contextlib.contextmanager
+def without_teams():
+    """Only the smallest eigenproblem keeps its kernel, which has nothing to reduce."""
+    eigh = iterations.LAUNCHERS[0]
+    for launcher in factorizations.LAUNCHERS:
+        launcher.set_teams(dict.fromkeys(launcher.table, ()))
+    eigh.set_teams(dict.fromkeys(eigh.table, ((1, 1, 1, 0, 0),)))
+    try:
+        yield
+    finally:
+        for launcher in *factorizations.LAUNCHERS, eigh:
+            launcher.set_teams(launcher.table)
+
+
 def team_sizes(teams, dtype):
     """The smallest and the largest for each shape of team."""
     edges = [largest for largest, *_ in teams[dtype]]
@@ -137,10 +156,11 @@ class Place:
     name: str | None = None
     instructions: str | None = None  # For `simd`, if not the widest. conftest.py switches to them.
     card: str | None = None  # One of the emulator's, in a real GPU's place.
+    tiled: bool = False  # conftest.py then takes the teams away, so the tile tier has any size.
 
     def param(self, *more):
         label = "-".join(map(str, (self.name or ("gpu" if self.gpu else "host"), *more)))
-        label += "".join(f"-{x}" for x in (self.instructions, self.card) if x)
+        label += "".join(f"-{x}" for x in (self.instructions, self.card, "tiled" * self.tiled) if x)
         marks = [pytest.mark.emulated if self.card else pytest.mark.gpu] * self.gpu
         marks += [pytest.mark.magma] * (self.name == "magma")
         return pytest.param(self, *more, id=label, marks=marks)
@@ -194,11 +214,15 @@ class Place:
 
     def sizes(self, dtype, teams=LU_TEAMS, vendor_sizes=None):
         """Sizes on both sides of each boundary that the back end has."""
+        if self.tiled:
+            if teams not in TILED_TEAMS:
+                return []
+            return [35] if self.card else [2, 7, 16, 33, 64, 65, 100]
         if self.card:
             return sample_of_sizes(teams, dtype)
         if self.name == "native":
             sizes = team_sizes(teams, dtype)
-            return sizes if teams in OF_EIGH else [*sizes, sizes[-1] + 1, 260]
+            return [*sizes, sizes[-1] + 1, 260]
         if self.name == "simd":
             return [1, 2, 3, 4, 5, 8, 17, 32] + [11, 16, 24, 25, 67, 128] * (teams in OF_EIGH)
         return vendor_sizes or [1, 2, 3, 8, 16, 17, 32, 33, 65, 129, 260]
@@ -211,12 +235,15 @@ class Place:
 
     def tiers(self, off_chip=False):
         """One size for each kind of kernel."""
+        if self.tiled:
+            return [35]
         native = [3, 14, 40, OFF_CHIP] if off_chip else [3, 14, 40]
         return {"native": native, "simd": [3, 14]}.get(self.name, [3, 40])
 
 
 HOST, GPU, EMULATED_GPU = DEFAULT_PLACES = Place(False), Place(True), Place(True, card="emulated")
 EMULATED, SMALL_CARD = (Place(True, "native", card=card) for card in emulator.CARDS)
+TILED, EMULATED_TILED = (Place(True, "native", card=x, tiled=True) for x in (None, "emulated"))
 BACKENDS = (
     Place(True, "native"),
     Place(True, "cublas"),
@@ -226,6 +253,8 @@ BACKENDS = (
     *(Place(False, "simd", name) for name in INSTRUCTION_SETS[1:]),
     Place(False, "lapack"),
     EMULATED,
+    TILED,
+    EMULATED_TILED,
 )
 
 NATIVE, CUBLAS, CUSOLVER, MAGMA = BACKENDS[:4]
@@ -276,7 +305,7 @@ def each_tier(backends, off_chip=True):
 every_size, every_tier = each_size(BACKENDS, LU_TEAMS), each_tier(BACKENDS)
 SPECTRAL = among("native", "cusolver", "simd", "lapack")
 spectral_tiers = each_tier(SPECTRAL, off_chip=False)
-POLYNOMIAL = among("native", "simd", "lapack")
+POLYNOMIAL = [each for each in among("native", "simd", "lapack") if not each.tiled]
 polynomial_tiers = each_tier(POLYNOMIAL, off_chip=False)
 own_kernels = each_tier(among("native", "simd"))
 

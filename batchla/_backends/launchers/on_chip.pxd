@@ -14,6 +14,7 @@ cdef struct Team:
 
 
 cdef class OnChip(Launcher):
+    cdef readonly object table  # The one that it was made with.
     cdef Team teams[4][LARGEST + 2]  # By dtype and size. The last size stands for all larger.
 
     cdef Team square_team(self, int dtype, int64 size) noexcept nogil

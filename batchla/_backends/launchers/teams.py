@@ -152,9 +152,7 @@ EIGH_TEAMS = {
         (48, 16, 1, 0, 704),
         (64, 32, 1, 0, 512),
         (80, 32, 1, 0, 704),
-        (128, 32, 2, 0, 704),
-        (160, 32, 4, 0, 704),
-        (208, 32, 8, 0, 704),
+        (88, 32, 2, 0, 704),
     ),
     "float64": (
         (8, 1, 1, 0, 0),
@@ -163,9 +161,6 @@ EIGH_TEAMS = {
         (24, 8, 1, 0, 704),
         (48, 16, 1, 0, 704),
         (64, 32, 2, 0, 384),
-        (80, 32, 2, 0, 704),
-        (128, 32, 4, 0, 704),
-        (160, 32, 8, 0, 704),
     ),
     "complex64": (
         (6, 1, 1, 0, 0),
@@ -174,7 +169,6 @@ EIGH_TEAMS = {
         (24, 8, 1, 0, 704),
         (48, 16, 1, 0, 704),
         (64, 32, 2, 0, 512),
-        (128, 32, 4, 0, 704),
     ),
     "complex128": (
         (5, 1, 1, 0, 0),
@@ -183,7 +177,6 @@ EIGH_TEAMS = {
         (24, 8, 1, 0, 640),
         (32, 32, 1, 0, 384),
         (64, 32, 2, 0, 640),
-        (112, 32, 4, 0, 640),
     ),
 }
 # With a second matrix, or a function to apply, a team wins sooner.
@@ -280,63 +273,6 @@ SVD_TEAMS = {
 
 # For the whole of least squares in a lane. The last entry is how many bytes it may hold.
 LSTSQ_TEAMS = {dtype: ((teams[0][0], 1, 1, 0, 700),) for dtype, teams in SVD_TEAMS.items()}
-
-# For the tile tier: the most rows; a strip's columns; warps; the blocks that share an SM.
-TILE_TEAMS = {
-    "float32": (
-        (64, 32, 1, 16),
-        (128, 32, 2, 8),
-        (192, 32, 3, 5),
-        (256, 32, 4, 4),
-        (384, 32, 6, 2),
-        (512, 32, 8, 2),
-        (1024, 32, 16, 1),
-        (2048, 16, 16, 1),
-    ),
-    "float64": (
-        (64, 32, 1, 8),
-        (128, 32, 4, 4),
-        (256, 32, 8, 2),
-        (512, 32, 8, 1),
-        (1024, 16, 16, 1),
-    ),
-    "complex64": (
-        (64, 16, 2, 8),
-        (128, 16, 4, 4),
-        (256, 16, 8, 2),
-        (512, 16, 8, 2),
-        (1024, 16, 16, 1),
-    ),
-    "complex128": ((64, 16, 2, 6), (128, 16, 4, 3), (256, 16, 8, 1), (512, 16, 8, 1)),
-}
-
-QR_TILE_TEAMS = TILE_TEAMS
-
-# For eigh off chip, in the same form: its reduction, and its divide and conquer, which is real.
-REDUCTION_TEAMS = {
-    dtype: ((128, 32, 4, 4), (256, 32, 8, 2), (4096, 32, 16 if dtype != "complex128" else 8, 1))
-    for dtype in TILE_TEAMS
-}
-MERGE_TEAMS = {
-    "float32": (
-        (128, 32, 4, 4),
-        (256, 32, 8, 2),
-        (512, 32, 16, 1),
-        (1024, 32, 8, 1),
-        (2048, 16, 8, 1),
-    ),
-    "float64": ((128, 32, 4, 3), (256, 32, 8, 1), (512, 32, 8, 1), (1024, 16, 8, 1)),
-}
-
-# Up to these sizes, by family and dtype, the teams are faster than the tile tier.
-LARGEST_UNTILED = {
-    family: dict(zip(TILE_TEAMS, sizes, strict=True))
-    for family, sizes in {
-        "lu": (64, 64, 64, 64),
-        "triangle": (64, 64, 64, 64),
-        "qr": (64, 64, 64, 64),
-    }.items()
-}
 
 TEAMS: dict[str, Mapping[str, Sequence[tuple[int, ...]]]] = {
     "lu": LU_TEAMS,

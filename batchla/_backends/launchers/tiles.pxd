@@ -6,6 +6,7 @@ from batchla._runtime.launch cimport Spec
 
 cdef enum:
     BLOCK_RESERVE = 1024  # The shared memory that CUDA itself takes for each block.
+    FEW_MATRICES = 128
 
 
 # With no warps, there is none. See `Spec` for the fields.

@@ -1,12 +1,12 @@
 """Launches the two steps of an eigendecomposition that no team can hold."""
 
 from batchla._backends.launchers.launcher cimport block_spec, shared_limit_of
-from batchla._backends.launchers.tiles cimport BLOCK_RESERVE, Team, Tiles
+from batchla._backends.launchers.tiles cimport BLOCK_RESERVE, FEW_MATRICES, Team, Tiles
 from batchla._core.call cimport Call, ceil_div, int64, itemsize, kA, kComplexResult, real_dtype
 from batchla._runtime.driver cimport device_at
 from batchla._runtime.launch cimport Dim, Spec, kNoTier, kWarp, launch
 
-from batchla._backends.launchers.teams import MERGE_TEAMS, REDUCTION_TEAMS
+from batchla._backends.launchers.tile_teams import MERGE_TEAMS, REDUCTION_TEAMS
 
 
 cdef extern from "batchla/algorithms/eigh/block_layout.hpp" namespace "batchla::gpu" nogil:
@@ -17,6 +17,9 @@ cdef extern from "batchla/algorithms/eigh/block_layout.hpp" namespace "batchla::
     int reduction_bytes(Spec spec, int n, int tiles)
     int merge_columns(Spec spec, int n)
 
+cdef enum:
+    WIDE_WARPS = 8
+
 
 cdef class Reduction(Tiles):
     """Of the tile tier's launchers it has only the table of teams."""
@@ -26,6 +29,9 @@ cdef class Reduction(Tiles):
         cdef Team team = self.team_for(call.dtype, n)
         cdef Spec spec = block_spec(call.routine, call.dtype, call.flags, team.warps)
         spec.blocks = team.blocks
+        # With SMs to spare, a wide team takes the least time.
+        if team.warps and call.count <= FEW_MATRICES:
+            spec.warps, spec.blocks = max(team.warps, <int>WIDE_WARPS), 1
         while spec.warps and reduction_bytes(spec, n, 0) > shared_limit:
             spec.warps //= 2
         spec.splits = spec.warps * kWarp

@@ -1,8 +1,6 @@
 """What the launchers of the lane and team tiers share. They hold whole matrices on chip."""
 
-from batchla._core.call cimport (
-    ceil_div, family_of, kA, kR, kX, power_of_two_from, solves, task_of,
-)
+from batchla._core.call cimport ceil_div, family_of, kA, kR, kX, power_of_two_from, solves, task_of
 from batchla._runtime.driver cimport device_at
 from batchla._runtime.launch cimport Dim, kLaneTier, kNoTier, kTeamTier, kWarp, launch
 
@@ -41,6 +39,7 @@ cdef class OnChip(Launcher):
 
     def __init__(self, routines, teams):
         super().__init__(routines)
+        self.table = teams
         self.set_teams(teams)
 
     def set_teams(self, teams):

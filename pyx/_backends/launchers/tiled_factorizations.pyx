@@ -1,15 +1,17 @@
 """Launches LU, Cholesky, triangular solves and QR in the tile tier."""
 
+from batchla._backends.launchers cimport factorizations
 from batchla._backends.launchers.few_rhs cimport FEW_RHS
-from batchla._backends.launchers.tiles cimport Tiles
+from batchla._backends.launchers.launcher cimport Launcher
+from batchla._backends.launchers.tiles cimport FEW_MATRICES, Tiles
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Call, distinct, int64, kA, kColumnPivoting, kFactored, kPanel, kX, reads_b,
-    size_of, solves, steps_of,
+    FIXED_ROUTE_SIZE, Call, distinct, family_of, int64, is_qr, kA, kCholeskyFamily, kColumnPivoting,
+    kFactored, kFormQ, kPanel, kX, reads_b, size_of, solves, steps_of,
 )
 from batchla._runtime.driver cimport device_at
 from batchla._runtime.launch cimport Spec, kNoTier
 
-from batchla._backends.launchers.teams import LARGEST_UNTILED, QR_TILE_TEAMS, TILE_TEAMS
+from batchla._backends.launchers.tile_teams import LARGEST_UNTILED, QR_TILE_TEAMS, TILE_TEAMS
 from batchla._core.table import (
     CHOLESKY_ROUTINES, DTYPES, LU_ROUTINES, QR_ROUTINES, TRIANGULAR_ROUTINES,
 )
@@ -20,51 +22,67 @@ cdef extern from "batchla/algorithms/strip/layout.hpp" namespace "batchla::gpu" 
         kPanelWidth
 
 cdef enum:
-    # With more than LONG_WORK products in a matrix, and more than IDLE_SMS SMs for each matrix,
-    # the blocked tier is faster, since its products spread over the whole GPU.
-    LONG_WORK = 1 << 27
-    IDLE_SMS = 2
+    # A matrix of over LONG_WORK products is faster in the blocked tier if it can have IDLE_SMS SMs.
+    # So is one of four times that work with a quarter of those.
+    LONG_WORK = 50_000_000
+    IDLE_SMS = 8
     WIDEST = 1 << 16  # Places in the factors are counted in 32 bits.
 
 
 cdef int64 work_of(const Call* call) noexcept nogil:
-    """Roughly how many products a matrix takes."""
-    cdef int64 cols = call.operands[kA].cols + (call.operands[kX].cols if solves(call) else 0)
-    return cols * call.operands[kA].rows * steps_of(call) // 2
+    """Roughly how many products a matrix takes. A reflector has twice an elimination's."""
+    cdef int64 each_column = <int64>call.operands[kA].rows * steps_of(call)
+    cdef int64 columns = 0 if call.flags & kFactored else call.operands[kA].cols // 3
+    if family_of(call) == kCholeskyFamily:
+        columns //= 2
+    if solves(call):
+        columns += call.operands[kX].cols // (3 if call.routine == kFormQ else 1)
+    return each_column * columns * (2 if is_qr(call) else 1)
+
+
+cdef bint leaves_sms_idle(const Call* call) except -1 nogil:
+    cdef int64 sms = device_at(call.device).sms // max(call.count, 1), work = work_of(call)
+    return sms >= IDLE_SMS and work > LONG_WORK or sms >= IDLE_SMS // 4 and work > 4 * LONG_WORK
 
 
 cdef class Factorization(Tiles):
-    cdef int largest_untiled[4]
+    """It leaves the smaller matrices to the launcher `on_chip`, as far as that takes them."""
 
-    def __init__(self, routines, teams, largest_untiled):
+    cdef Launcher on_chip
+    cdef int largest_untiled[2][4]  # By whether the call has stored factors, and by dtype.
+
+    def __init__(self, routines, teams, on_chip, kind, stored_kind=None):
         super().__init__(routines, teams)
-        self.leave_to_teams(largest_untiled)
-
-    def leave_to_teams(self, sizes):
-        for dtype, size in sizes.items():
-            self.largest_untiled[<int>DTYPES[dtype]] = size
-
-    cdef bint suits(self, const Call* call) noexcept nogil:
-        cdef int untiled = self.largest_untiled[call.dtype]
-        if call.flags & (kPanel | kColumnPivoting):
-            return False
-        # Other kernels read stored factors only once, where this tier would first copy them.
-        if call.flags & kFactored and reads_b(call) and call.operands[kX].cols <= FEW_RHS:
-            return False
-        return untiled * untiled < <int64>size_of(call) * steps_of(call) and size_of(call) <= WIDEST
+        self.on_chip = on_chip
+        for is_stored, each in enumerate((kind, stored_kind or kind)):
+            for dtype, size in LARGEST_UNTILED[each].items():
+                self.largest_untiled[<int>is_stored][<int>DTYPES[dtype]] = size
 
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
-        cdef Spec spec = self.fitted(call, call.dtype, shared_limit)
-        cdef bint is_narrow = reads_b(call) and call.operands[kX].cols <= kPanelWidth
+        cdef int rhs = call.operands[kX].cols
+        cdef Spec spec
+        spec.tier = kNoTier
+        if self.prefers_team(call, shared_limit):
+            return spec
+        if call.flags & (kPanel | kColumnPivoting) or size_of(call) > WIDEST:
+            return spec
+        # Other kernels read stored factors only once, where this tier would first copy them.
+        if call.flags & kFactored and reads_b(call) and rhs <= FEW_RHS:
+            return spec
+        spec = self.fitted(call, call.dtype, shared_limit)
         if solves(call):
-            spec.width = kPanelWidth if is_narrow else spec.cols
-        if not self.suits(call):
-            spec.tier = kNoTier
+            spec.width = kPanelWidth if reads_b(call) and rhs <= kPanelWidth else spec.cols
         return spec
+
+    cdef bint prefers_team(self, const Call* call, int shared_limit) noexcept nogil:
+        cdef bint is_stored = (call.flags & kFactored) != 0
+        cdef bint is_small = steps_of(call) <= self.largest_untiled[is_stored][call.dtype]
+        cdef bint are_few = size_of(call) > FIXED_ROUTE_SIZE and call.count <= FEW_MATRICES
+        return (is_small or are_few) and self.on_chip.spec_for(call, shared_limit).tier != kNoTier
 
     cdef const char* limit(self, const Call* call) except NULL nogil:
         if size_of(call) > FIXED_ROUTE_SIZE:
-            if work_of(call) > LONG_WORK and call.count * IDLE_SMS < device_at(call.device).sms:
+            if leaves_sms_idle(call):
                 return "it would leave most of the GPU idle"
             if call.flags & kFactored and distinct(call).count < call.count:
                 return "it would copy the same factors many times"
@@ -72,9 +90,10 @@ cdef class Factorization(Tiles):
 
 
 LAUNCHERS = (
-    Factorization(LU_ROUTINES, TILE_TEAMS, LARGEST_UNTILED["lu"]),
+    Factorization(set(LU_ROUTINES) - {"lu_invert"}, TILE_TEAMS, factorizations.lu, "lu"),
+    Factorization(["lu_invert"], TILE_TEAMS, factorizations.lu, "inverse", "lu"),
     Factorization(
-        (*CHOLESKY_ROUTINES, *TRIANGULAR_ROUTINES), TILE_TEAMS, LARGEST_UNTILED["triangle"]
+        (*CHOLESKY_ROUTINES, *TRIANGULAR_ROUTINES), TILE_TEAMS, factorizations.triangle, "triangle"
     ),
-    Factorization(QR_ROUTINES, QR_TILE_TEAMS, LARGEST_UNTILED["qr"]),
+    Factorization(QR_ROUTINES, QR_TILE_TEAMS, factorizations.qr, "qr", "stored_qr"),
 )

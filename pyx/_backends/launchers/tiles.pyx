@@ -1,7 +1,9 @@
 """What the launchers of the tile tier share."""
 
 from batchla._backends.launchers.launcher cimport block_spec, shared_limit_of
-from batchla._core.call cimport family_of, itemsize, kA, kComplete, kQrFamily, kTensorCores, kWork
+from batchla._core.call cimport (
+    family_of, itemsize, kA, kComplete, kEighFamily, steps_of, kTensorCores, kWork,
+)
 from batchla._runtime.driver cimport device_at
 from batchla._runtime.launch cimport Dim, kNoTier, kTileTier, kWarp, launch
 from batchla._runtime.memory cimport give_scratch, take_scratch
@@ -14,6 +16,9 @@ cdef extern from "batchla/algorithms/strip/layout.hpp" namespace "batchla::gpu" 
     int strip_bytes(Spec spec, int m)
     int factor_rows(Spec spec, int m)
 
+cdef enum:
+    NARROW_STRIP = 16
+
 
 cdef int64 blocks_for(const Call* call, Spec spec) except -1 nogil:
     """Only as many as are resident at once, so that their scratch memory can stay in the cache."""
@@ -23,7 +28,7 @@ cdef int64 blocks_for(const Call* call, Spec spec) except -1 nogil:
 
 
 cdef class Tiles(Launcher):
-    """`teams` has the form of TILE_TEAMS in teams.py."""
+    """`teams` has the form of TILE_TEAMS in tile_teams.py."""
 
     def __init__(self, routines, teams):
         super().__init__(routines)
@@ -43,16 +48,14 @@ cdef class Tiles(Launcher):
         return Team(0, 0, 0, 0)
 
     cdef Spec fitted(self, const Call* call, int dtype, int shared_limit) noexcept nogil:
-        """On a card with less shared memory than the table's, the strip may have to be narrower."""
         cdef int m = call.operands[kA].rows
         cdef Team team = self.team_for(dtype, m)
         cdef Spec spec = block_spec(call.routine, dtype, call.flags & ~kComplete, team.warps)
-        spec.rows, spec.cols = team.rows, team.cols
-        spec.blocks = team.blocks
-        if call.operands[kA].cols <= kWarp // 2 and family_of(call) == kQrFamily or (
-            team.warps and strip_bytes(spec, m) > shared_limit
-        ):
-            spec.cols = kWarp // 2
+        spec.rows, spec.cols, spec.blocks = team.rows, team.cols, team.blocks
+        # A card may have less shared memory than the table's, and a matrix few columns.
+        cdef bint is_slender = family_of(call) != kEighFamily and steps_of(call) <= NARROW_STRIP
+        if team.warps and (is_slender or strip_bytes(spec, m) > shared_limit):
+            spec.cols = NARROW_STRIP
         spec.tier = kTileTier if team.warps and strip_bytes(spec, m) <= shared_limit else kNoTier
         return spec
 
