@@ -6,8 +6,8 @@ from libc.string cimport strcmp
 
 from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, family_of, is_qr, kA, kAbsolute, kAtolAlone, kB, kComplex64, kComplex128,
-    kCutoff, kFloat32, kFloat64, kLstsq, kLstsqFamily, kMatrixRank, kPinv, kProduct, kSvdFamily,
-    size_of, steps_of,
+    kCutoff, kFloat32, kFloat64, kFormQ, kFormR, kLstsq, kLstsqFamily, kMatrixRank, kPinv, kProduct,
+    kSvdFamily, size_of, steps_of,
 )
 from batchla._plans.tall cimport goes_in_bands
 
@@ -58,7 +58,7 @@ cdef bint has_long_sums(const Call* call, bint forced) noexcept nogil:
     elif has_cutoff(call.routine) and steps_of(call) > WIDEST_WITHOUT_PRODUCTS:
         if length > 2 * steps_of(call) and call.cutoff < length * FLT_EPSILON:
             return True
-    if goes_in_bands(call) and not forced:
+    if call.routine in (kFormQ, kFormR) and goes_in_bands(call) and not forced:
         return False
     return length > longest and length // SLENDER > steps_of(call)
 

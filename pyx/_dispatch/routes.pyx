@@ -2,8 +2,8 @@
 
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, int64, is_factorization, is_qr, kFactored, kHermitian, kProduct, size_of,
-    solves,
+    FIXED_ROUTE_SIZE, int64, is_factorization, is_qr, kFactored, kHermitian, kLstsq, kProduct,
+    size_of, solves,
 )
 from batchla._dispatch.order cimport Order, describe, order_for
 from batchla._dispatch.registry cimport BY_DEFAULT, backend_at, backend_index, works_on_gpu
@@ -15,7 +15,7 @@ from batchla._dispatch.registry import NAMES, WHY_MISSING
 cdef enum:
     LARGEST_WITHOUT_WAITING = 256
 
-cdef int NATIVE = backend_index("native")
+cdef int NATIVE = backend_index("native"), SIMD = backend_index("simd")
 
 
 cdef const char* refusal(int index, const Call* call) except NULL nogil:
@@ -74,16 +74,30 @@ cdef int choose(const Call* call, int forced, bint may_wait) except -1 nogil:
 
 
 cdef class Stepwise(Backend):
-    """Gives each step of a large call on a GPU the route that it would take as a call by itself."""
+    """Gives each factorization within a large call the route that it would take by itself.
+
+    The other steps go to the back end `home`.
+    """
+
+    cdef int home
+
+    def __init__(self, home):
+        super().__init__(ROUTINES)
+        self.home = backend_index(home)
 
     cdef PyObject* backend_for(self, const Call* step) except NULL nogil:
-        return backend_at(choose(step, BY_DEFAULT, False) if is_factorization(step) else NATIVE)
+        return backend_at(choose(step, BY_DEFAULT, False) if is_factorization(step) else self.home)
 
     cdef bint routes_each_step(self) noexcept nogil:
         return True
 
+    cdef bint needs_staging(self) noexcept nogil:
+        return self.home != NATIVE
+
     cdef const char* limit(self, const Call* call) except NULL nogil:
-        return (<Backend>backend_at(NATIVE)).refusal(call)
+        if call.device < 0 and is_factorization(call) and refusal(SIMD, call)[0] == 0:
+            return ""
+        return (<Backend>backend_at(self.home)).refusal(call)
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:
         return (<Backend>self.backend_for(call)).scratch(call)
@@ -92,12 +106,14 @@ cdef class Stepwise(Backend):
         return (<Backend>self.backend_for(call)).run(call)
 
 
-cdef Backend stepwise = Stepwise(ROUTINES)
+cdef Backend on_gpu = Stepwise("native"), on_host = Stepwise("lapack")
 
 
 cdef bint goes_stepwise(const Call* call, int chosen) noexcept nogil:
     """Whether some of the call's steps may be faster elsewhere than on the chosen back end."""
-    if call.device < 0 or size_of(call) <= FIXED_ROUTE_SIZE or call.routine == kProduct:
+    if call.device < 0:
+        return call.routine == kLstsq and chosen != SIMD
+    if size_of(call) <= FIXED_ROUTE_SIZE or call.routine == kProduct:
         return False
     if not is_factorization(call):
         return chosen == NATIVE and not call.flags & kHermitian
@@ -108,7 +124,7 @@ cdef PyObject* route(const Call* call, int forced, bint may_wait) except NULL no
     """Return the `Backend` to run the call with."""
     cdef int chosen = choose(call, forced, may_wait)
     if forced == BY_DEFAULT and goes_stepwise(call, chosen):
-        return <PyObject*>stepwise
+        return <PyObject*>on_host if call.device < 0 else <PyObject*>on_gpu
     return backend_at(chosen)
 
 

@@ -137,7 +137,8 @@ cdef int plan_solving_in_parts(Recipe* recipe, const Call* given) except -1 nogi
     step = distinct(&step)
     step.routine = kTriangularInvert
     solving.operands[kInverse] = by_rows(recipe, &step, r.rows, r.rows)
-    add(recipe, &step)[kX] = solving.operands[kInverse]
+    if given.device >= 0:  # The host inverts only those whose rank is in doubt.
+        add(recipe, &step)[kX] = solving.operands[kInverse]
     if solving.flags & kSpectrum and (<Backend>recipe.backend).needs_staging():
         add_svd(recipe, &step, 0, NULL, NULL)
         add_values(recipe, &solving, &step)

@@ -73,8 +73,9 @@ def test_a_failure_in_any_band_is_reported(dtype):
 
 
 def test_singular_values_have_the_same_bits_alone():
-    # A triangle, so that QR, which has routes, changes nothing.
+    # Its columns are in order, and so different in size that no step before Jacobi's changes it.
     a = np.triu(gaussian((1, 162, 162), "float32"))
+    a *= np.geomspace(1, 1e-4, 162, dtype="float32") / np.abs(a).max(axis=1)
     assert_same(NATIVE(batchla.svdvals, a), in_a_crowd(batchla.svdvals, a))
 
 

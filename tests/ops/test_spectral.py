@@ -146,7 +146,9 @@ def test_routes(place):
     own, vendor = ("native", "cusolver") if place.gpu else ("simd", "lapack")
     assert {batchla.explain(name, small).backend for name in ("svd", "eigh")} == {own}
     assert batchla.explain("lstsq", small, small).backend == own
-    assert batchla.explain("eigh", large).backend == vendor
-    assert batchla.explain("svd", large, check=False).backend == (own if place.gpu else vendor)
+    for name in "eigh", "svd":
+        assert batchla.explain(name, large, check=False).backend == (own if place.gpu else vendor)
+    huge = place.put(np.broadcast_to(1.0, (2100, 2100)))
+    assert batchla.explain("eigh", huge).backend == vendor
     with pytest.raises(ValueError, match="so large a matrix" if place.gpu else "at most 128"):
-        batchla.eigh(large, backend=own)
+        batchla.eigh(huge, backend=own)

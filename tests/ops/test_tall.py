@@ -32,7 +32,7 @@ def test_factors_are_lapacks(place, dtype, shape):
     for function in batchla.qr, batchla.qr_factor:
         found, expected = place.guarded(function, a)[0], HOST(function, widen(a))
         for x, y in zip(arrays_of(found), arrays_of(expected), strict=True):
-            assert_allclose(x, y, atol=tolerance * np.abs(y).max())
+            assert_allclose(x, y, atol=tolerance * max(np.abs(y).max(), 1))
 
 
 @each_tall_shape

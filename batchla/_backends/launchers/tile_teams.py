@@ -45,7 +45,7 @@ QR_TILE_TEAMS = TILE_TEAMS | {
         (1024, 32, 8, 1),
         TILE_TEAMS["float32"][-1],
     ),
-    "float64": ((64, 32, 1, 8), (128, 32, 2, 4), (192, 32, 3, 2), *TILE_TEAMS["float64"][4:]),
+    "float64": ((64, 16, 1, 16), (128, 16, 2, 8), (192, 32, 3, 2), *TILE_TEAMS["float64"][4:]),
 }
 
 # For eigh's reduction, which has no strip.
@@ -74,7 +74,7 @@ MERGE_TEAMS = {
     ),
 }
 
-# Up to so many steps, a team in registers is faster wherever there is one.
+# Up to a square of this size, or as many elements, a team in registers is faster if there is one.
 LARGEST_UNTILED = {
     kind: dict(zip(TILE_TEAMS, sizes, strict=True))
     for kind, sizes in {

@@ -17,6 +17,24 @@ constexpr int64 row_eigh_bytes(int n, int dtype) {
   return (3LL * n + 2) * ceil_div(n, 16) * 16 * itemsize(dtype);
 }
 
+// For a matrix and one more band, padded likewise, and for its reflectors.
+constexpr int64 row_qr_bytes(int m, int n, int dtype) {
+  return (m + 1LL) * (ceil_div(n, 16) * 16 + 32 + smaller(m, n)) * itemsize(dtype);
+}
+
+// Up to this size, a triangle's bits do not depend on its strides.
+constexpr int kLargestCopiedTriangle = 64;
+
+constexpr bool copies_triangle(const Operand& a) {
+  const int item = itemsize(a.dtype);
+  return a.col_stride != item && (a.row_stride != item || a.rows <= kLargestCopiedTriangle);
+}
+
+// The solutions have their own room, because the result may be written over an operand.
+constexpr int64 row_substitution_bytes(const Operand& a, int cols) {
+  return int64(a.rows) * (cols + copies_triangle(a) * a.rows) * itemsize(a.dtype);
+}
+
 // Calls `visit` with a value of the type that `dtype` names.
 template <class Visit>
 void with_dtype(int dtype, Visit visit) {

@@ -1,5 +1,5 @@
 // The parts of kTruncatedSolve that the `lapack` back end does not leave to an SVD. All of a call's
-// batch shares one matrix R in kA, whose inverse is in kInverse.
+// batch shares one matrix R in kA, and has room for its inverse in kInverse.
 #pragma once
 
 #include "batchla/cpu/dtypes.hpp"
@@ -8,6 +8,32 @@
 #include "batchla/passes/pass.hpp"
 
 namespace batchla::cpu {
+
+// As a GPU's team does, from R's comparison matrix. See algorithms/lstsq/team.cuh. This needs no
+// inverse, and only borrows its memory.
+template <class T>
+bool is_far_from_singular(const MatrixPart<T>& p) {
+  using Real = RealOf<T>;
+  const int n = p.steps();
+  const auto r = p.at(kA);
+  Real* const y = &p.template at<Real>(kInverse)();
+  Real largest = 0, squares = 0;
+  for (int k = 0; k < n; ++k) largest = maximum(largest, largest_part(r(k, k)));
+  const Real scale = binade(largest).scale;
+  for (int i = n - 1; i >= 0; --i) {
+    Real sum = 1, row = plus_square(Real(0), r(i, i) * scale);
+    for (int j = i + 1; j < n; ++j) {
+      sum += magnitude(r(i, j) * scale) * y[j], row = plus_square(row, r(i, j) * scale);
+    }
+    y[i] = sum / largest_part(r(i, i) * scale), squares += row;
+  }
+  for (int i = 0; i < n; ++i) {
+    const Real z = y[i] / largest_part(r(i, i) * scale);
+    if (!proves_full_rank(squares, z, n, p.call.cutoff)) return false;
+    for (int j = i + 1; j < n; ++j) y[j] += magnitude(r(i, j) * scale) * z;
+  }
+  return true;
+}
 
 // With kSpectrum, the singular values are already in kValues.
 template <class T>
@@ -30,9 +56,13 @@ bool has_full_rank(const MatrixPart<T>& p) {
   return isfinite(inverse_squares) && s(n - 1) > s(0) * Real(p.call.cutoff);
 }
 
-inline bool is_of_full_rank(const Call& call) {
+// Until it `has_inverse`, this may fail to prove a rank that is full.
+inline bool is_of_full_rank(const Call& call, bool has_inverse) {
   bool full = false;
-  with_dtype(call.dtype, [&](auto value) { full = has_full_rank<decltype(value)>({call, 0}); });
+  with_dtype(call.dtype, [&](auto value) {
+    const MatrixPart<decltype(value)> p{call, 0};
+    full = has_inverse ? has_full_rank(p) : is_far_from_singular(p);
+  });
   return full;
 }
 

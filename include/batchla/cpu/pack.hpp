@@ -41,10 +41,14 @@ struct Pack {
     BATCHLA_INLINE Mask operator||(Mask other) const { return {bits | other.bits}; }
 
     friend BATCHLA_INLINE bool any(Mask mask) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+      return _mm256_movemask_ps(__m256(mask.bits));
+#else
       const auto words = VectorOf<int64>::Type(mask.bits);
       int64 all = 0;
       for (unsigned i = 0; i < sizeof(words) / sizeof(all); ++i) all |= words[i];
       return all;
+#endif
     }
   };
 

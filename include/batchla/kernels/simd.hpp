@@ -8,7 +8,9 @@
 #include "batchla/algorithms/lstsq/lane.hpp"
 #include "batchla/algorithms/lu/lane.hpp"
 #include "batchla/algorithms/polynomial/lane.hpp"
+#include "batchla/algorithms/qr/host.hpp"
 #include "batchla/algorithms/qr/lane.hpp"
+#include "batchla/algorithms/substitution/host.hpp"
 #include "batchla/algorithms/svd/lane.hpp"
 #include "batchla/cpu/dtypes.hpp"
 #include "batchla/cpu/product.hpp"
@@ -36,8 +38,19 @@ void with_extents(const Call& call, Run run) {
   run(Any{m}, Any{n});
 }
 
+// For the algorithms that take one matrix at a time, which the back end gives scratch memory.
+template <class Solver>
+void run_by_rows(const Call& call) {
+  Solver solver(call);
+  for (int64 index = 0; index < call.count; ++index) solver.run(index);
+}
+
 template <class T, template <class, class, class> class Algorithm>
 void run_factorization(const Call& call) {
+  if (call.has(kWork)) {
+    return row_of(call.routine)->family == kQrFamily ? run_by_rows<RowQr<T>>(call)
+                                                     : run_by_rows<RowSubstitution<T>>(call);
+  }
   with_extents<T>(call, [&](auto m, auto n) {
     each_vector<T>(call, [&, m, n](int64 first) {
       FactorAndSolve<T, Algorithm, decltype(m), decltype(n)>(call, first, m, n).run();
@@ -56,15 +69,8 @@ void run_lanes(const Call& call, Work work) {
 }
 
 template <class T>
-void run_row_eigh(const Call& call) {
-  RowEigh<T> solver(call);
-  for (int64 index = 0; index < call.count; ++index) solver.run(index);
-}
-
-// It is given scratch memory for the matrices that are too large for lanes.
-template <class T>
 void run_eigh(const Call& call) {
-  if (call.has(kWork)) return run_row_eigh<T>(call);
+  if (call.has(kWork)) return run_by_rows<RowEigh<T>>(call);
   run_lanes<T>(call, [flags = call.flags](const auto& operands, auto, auto n) {
     lane::eigh<Packed<T>>(operands, flags, n);
   });
@@ -144,7 +150,7 @@ Kernel kernel_for(int routine) {
     case kFormR:
     case kApplyQ: return run_factorization<T, lane::Qr>;
     case kEigh: return run_eigh<T>;
-    case kGeneralizedEigh: return run_row_eigh<T>;
+    case kGeneralizedEigh: return run_by_rows<RowEigh<T>>;
     case kSvd: return run_svd<T>;
     case kTruncatedSolve: return run_lstsq<T>;
     case kProduct: return run_product<T>;

@@ -28,6 +28,13 @@ BATCHLA_INLINE Real reciprocal_root(Real x) {
 }
 #endif
 
+// sum + the root of x. Where the reciprocal root is a division, that is left out.
+template <class Real>
+BATCHLA_INLINE Real plus_root(Real sum, Real x) {
+  constexpr bool kIsEstimated = kOnDevice || sizeof(Real) == 64;
+  return kIsEstimated ? multiply_add(x, reciprocal_root(x), sum) : sum + square_root(x);
+}
+
 // `value` is positive only if the square was. A root is never so small or so large that its
 // reciprocal is out of range, so unlike `Divisor` this needs no scaling.
 template <class Real>

@@ -66,7 +66,7 @@ class Rotation {
 
     const Real half = (beta - alpha) * Real(0.5);
     const Real radicand = select(rotates, plus_square(square, half), Real(1));
-    const Real across = multiply_add(radicand, reciprocal_root(radicand), magnitude(half));
+    const Real across = plus_root(magnitude(half), radicand);
     const Real norm = plus_square(square, across), inverse = reciprocal_root(norm);
     const T up = select(rotates, gamma * sign_of(half), T(0));
     sine_ = up * inverse;

@@ -12,11 +12,9 @@ from batchla._backends.lapack_style.lapack_spectral cimport decompose_all, spect
 from batchla._backends.lapack_style.staged cimport (
     Job, Scalar, Staged, matrix_at, q_trans, reflectors, scalar, tau_at,
 )
-from batchla._runtime.memory cimport give_scratch, take_scratch
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Call, distinct, family_of, int64, is_factorization, is_polar, is_qr, itemsize,
-    kB, kComplex64, kFactored, kInvert, kPolynomialFamily, kProduct, kSolve, kTruncatedSolve,
-    reads_triangle, size_of, steps_of, task_of,
+    Call, family_of, int64, is_factorization, is_polar, is_qr, itemsize, kComplex64, kFactored,
+    kInvert, kPolynomialFamily, kProduct, kTruncatedSolve, size_of, steps_of, task_of,
 )
 
 from scipy.linalg import cython_blas, cython_lapack
@@ -27,10 +25,6 @@ from batchla._core.table import FACTORIZATION_ROUTINES, POLYNOMIAL_ROUTINES
 cdef extern from "batchla/cpu/lapack_faults.hpp" namespace "batchla::cpu" nogil:
     bint met_subnormal_pivot(int dtype, const char* factors, int64 m, int n)
     void factor_plainly(int dtype, char* matrix, int m, int n, int* pivots)
-
-
-cdef extern from "batchla/cpu/few_rhs.hpp" namespace "batchla::cpu" nogil:
-    void run_few_rhs(const Call& call, char* room)
 
 ctypedef void (*Getri)(
     int* n, char* a, int* lda, int* pivots, char* work, int* lwork, int* info
@@ -62,7 +56,6 @@ cdef enum:
     # LAPACK's widest block of reflectors, and the elements that ormqr keeps for their triangle.
     BLOCK = 64
     TRIANGLE = 65 * 64
-    FEW_RHS = 4
     LARGEST_POLAR = 128  # Above it, an SVD is faster than the iteration.
 
 cdef Getri xgetri[4]
@@ -90,16 +83,6 @@ cdef int work_elements(const Job* job) noexcept nogil:
     return min((cols + 1) * (width + 2) + TRIANGLE, <int64>INT_MAX)
 
 
-cdef bint has_few_rhs(const Call* call) noexcept nogil:
-    """Whether it only substitutes, for fewer columns than repay a copy of the triangle."""
-    if task_of(call) != kSolve or not call.flags & kFactored or not reads_triangle(call.flags):
-        return False
-    cdef int64 nrhs = call.operands[kB].cols
-    if size_of(call) > FIXED_ROUTE_SIZE:
-        nrhs *= call.count // distinct(call).count
-    return 0 < nrhs <= FEW_RHS
-
-
 cdef class Lapack(Staged):
     cdef const char* limit(self, const Call* call) except NULL nogil:
         if call.routine == kTruncatedSolve and not call.flags & kFactored:
@@ -113,8 +96,6 @@ cdef class Lapack(Staged):
             return truncation_scratch(call, self)
         if family_of(call) == kPolynomialFamily:
             return polynomial_scratch(call)
-        if has_few_rhs(call):
-            return <int64>size_of(call) * FEW_RHS * itemsize(call.dtype)
         return Staged.scratch(self, call)
 
     cdef int run(self, const Call* call) except -1 nogil:
@@ -122,12 +103,7 @@ cdef class Lapack(Staged):
             return truncate(call, self)
         if family_of(call) == kPolynomialFamily:
             return run_polynomial(call)
-        if not has_few_rhs(call):
-            return Staged.run(self, call)
-        cdef char* room = take_scratch(call, self.scratch(call))
-        run_few_rhs(call[0], room)
-        give_scratch(call, room)
-        return 0
+        return Staged.run(self, call)
 
     cdef int64 workspace(self, const Job* job) except -1 nogil:
         if not is_factorization(&job.call):

@@ -2,11 +2,13 @@
 
 from batchla._plans cimport recipe
 from batchla._plans.spectral cimport plan_lstsq_by_svd
-from batchla._core.call cimport distinct, kA, kB, kFactored, kLstsq, narrow, varies
+from batchla._core.call cimport (
+    distinct, kA, kB, kFactored, kInverse, kLstsq, kTriangularInvert, kUpper, kX, narrow, varies,
+)
 
 
 cdef extern from "batchla/cpu/full_rank.hpp" namespace "batchla::cpu" nogil:
-    bint is_of_full_rank(const Call& call)
+    bint is_of_full_rank(const Call& call, bint has_inverse)
     void finish_solutions(const Call& call, bint full_rank)
 
 
@@ -28,9 +30,16 @@ cdef Call square_problem(Call call) noexcept nogil:
     return call
 
 
+cdef Call inversion(const Call* sharers) noexcept nogil:
+    cdef Call own = distinct(sharers)
+    cdef Call call = recipe.bare(&own, kTriangularInvert, kUpper)
+    call.operands[kA], call.operands[kX] = own.operands[kA], own.operands[kInverse]
+    return call
+
+
 cdef int64 truncation_scratch(const Call* call, Backend backend) except -1 nogil:
-    cdef Call problem = square_problem(sharers_of(call, 0))
-    return recipe.scratch(plan_lstsq_by_svd, &problem, backend)
+    cdef Call problem = square_problem(sharers_of(call, 0)), inverting = inversion(&problem)
+    return max(recipe.scratch(plan_lstsq_by_svd, &problem, backend), backend.scratch(&inverting))
 
 
 cdef int truncate(const Call* call, Backend backend) except -1 nogil:
@@ -38,7 +47,11 @@ cdef int truncate(const Call* call, Backend backend) except -1 nogil:
     cdef int64 index
     for index in range(distinct(call).count):
         part = sharers_of(call, index)
-        full_rank = is_of_full_rank(part)
+        full_rank = is_of_full_rank(part, False)
+        if not full_rank:
+            problem = inversion(&part)
+            backend.run(&problem)
+            full_rank = is_of_full_rank(part, True)
         if not full_rank:
             problem = square_problem(part)
             recipe.run(plan_lstsq_by_svd, &problem, backend)

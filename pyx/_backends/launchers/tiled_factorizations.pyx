@@ -26,6 +26,7 @@ cdef enum:
     # So is one of four times that work with a quarter of those.
     LONG_WORK = 50_000_000
     IDLE_SMS = 8
+    ONE_STRIP = 32  # With no earlier strip, the tensor cores have little to do.
     WIDEST = 1 << 16  # Places in the factors are counted in 32 bits.
 
 
@@ -76,7 +77,8 @@ cdef class Factorization(Tiles):
 
     cdef bint prefers_team(self, const Call* call, int shared_limit) noexcept nogil:
         cdef bint is_stored = (call.flags & kFactored) != 0
-        cdef bint is_small = steps_of(call) <= self.largest_untiled[is_stored][call.dtype]
+        cdef int64 untiled = self.largest_untiled[is_stored][call.dtype], steps = steps_of(call)
+        cdef bint is_small = steps * size_of(call) <= untiled * untiled or steps <= ONE_STRIP
         cdef bint are_few = size_of(call) > FIXED_ROUTE_SIZE and call.count <= FEW_MATRICES
         return (is_small or are_few) and self.on_chip.spec_for(call, shared_limit).tier != kNoTier
 

@@ -2,8 +2,9 @@
 
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    Call, family_of, int64, itemsize, kEighFamily, kFloat32, kGeneralizedEigh, kPolynomialFamily,
-    kProduct, kWork, real_dtype, size_of, steps_of,
+    FIXED_ROUTE_SIZE, Call, Operand, distinct, family_of, int64, is_qr, kA, kB, kColumnPivoting,
+    kFactored, kSolve, reads_triangle, task_of, itemsize, kEighFamily, kFloat32, kGeneralizedEigh,
+    kPolynomialFamily, kProduct, kWork, real_dtype, size_of, steps_of,
 )
 from batchla._runtime.memory cimport give_scratch, take_scratch
 
@@ -17,6 +18,8 @@ cdef extern from "batchla/cpu/dtypes.hpp" namespace "batchla::cpu" nogil:
     const int kMaxSimdSize, kMaxSimdProduct, kMaxSimdPolynomial, kMaxSimdEigh
     int largest_eigh_in_lanes(int lanes)
     int64 row_eigh_bytes(int n, int dtype)
+    int64 row_qr_bytes(int m, int n, int dtype)
+    int64 row_substitution_bytes(Operand a, int cols)
 
 
 cdef extern from "batchla/cpu/features.hpp" namespace "batchla::cpu" nogil:
@@ -33,6 +36,10 @@ INSTRUCTION_SETS = [name for name, size in VECTOR_BYTES.items() if size <= wides
 LARGEST_ITERATION = {"avx512": 32, "avx2": 26, "baseline": 13}
 # Above this size BLAS is faster at products.
 LARGEST_PRODUCT = {"avx512": 256, "avx2": 128, "baseline": 128}
+
+cdef enum:
+    LONGEST_ROW_QR = 512  # A band of so many rows fills the first cache.
+    FEW_RHS = 4
 
 cdef Finder kernel_for
 cdef int vector_bytes
@@ -52,6 +59,35 @@ cdef bint is_row_eigh(const Call* call) noexcept nogil:
     return family_of(call) == kEighFamily and size_of(call) > largest_eigh_in_lanes(lanes)
 
 
+cdef bint is_row_qr(const Call* call) noexcept nogil:
+    """LAPACK's products win for larger matrices, and the sooner, the narrower the vectors are."""
+    if not is_qr(call) or call.flags & (kFactored | kColumnPivoting):
+        return False
+    return kMaxSimdSize < size_of(call) <= LONGEST_ROW_QR and steps_of(call) <= 4 * vector_bytes
+
+
+cdef bint is_row_substitution(const Call* call) noexcept nogil:
+    """Whether it only substitutes, for fewer columns than repay a copy of the triangle."""
+    if task_of(call) != kSolve or not call.flags & kFactored or not reads_triangle(call.flags):
+        return False
+    cdef int64 nrhs = call.operands[kB].cols
+    if size_of(call) > FIXED_ROUTE_SIZE:
+        nrhs *= call.count // max(distinct(call).count, 1)
+    # Up to here, a single column is faster in lanes.
+    cdef int largest_in_lanes = kMaxSimdSize if nrhs > 1 or call.dtype == kFloat32 else 20
+    return 0 < nrhs <= FEW_RHS and size_of(call) > largest_in_lanes
+
+
+cdef int64 row_bytes(const Call* call) noexcept nogil:
+    """Return the scratch memory of a call that takes one matrix at a time, and otherwise 0."""
+    cdef Operand a = call.operands[kA]
+    if is_row_eigh(call):
+        return row_eigh_bytes(a.rows, call.dtype)
+    if is_row_qr(call):
+        return row_qr_bytes(a.rows, a.cols, call.dtype)
+    return row_substitution_bytes(a, call.operands[kB].cols) if is_row_substitution(call) else 0
+
+
 cdef class Simd(Backend):
     cdef const char* limit(self, const Call* call) except NULL nogil:
         if call.routine == kProduct:
@@ -65,16 +101,16 @@ cdef class Simd(Backend):
         elif family_of(call) == kPolynomialFamily:
             if steps_of(call) > kMaxSimdPolynomial or steps_of(call) < size_of(call):
                 return "its exponentials and polar decompositions are of squares up to 16 x 16"
-        elif size_of(call) > kMaxSimdSize:
-            return "its matrices have at most 32 rows and columns"
+        elif size_of(call) > kMaxSimdSize and not row_bytes(call):
+            return "its matrices have at most 32 rows and columns, but in QR and substitutions"
         return ""
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:
-        return row_eigh_bytes(size_of(call), call.dtype) if is_row_eigh(call) else 0
+        return row_bytes(call)
 
     cdef int run(self, const Call* call) except -1 nogil:
         cdef Call step = call[0]
-        cdef char* room = take_scratch(call, self.scratch(call)) if is_row_eigh(call) else NULL
+        cdef char* room = take_scratch(call, row_bytes(call)) if row_bytes(call) else NULL
         step.operands[kWork].data = room
         kernel_for(call.routine, call.dtype)(step)
         if room:

@@ -23,8 +23,7 @@ class RowEigh {
  public:
   // The call's kWork has `row_eigh_bytes`.
   explicit RowEigh(const Call& call) : call_(call), n_(call.operands[kA].rows) {
-    const size_t start = ceil_div(size_t(call.operands[kWork].data), sizeof(Vector));
-    Vector* next = reinterpret_cast<Vector*>(start * sizeof(Vector));
+    Vector* next = aligned<Vector>(call.operands[kWork].data);
     for (Rows<T>* x : {&a_, &z_, &factor_, &spare_}) {
       *x = {next, x == &spare_ ? 1 : n_, Rows<T>::bands_for(n_)};
       next += x->rows * x->bands;
@@ -42,7 +41,7 @@ class RowEigh {
       fill_hermitian(a_, z_);
     }
     Real largest;
-    int info = pencil_info(of_factor, n_, is_finite(a_, largest) ? 0 : kNotFinite);
+    int info = pencil_info(of_factor, n_, a_.is_finite(largest) ? 0 : kNotFinite);
     const Scaling<Real> scaling(largest, n_);
     if (info == 0) {
       const Scaling<Pack<Real>> of_vectors(largest, n_);
@@ -93,19 +92,10 @@ class RowEigh {
     fill_hermitian(x, [&](int i, int j) { return conjugate_if(flips, given(i, j)); });
   }
 
-  static bool is_finite(const Rows<T>& x, Real& largest) {
-    FiniteProbe<Pack<Real>> probe;
-    Pack<Real> most = 0;
-    each_vector(x, [&](Vector y) { probe.show(y), most = maximum(most, largest_part(y)); });
-    largest = 0;
-    for (int lane = 0; lane < kLanes; ++lane) largest = maximum(largest, get_lane(most, lane));
-    return !any(!probe.all_finite());
-  }
-
   // Makes the upper triangle U of U^H U, with Cholesky's info.
   int factor_metric(int64 index) const {
     read_conjugate(factor_, kB, index);
-    if (Real largest; !is_finite(factor_, largest)) return kNotFinite;
+    if (Real largest; !factor_.is_finite(largest)) return kNotFinite;
     T weights[kMost];
     for (int k = 0; k < n_; ++k) {
       for (int i = 0; i < k; ++i) weights[i] = conjugate(factor_(i, k));
