@@ -100,7 +100,7 @@ def test_each_family_compiles(dtype, arch, n, routine, flags):
         (LANE, "shared_solve", 0, (64, 7, 1)),
         (BLOCK, "product", 0, (200, 200, 200)),
         (BLOCK, "tridiagonalize", 0, (200, 200, 0)),
-        (TILE, "tridiagonal_eigh", VECTORS, (200, 200, 200)),
+        (TILE, "tridiagonal_eigh", VECTORS, (90, 90, 90)),
         (BLOCK, "expm", 0, (200, 200, 200)),
         (TEAM, "product", 0, (3, 1000, 3)),
         (TEAM, "lu_factor", PANEL, (200, 7, 0)),

@@ -73,15 +73,16 @@ def test_a_stream_that_has_only_some_of_the_sms():
         emulator.installed.library.set_usable_sms(SMALL_CARD.device, emulator.CARDS["small"].sms)
 
 
+def kernels_for(*call):
+    found = (tier.kernel_for(*call) for tier in native.tiers if hasattr(tier, "kernel_for"))
+    return [spec for _, spec in filter(None, found)]
+
+
 def fits_on_chip(dtype, n, shared_bytes):
     calls = [("lu_invert", 0, n), ("lu_solve", 0, 1), ("cholesky_solve", 0, 1), ("form_q", 0, n)]
     calls += [("eigh", VECTORS, 0), ("orthogonalize", VECTORS, 0), ("truncated_solve", 0, 1)]
-    launchers = [tier for tier in native.tiers if hasattr(tier, "kernel_for")]
-    found = (
-        [each.kernel_for(dtype, name, flags, n, n, rhs, shared_bytes) for each in launchers]
-        for name, flags, rhs in calls
-    )
-    return all(any(x and x[1]["tier"] != BLOCK_TIER for x in kernels) for kernels in found)
+    found = (kernels_for(dtype, name, flags, n, n, rhs, shared_bytes) for name, flags, rhs in calls)
+    return all(any(spec["tier"] != BLOCK_TIER for spec in specs) for specs in found)
 
 
 @pytest.mark.parametrize("kib", [64, 99, 163, 227])
@@ -94,7 +95,7 @@ def test_the_manual_gives_each_cards_limits(kib):
         max(
             rows
             for rows in (256, 512, 1024, 2048, 4096)
-            if native.tiers[0].kernel_for(dtype, "lu_factor", PANEL, rows, 8, 0, kib * 1024)
+            if kernels_for(dtype, "lu_factor", PANEL, rows, 8, 0, kib * 1024)
         )
         for dtype in DTYPES
     ]
