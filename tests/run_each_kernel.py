@@ -230,6 +230,14 @@ def run_tiles(dtype):
     NATIVE(batchla.lstsq, a[0, :37], b)
 
 
+def run_slender(dtype):
+    for m, n in (37, 7), (200, 5), (530, 3), (1000, 8):
+        a = hard_batch(n, dtype, m)
+        for function in batchla.qr, batchla.qr_factor, batchla.pinv:
+            NATIVE(function, a, check=False)
+        NATIVE(batchla.lstsq, a, gaussian((m, 2), dtype), check=False)
+
+
 def run_product(dtype):
     shapes = (3, 4, 2), (11, 9, 14), (50, 64, 41), (3, 130, 5), (100, 3, 4), (70, 130, 45)
     for m, n, k in shapes:
@@ -267,6 +275,7 @@ FAMILIES = {
     "lstsq": run_lstsq,
     "blocked": run_blocked,
     "tiles": run_tiles,
+    "slender": run_slender,
     "product": run_product,
     "fused": run_fused,
     "gradients": run_gradients,

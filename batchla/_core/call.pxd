@@ -20,7 +20,7 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         kEigh, kRepairVectors, kSvd, kOrthogonalize, kPinv, kMatrixRank, kSumCond, kLstsq
         kTruncatedSolve, kProduct, kGeneralizedEigh, kHermitianFunction, kExpmDerivative, kPolar
         kSkewSolve, kWeigh, kNearestRotation, kTridiagonalize, kTridiagonalEigh, kSharedSolve
-        kRoutineCount
+        kShorten, kScaledQr, kRoutineCount
         kFactored, kNoPivoting, kTranspose, kConjugate, kTriangular, kUpper, kUnitDiagonal
         kColumnPivoting, kComplete, kHermitian, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel
         kCooperative, kNeedsFinite, kTauDiagonal, kTinyValues, kTiled, kAtolAlone

@@ -4,7 +4,7 @@ from batchla._core.call cimport Call, int64
 cdef extern from "batchla/simt/spec.hpp" namespace "batchla::gpu" nogil:
     enum:
         kWarp, kReductionBytes, kMaxCooperating
-        kNoTier, kLaneTier, kTeamTier, kBlockTier, kPassTier, kTileTier
+        kNoTier, kLaneTier, kTeamTier, kBlockTier, kPassTier, kTileTier, kSlenderTier
 
     struct BarrierState:
         pass

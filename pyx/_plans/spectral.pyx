@@ -2,11 +2,11 @@
 
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, MAX_RHS, Operand, adjoint, distinct, epsilon_of, kA, kApplyQ, kAtol,
-    kAtolAlone, kB, kC, kCutoff, kFactored, kHermitian, kInfo, kInverse, kLuInvert, kNormBits,
-    kPrior, kQrFactor, kR, kSharedSolve, kSpectrum, kSvd, kTau, kTinyValues, kTranspose,
-    kTriangularInvert, kTriangularSolve, kTruncatedSolve, kUpper, kValues, kVectors, kVh, kX,
-    rows_of, set_routine, size_of, steps_of, transposed,
+    FIXED_ROUTE_SIZE, MAX_RHS, Operand, adjoint, distinct, epsilon_of, kA, kAbsolute, kApplyQ,
+    kAtol, kAtolAlone, kB, kC, kCutoff, kFactored, kHermitian, kInfo, kInverse, kLuInvert,
+    kNormBits, kPrior, kQrFactor, kR, kScaledQr, kSharedSolve, kSpectrum, kSvd, kTau, kTinyValues,
+    kTranspose, kTriangularInvert, kTriangularSolve, kTruncatedSolve, kUpper, kValues, kVectors,
+    kVh, kX, rows_of, set_routine, size_of, steps_of, transposed,
 )
 from batchla._plans cimport passes
 from batchla._plans.decompositions cimport add_scaling, plan_svd
@@ -15,7 +15,7 @@ from batchla._plans.recipe cimport (
     accepts, add, add_nested, add_product, add_report, bare, by_columns, by_rows, codes, for_pass,
     reals,
 )
-from batchla._plans.tall cimport add_shortening, can_shorten
+from batchla._plans.tall cimport add_shortening, can_shorten, give_room_for_sides
 
 cdef enum:
     MANY_SHARERS = 1024  # With so many entries for each matrix, an SVD beats a QR for each entry.
@@ -55,7 +55,7 @@ cdef int add_svd(
     return plan_svd(recipe, &svd)
 
 
-cdef int plan_pinv(Recipe* recipe, const Call* call) except -1 nogil:
+cdef int plan_pinv_by_svd(Recipe* recipe, const Call* call) except -1 nogil:
     cdef Operand u, vh, divided
     cdef bint has_tolerances = call.operands[kCutoff].data or call.operands[kAtol].data
     cdef Call own = call[0] if has_tolerances else distinct(call)
@@ -65,6 +65,35 @@ cdef int plan_pinv(Recipe* recipe, const Call* call) except -1 nogil:
     x[kA], x[kX] = vh, divided
     add_best_product(recipe, call, adjoint(divided), adjoint(u), call.operands[kX])
     return add_report(recipe, call, own.operands[kPrior])
+
+
+cdef int plan_pinv_through_r(Recipe* recipe, const Call* call, Call qr) except -1 nogil:
+    cdef Operand a = call.operands[kA]
+    cdef Operand q = by_rows(recipe, call, a.rows, a.cols)
+    cdef Call step = call[0]
+    qr.operands[kX] = q
+    qr.operands[kR] = step.operands[kA] = by_rows(recipe, call, a.cols, a.cols)
+    step.operands[kX] = by_columns(recipe, call, a.cols, a.cols)
+    add(recipe, &qr)
+    plan_pinv(recipe, &step)
+    return add_best_product(recipe, call, step.operands[kX], adjoint(q), call.operands[kX])
+
+
+cdef int plan_pinv(Recipe* recipe, const Call* call) except -1 nogil:
+    if steps_of(call) == 0 or distinct(call).count < call.count:
+        return plan_pinv_by_svd(recipe, call)
+    cdef Call tall = call[0], qr = bare(call, kScaledQr, 0)
+    cdef Operand* x = tall.operands
+    if x[kA].rows < x[kA].cols:
+        x[kA], x[kX] = transposed(x[kA]), transposed(x[kX])
+    if accepts(recipe, &tall):
+        add(recipe, &tall)[kX] = transposed(x[kX])
+        return 0
+    qr.operands[kA] = x[kA]
+    cdef bint is_relative = not (call.flags & kAbsolute or x[kAtol].data or call.parameter > 0)
+    if is_relative and accepts(recipe, &qr):
+        return plan_pinv_through_r(recipe, &tall, qr)
+    return plan_pinv_by_svd(recipe, call)
 
 
 cdef int plan_from_values(Recipe* recipe, Call call, int which) except -1 nogil:
@@ -153,7 +182,8 @@ cdef int plan_lstsq_by_qr(Recipe* recipe, const Call* call, Call* solving) excep
     # batchla's own kernels want an R for each batch entry.
     cdef Call own = distinct(call) if (<Backend>recipe.backend).needs_staging() else call[0]
     cdef Operand* x = applying.operands
-    x[kA], x[kB], x[kX] = a, b, by_rows(recipe, call, b.rows, b.cols)
+    x[kA], x[kB] = a, b
+    give_room_for_sides(recipe, &applying)
     if accepts(recipe, &applying):
         solving.operands[kA] = x[kR] = by_rows(recipe, &own, a.cols, a.cols)
     else:

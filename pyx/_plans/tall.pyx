@@ -7,8 +7,8 @@ band's rows of Q, or of the reflectors, are its own Q times its rows of the shor
 
 from batchla._core.call cimport (
     MAX_RHS, Operand, distinct, int64, kA, kApplyQ, kB, kBatchDims, kColumnPivoting, kComplete,
-    kFactored, kFormQ, kFormR, kLstsq, kMatrixRank, kPanel, kPinv, kQrFactor, kR, kSvd, kTranspose,
-    kX, rows_of, size_of, steps_of, transposed,
+    kFactored, kFormQ, kFormR, kLstsq, kMatrixRank, kPanel, kPinv, kQrFactor, kR, kShorten, kSvd,
+    kTranspose, kX, rows_of, set_routine, size_of, steps_of, transposed,
 )
 from batchla._plans cimport passes
 from batchla._plans.product cimport add_best_product
@@ -98,6 +98,18 @@ cdef int plan_tall_qr(Recipe* recipe, const Call* call) except -1 nogil:
     return add_best_product(recipe, &bands.call, q, in_bands(&bands, shorter, a.cols), rows)
 
 
+cdef int give_room_for_sides(Recipe* recipe, Call* applying) except -1 nogil:
+    """Give a kApplyQ of least squares its kX. It becomes kShorten, if the back end takes that."""
+    cdef Operand b = applying.operands[kB]
+    cdef Call shortening = applying[0]
+    set_routine(&shortening, kShorten, 0)
+    shortening.operands[kX].cols = b.cols
+    if accepts(recipe, &shortening):
+        applying[0], b.rows = shortening, steps_of(applying) + 1
+    applying.operands[kX] = by_rows(recipe, applying, b.rows, b.cols)
+    return 0
+
+
 cdef int add_shortening(Recipe* recipe, Call* lstsq) except -1 nogil:
     """Give a least-squares problem fewer rows, and leave all of its results the same.
 
@@ -108,13 +120,14 @@ cdef int add_shortening(Recipe* recipe, Call* lstsq) except -1 nogil:
     cdef int kept = a.cols + 1, rows = bands.top + bands.count * kept
     cdef Operand short_a = by_rows(recipe, lstsq, rows, a.cols)
     cdef Operand short_b = by_rows(recipe, lstsq, rows, b.cols)
-    cdef Operand c = by_rows(recipe, &bands.call, bands.rows, b.cols)
     cdef Call step = bare(&bands.call, kApplyQ, kTranspose)
-    x = add(recipe, &step)
+    x = &step.operands[0]
     x[kA], x[kB] = in_bands(&bands, a, bands.rows), in_bands(&bands, b, bands.rows)
-    x[kX], x[kR] = c, rows_of(in_bands(&bands, short_a, kept), 0, a.cols)
+    give_room_for_sides(recipe, &step)
+    add(recipe, &step)[kR] = rows_of(in_bands(&bands, short_a, kept), 0, a.cols)
     x = add(recipe, &bands.call, passes.kFoldRows)
-    x[kA], x[kX], x[kR] = c, in_bands(&bands, short_b, kept), in_bands(&bands, short_a, kept)
+    x[kA], x[kX] = step.operands[kX], in_bands(&bands, short_b, kept)
+    x[kR] = in_bands(&bands, short_a, kept)
     add_top(recipe, lstsq, &bands, a, short_a)
     add_top(recipe, lstsq, &bands, b, short_b)
     lstsq.operands[kA], lstsq.operands[kB] = short_a, short_b

@@ -56,6 +56,9 @@ def test_least_squares(place, dtype, shape):
     a[1, :, -1] = a[1, :, 0]
     result = place.guarded(batchla.lstsq, a, b, rcond=1e-4)[0]
     assert_shortest_solution(a, b, result, 1e-4)
+    huge = np.finfo(dtype).max ** 0.75
+    x = place(batchla.lstsq, a, b * huge, rcond=1e-4).solution
+    assert_allclose(x / huge, result.solution, atol=30 * np.finfo(dtype).eps)
     b[0, -9, 1] = a[2, -9, 0] = np.nan
     (x, residuals, *_), info = place(batchla.lstsq, a, b, rcond=1e-4, return_info=True)
     assert_array_equal(info, [0, 0, -1])

@@ -28,7 +28,7 @@ from batchla._runtime import compiler
 
 ELF = b"\x7fELF"
 SHARED_BYTES = {75: 64 * 1024, 80: 163 * 1024, 90: 227 * 1024, 120: 99 * 1024}
-LANE, TEAM, BLOCK, TILE = 1, 2, 3, 5
+LANE, TEAM, BLOCK, TILE, SLENDER = 1, 2, 3, 5, 6
 VARIANTS = [
     ("lu_factor", 0),
     ("lu_factor", NO_PIVOTING),
@@ -98,6 +98,9 @@ def test_each_family_compiles(dtype, arch, n, routine, flags):
         (TEAM, "weigh", 0, (14, 14, 14)),
         (LANE, "lstsq", SPECTRUM, (5, 3, 2)),
         (LANE, "shared_solve", 0, (64, 7, 1)),
+        (LANE, "pinv", 0, (4, 3, 4)),
+        (SLENDER, "shorten", 0, (40, 7, 2)),
+        (SLENDER, "scaled_qr", 0, (300, 5, 5)),
         (BLOCK, "product", 0, (200, 200, 200)),
         (BLOCK, "tridiagonalize", 0, (200, 200, 0)),
         (TILE, "tridiagonal_eigh", VECTORS, (90, 90, 90)),

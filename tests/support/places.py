@@ -14,7 +14,7 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.testing import assert_array_equal
 
 import batchla
-from batchla._backends.launchers import factorizations, iterations
+from batchla._backends.launchers import factorizations, iterations, slender
 from batchla._backends.launchers.teams import (
     EIGH_TEAMS,
     EXPM_DERIVATIVE_TEAMS,
@@ -126,13 +126,14 @@ def assert_same(result, expected):
 def without_teams():
     """Only the smallest eigenproblem keeps its kernel, which has nothing to reduce."""
     eigh = iterations.LAUNCHERS[0]
-    for launcher in factorizations.LAUNCHERS:
+    others = *factorizations.LAUNCHERS, *slender.LAUNCHERS
+    for launcher in others:
         launcher.set_teams(dict.fromkeys(launcher.table, ()))
     eigh.set_teams(dict.fromkeys(eigh.table, ((1, 1, 1, 0, 0),)))
     try:
         yield
     finally:
-        for launcher in *factorizations.LAUNCHERS, eigh:
+        for launcher in *others, eigh:
             launcher.set_teams(launcher.table)
 
 

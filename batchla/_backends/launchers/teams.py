@@ -142,6 +142,15 @@ QR_TEAMS = {
     ),
 }
 
+# For QR of tall matrices: the most columns; the fewest lanes; the most warps; the fewest rows for
+# each column; the bytes that a thread should hold.
+SLENDER_TEAMS = {
+    "float32": ((16, 4, 8, 3, 384),),
+    "float64": ((16, 4, 8, 3, 512),),
+    "complex64": ((10, 4, 8, 3, 384),),
+    "complex128": ((8, 4, 8, 3, 512),),
+}
+
 # A team's threads share the rows of the matrix. The last entry is how many bytes of its rows a
 # thread may keep in registers.
 EIGH_TEAMS = {

@@ -72,6 +72,8 @@ enum Routine {
   kTridiagonalize,
   kTridiagonalEigh,
   kSharedSolve,
+  kShorten,
+  kScaledQr,
   kRoutineCount
 };
 
@@ -350,6 +352,10 @@ inline constexpr RoutineRow rows[] = {
   // kLstsq, from the SVD of a scaled matrix that many entries share. Its size is in kNormBits.
   {kSharedSolve, "shared_solve", "has no least squares", kLstsqFamily, kNoTask, kNeedsFinite,
    {{"u", kA}, b, {"vh", kC}, values, prior}, {x, residuals, rank}},
+  // R, and Q^H B with its rows past R replaced by one, which has their columns' lengths.
+  {kShorten, "shorten", "has no least squares", kQrFamily, kNoTask, 0, {a, b}, {x, r}},
+  // Q and R, both times a power of two that brings A near 1. Then A's pseudoinverse is r's times x^H.
+  {kScaledQr, "scaled_qr", "has no pseudoinverse", kQrFamily, kNoTask, 0, {a}, {x, r}},
 };
 // clang-format on
 

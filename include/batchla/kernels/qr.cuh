@@ -4,6 +4,7 @@
 #include "batchla/algorithms/factorization/lane_solver.cuh"
 #include "batchla/algorithms/qr/block.cuh"
 #include "batchla/algorithms/qr/lane.hpp"
+#include "batchla/algorithms/qr/slender.cuh"
 #include "batchla/algorithms/qr/team.cuh"
 #include "batchla/algorithms/qr/tiled.cuh"
 #include "batchla/kernels/entry.cuh"
@@ -19,6 +20,9 @@ BATCHLA_INLINE void run_qr(const Call& call, int argument) {
     factor_and_solve<T, S, LaneSolver<T, S, lane::Qr>>(own_group<S, FactorLayout>(), call);
   } else if constexpr (S.tier == kTeamTier) {
     factor_and_solve<T, S, team::Qr<T, S>>(own_group<S, FactorLayout>(), call);
+  } else if constexpr (S.tier == kSlenderTier) {
+    const Group<S> group = own_group<S, SlenderLayout>();
+    if (group.live(call) > 0) team::SlenderQr<T, S>(group, call).run();
   } else if constexpr (S.tier == kTileTier) {
     run_tiled<T, S, tiled::Qr>(call);
   } else {

@@ -4,6 +4,7 @@
 
 #include "batchla/math/condition.hpp"
 #include "batchla/math/divisor.hpp"
+#include "batchla/math/reflector.hpp"
 #include "batchla/math/sum.hpp"
 #include "batchla/passes/pass.hpp"
 
@@ -152,8 +153,10 @@ struct SpectralPasses {
     const int last = p.call.operands[kX].rows - 1;
     p.fill(kX, [&](int64 i, int64 j) {
       if (i < last) return a(i, j);
-      const auto entry = [&](int k) { return a(k, j); };
-      return T(square_root(sum_of_squares<Real>(last, p.call.operands[kA].rows, entry)));
+      const auto each = [&](auto visit) {
+        for (int k = last; k < p.call.operands[kA].rows; ++k) visit(a(k, j));
+      };
+      return T(length_of<T>(each, Alone()));
     });
     for (int64 j = p.cols.first; j < last && p.rows.first == 0; j += p.cols.step) r(last, j) = T(0);
   }

@@ -25,7 +25,7 @@ class Subgroups {
       reduce_over_warps<Width / kWarp>(x, combine);
     } else {
       BATCHLA_UNROLL
-      for (T& y : x) y = group_.template reduce<Width>(y, combine);
+      for (int c = 0; c < N; ++c) x[c] = group_.template reduce<Width>(x[c], combine);
     }
   }
 

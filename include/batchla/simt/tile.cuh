@@ -103,12 +103,16 @@ class Tile {
     const unsigned live = group_.live(call);
     const bool by_column =
         !(S.flags & kPanel) && Rows > 1 && Cols > 1 && llabs(x.row_stride) < llabs(x.col_stride);
-    const bool packed = MayBeAll && !kPadded && live == S.group_matrices() && call.ndim == 1 &&
-                        x.cols == Cols && x.batch_stride[0] == kSize * sizeof(T) &&
+    // The bands of tall matrices are packed, but not evenly spaced.
+    constexpr bool kAnySpacing = S.tier == kSlenderTier && S.group_matrices() == 1;
+    const bool packed = MayBeAll && !kPadded && live == S.group_matrices() &&
+                        (kAnySpacing || call.ndim == 1) && x.cols == Cols &&
+                        (kAnySpacing || x.batch_stride[0] == kSize * sizeof(T)) &&
                         (Rows == 1 || x.row_stride == (by_column ? 1 : Cols) * sizeof(T)) &&
                         (Cols == 1 || x.col_stride == (by_column ? Rows : 1) * sizeof(T));
     if (!packed) return pair_up_strided(call, slot, first_col, first_row, live, by_column, copy);
-    T* const far = reinterpret_cast<T*>(x.data) + group_.first_matrix() * kSize;
+    T* const far = kAnySpacing ? &call.matrix<T>(slot, group_.first_matrix())()
+                               : reinterpret_cast<T*>(x.data) + group_.first_matrix() * kSize;
     if (by_column) return pair_up_packed<true>(far, copy);
     pair_up_packed<false>(far, copy);
   }

@@ -56,7 +56,7 @@ cdef class Weigh(OnChip):
 
 
 cdef class Svd(OnChip):
-    """Only a lane makes a whole SVD."""
+    """Only a lane makes a whole SVD or pseudoinverse."""
 
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
         cdef int m = call.operands[kA].rows, n = call.operands[kA].cols
@@ -117,7 +117,7 @@ LAUNCHERS = (
     Eigh(["generalized_eigh", "hermitian_function"], FUNCTION_TEAMS),
     Eigh(["function_derivative", "skew_solve"], DERIVATIVE_TEAMS),
     Weigh(["weigh"], STEP_TEAMS),
-    Svd(["svd"], SVD_TEAMS),
+    Svd(["svd", "pinv"], SVD_TEAMS),
     Jacobi(["orthogonalize", "truncated_solve"], SVD_TEAMS),
     LeastSquares(["lstsq"], LSTSQ_TEAMS),
     SharedSolve(["shared_solve"], {}),

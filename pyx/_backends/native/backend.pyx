@@ -124,7 +124,7 @@ def launchers(*modules):
 
 cdef Backend native = Native(
     TallQr(["qr_factor", "form_q", "form_r"]),
-    *launchers("tiled_factorizations", "factorizations", "few_rhs"),
+    *launchers("slender", "tiled_factorizations", "factorizations", "few_rhs"),
     *launchers("iterations", "large_eigh", "products", "polynomials"),
     BlockedTier(FACTORIZATION_ROUTINES),
     *launchers("block_qr", "block_jacobi"),
