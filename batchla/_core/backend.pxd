@@ -18,4 +18,5 @@ cdef class Backend:
     cdef PyObject* partner(self) noexcept nogil
     cdef bint routes_each_step(self) noexcept nogil
     cdef int64 scratch(self, const Call* call) except -1 nogil
+    cdef int rehearse(self, const Call* call) except -1 nogil
     cdef int run(self, const Call* call) except -1 nogil

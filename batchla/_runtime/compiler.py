@@ -11,6 +11,7 @@ import os
 import re
 import tempfile
 import threading
+from concurrent import futures
 from pathlib import Path
 
 from batchla._runtime.libraries import load_library
@@ -105,3 +106,13 @@ def cubin(entry: str, definition: dict[str, int] | str, arch: int, *, reuse: boo
     with contextlib.suppress(OSError):
         write_whole(path, checksum(image) + image)
     return image
+
+
+def cubins(kernels: list[tuple[str, dict[str, int]]], arch: int) -> list[bytes]:
+    """Return the images of several kernels, or none if there is an error, which `cubin` repeats.
+
+    An executor also raises once the main thread has ended.
+    """
+    with contextlib.suppress(RuntimeError), futures.ThreadPoolExecutor() as pool:
+        return list(pool.map(lambda kernel: cubin(*kernel, arch), kernels))
+    return []

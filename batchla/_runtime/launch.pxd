@@ -1,4 +1,6 @@
-from batchla._core.call cimport Call, int64
+from libcpp.vector cimport vector
+
+from batchla._core.call cimport Allocator, Call, int64
 
 
 cdef extern from "batchla/simt/spec.hpp" namespace "batchla::gpu" nogil:
@@ -17,13 +19,21 @@ cdef extern from "batchla/simt/spec.hpp" namespace "batchla::gpu" nogil:
 cdef enum:
     LONGEST_GRID = 65535  # Past its first dimension.
     LOAD_ONLY = -1  # In the place of a call's stream, this makes a launch only load its kernel.
+    REHEARSAL = -2  # This makes it only name its kernel. See `rehearsal_of`.
 
 
 cdef struct Dim:
     unsigned x, y, z
 
 
+cdef struct Rehearsal:
+    Allocator allocator
+    vector[Spec] kernels
+
+
 cdef tuple kernel_of(Spec spec)
+cdef Call rehearsal_of(const Call* call, Rehearsal* rehearsal) noexcept nogil
+cdef int load_together(const Rehearsal* rehearsal, int device) except -1 with gil
 cdef void* load_source(str entry, str source, int device) except NULL
 cdef int launch_function(
     void* function, const Call* call, const void* argument, Dim grid, Dim block, int shared_bytes

@@ -60,6 +60,10 @@ cdef class Backend:
         """Return the bytes that `run` would allocate."""
         return 0
 
+    cdef int rehearse(self, const Call* call) except -1 nogil:
+        """Run a call from `rehearsal_of`, as far as that takes nothing but batchla's launches."""
+        return 0
+
     cdef int run(self, const Call* call) except -1 nogil:
         with gil:
             raise NotImplementedError

@@ -102,6 +102,9 @@ cdef class Stepwise(Backend):
     cdef int64 scratch(self, const Call* call) except -1 nogil:
         return (<Backend>self.backend_for(call)).scratch(call)
 
+    cdef int rehearse(self, const Call* call) except -1 nogil:
+        return (<Backend>self.backend_for(call)).rehearse(call)
+
     cdef int run(self, const Call* call) except -1 nogil:
         return (<Backend>self.backend_for(call)).run(call)
 

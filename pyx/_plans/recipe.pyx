@@ -1,11 +1,18 @@
 """A routine as a list of passes and back-end calls, from which its needs and its work follow."""
 
+from libcpp.mutex cimport mutex
+from libcpp.unordered_set cimport unordered_set
+
 from batchla._core.call cimport (
     kA, kB, kInfo, kInt32, kPrior, kProduct, kTriangularSolve, kX, packed, real_dtype, set_routine,
     transposed, without_operands,
 )
 from batchla._plans cimport passes
+from batchla._runtime.launch cimport REHEARSAL, Rehearsal, load_together, rehearsal_of
 from batchla._runtime.memory cimport give_scratch, take_scratch
+
+cdef unordered_set[size_t] rehearsed  # Hashes of plans with their calls' shapes.
+cdef mutex rehearsed_lock
 
 
 cdef Call bare(const Call* like, int routine, int flags) noexcept nogil:
@@ -54,6 +61,8 @@ cdef int finish_step(Recipe* recipe) except -1 nogil:
     if recipe.which != BY_BACKEND:
         if recipe.which != NO_STEP and recipe.purpose == RUN:
             passes.apply(step, recipe.which)
+    elif recipe.purpose == RUN and step.stream == <void*>REHEARSAL:
+        (<Backend>taker).rehearse(step)
     elif recipe.purpose == RUN:
         (<Backend>taker).run(step)
     elif recipe.purpose == MEASURE:
@@ -126,9 +135,31 @@ cdef int64 scratch(Planner plan, const Call* call, Backend backend) except -1 no
     return recipe.arena.used + recipe.backend_bytes
 
 
+cdef int load_kernels(Planner plan, const Call* call, Backend backend) except -1 nogil:
+    """The first time for each shape, find the kernels that the steps need, to compile at once."""
+    cdef Operand a = call.operands[kA]
+    cdef int[7] fields = [
+        call.device, call.routine, call.flags, call.dtype, a.rows, a.cols, call.operands[kX].cols
+    ]
+    cdef size_t key = <size_t>plan
+    for field in fields:
+        key = key * 1_000_003 + field
+    rehearsed_lock.lock()
+    cdef bint is_new = rehearsed.insert(key).second
+    rehearsed_lock.unlock()
+    if not is_new:
+        return 0
+    cdef Rehearsal rehearsal
+    cdef Call copy = rehearsal_of(call, &rehearsal)
+    run(plan, &copy, backend)
+    return load_together(&rehearsal, call.device) if rehearsal.kernels.size() > 1 else 0
+
+
 cdef int run(Planner plan, const Call* call, Backend backend) except -1 nogil:
     cdef Recipe recipe
     cdef char* memory = NULL
+    if call.device >= 0 and call.stream != <void*>REHEARSAL:
+        load_kernels(plan, call, backend)
     follow(&recipe, plan, call, backend, LAY_OUT, NULL)
     if recipe.arena.used:
         memory = take_scratch(call, recipe.arena.used)

@@ -23,11 +23,11 @@ cdef tuple kernel_of(Spec spec):
     return "passes" if spec.tier == kPassTier else kFamilyNames[spec.family].decode(), spec
 
 
-cdef void* load(str entry, definition, int device, int shared_bytes) except NULL:
+cdef void* load(str entry, definition, int device, int shared_bytes, bytes image=None) except NULL:
     cdef void* module = NULL
     cdef void* function = NULL
     arch = device_at(device).arch
-    cdef bytes image = compiler.cubin(entry, definition, arch)
+    image = image or compiler.cubin(entry, definition, arch)
     if cu.cuModuleLoadData(&module, <char*>image):
         # The cache may hold the work of a compiler that is too new for this driver.
         image = compiler.cubin(entry, definition, arch, reuse=False)
@@ -38,9 +38,26 @@ cdef void* load(str entry, definition, int device, int shared_bytes) except NULL
     return function
 
 
-cdef void* load_spec(const Spec* spec, int device) except NULL:
+cdef string key_of(const Spec* spec, int device) noexcept nogil:
+    return string(<const char*>spec, sizeof(Spec)).append(<const char*>&device, sizeof(device))
+
+
+cdef void* find(const Spec* spec, int device) noexcept nogil:
+    loaded_lock.lock()
+    cdef void* function = loaded[key_of(spec, device)]
+    loaded_lock.unlock()
+    return function
+
+
+cdef void* load_spec(const Spec* spec, int device, bytes image=None) except NULL:
+    """Threads that race here each load a copy, which is harmless."""
     entry, fields = kernel_of(spec[0])
-    return load(entry, fields, device, device_at(device).shared_limit * (spec.tier != kPassTier))
+    shared_bytes = device_at(device).shared_limit * (spec.tier != kPassTier)
+    cdef void* function = load(entry, fields, device, shared_bytes, image)
+    loaded_lock.lock()
+    loaded[key_of(spec, device)] = function
+    loaded_lock.unlock()
+    return function
 
 
 cdef void* load_source(str entry, str source, int device) except NULL:
@@ -52,19 +69,47 @@ cdef void* load_source(str entry, str source, int device) except NULL:
 
 
 cdef void* function_for(const Spec* spec, int device) except NULL nogil:
-    cdef string key = string(<const char*>spec, sizeof(Spec))
-    key.append(<const char*>&device, sizeof(device))
-    loaded_lock.lock()
-    cdef void* function = loaded[key]
-    loaded_lock.unlock()
+    cdef void* function = find(spec, device)
     if function == NULL:
-        # Threads that race here each load a copy, which is harmless.
         with gil:
             function = load_spec(spec, device)
-        loaded_lock.lock()
-        loaded[key] = function
-        loaded_lock.unlock()
     return function
+
+
+cdef char* take_nothing(void* rehearsal, int64 nbytes, int device, void* stream) noexcept nogil:
+    return <char*>rehearsal
+
+
+cdef void give_nothing(void* rehearsal, char* memory, int device, void* stream) noexcept nogil:
+    pass
+
+
+cdef Call rehearsal_of(const Call* call, Rehearsal* rehearsal) noexcept nogil:
+    """Return a copy that takes no memory, and whose launches only list the kernels they lack."""
+    cdef Call copy = call[0]
+    rehearsal.allocator = Allocator(take_nothing, give_nothing, rehearsal)
+    copy.stream, copy.allocator = <void*>REHEARSAL, &rehearsal.allocator
+    return copy
+
+
+cdef int note(const Spec* spec, const Call* call) except -1 nogil:
+    if find(spec, call.device) == NULL:
+        (<Rehearsal*>call.allocator.context).kernels.push_back(spec[0])
+    return 0
+
+
+cdef int load_together(const Rehearsal* rehearsal, int device) except -1 with gil:
+    """Compile a rehearsal's kernels side by side."""
+    cdef Spec spec
+    cdef size_t i
+    specs = {
+        key_of(&rehearsal.kernels[i], device): rehearsal.kernels[i]
+        for i in range(rehearsal.kernels.size())
+    }.values()
+    images = compiler.cubins([kernel_of(each) for each in specs], device_at(device).arch)
+    for spec, image in zip(specs, images):
+        load_spec(&spec, device, image)
+    return 0
 
 
 cdef int launch_function(
@@ -87,6 +132,8 @@ cdef int launch(
     const Spec* spec, const Call* call, Dim grid, Dim block, int shared_bytes, int argument
 ) except -1 nogil:
     """The family's entry point says what `argument` is."""
+    if call.stream == <void*>REHEARSAL:
+        return note(spec, call)
     cdef void* function = function_for(spec, call.device)
     return launch_function(function, call, &argument, grid, block, shared_bytes)
 
@@ -102,7 +149,7 @@ cdef int launch_cooperative(
 ) except -1 nogil:
     """Launch up to `size` blocks for each matrix. See include/batchla/simt/cooperative.cuh."""
     cdef Dim block = Dim(spec.warps * kWarp, 1, 1)
-    if size == 1:
+    if size == 1 or call.stream == <void*>REHEARSAL:
         return launch(spec, &call, Dim(call.count, 1, 1), block, shared_bytes, 0)
     cdef int argument = 0
     cdef void* arguments[2]

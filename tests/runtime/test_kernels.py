@@ -2,12 +2,16 @@
 
 import os
 import shutil
+import threading
 
 import pytest
 from batchla._backends.native.backend import backend as native
 from emulator import real_cubin
-from support.places import run_python, without_teams
+from support.matrices import gaussian
+from support.places import EMULATED_GPU, GPU, run_python, without_teams
+from support.ratios import assert_svd
 
+import batchla
 from batchla._backends.launchers import block_lu, many_rhs
 from batchla._core.table import (
     COLUMN_PIVOTING,
@@ -212,3 +216,19 @@ def test_a_call_survives_a_damaged_cache(cache):
     for entry in cache.iterdir():
         entry.write_bytes(os.urandom(entry.stat().st_size))
     assert run_python(code) == "6.0\n"
+
+
+@pytest.mark.parametrize("place", [GPU.param(), EMULATED_GPU.param()])
+def test_the_kernels_of_one_call_are_compiled_side_by_side(place, monkeypatch):
+    """No other test has this shape, so several of its kernels are new."""
+    compiled, cubin, a = [], compiler.cubin, gaussian((2, 23, 11), "complex64")
+
+    def recorded(entry, spec, arch):
+        compiled.append((repr(spec), threading.get_ident()))
+        return cubin(entry, spec, arch)
+
+    monkeypatch.setattr(compiler, "cubin", recorded)
+    assert_svd(a, *place(batchla.svd, a, full_matrices=False))
+    specs, threads = zip(*compiled, strict=True)
+    assert len(specs) == len(set(specs)) > 1
+    assert threading.get_ident() not in threads

@@ -31,6 +31,9 @@ cdef class Launcher(Backend):
             return "it has no kernel for so large a matrix"
         return ""
 
+    cdef int rehearse(self, const Call* call) except -1 nogil:
+        return self.run(call)
+
     def kernel_for(
         self, dtype, routine, int flags, int rows, int cols, int rhs, int shared_limit, given=()
     ):

@@ -96,6 +96,10 @@ cdef class Native(Backend):
         cdef Tier tier = self.tier_of(call)
         return (<Backend>tier).scratch(call)
 
+    cdef int rehearse(self, const Call* call) except -1 nogil:
+        cdef Tier tier = self.tier_of(call)
+        return (<Backend>tier).rehearse(call)
+
     cdef int run(self, const Call* call) except -1 nogil:
         cdef Tier tier = self.tier_of(call)
         return (<Backend>tier).run(call)
@@ -109,6 +113,9 @@ cdef class TallQr(Backend):
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:
         return recipe.scratch(tall.plan_tall_qr, call, native)
+
+    cdef int rehearse(self, const Call* call) except -1 nogil:
+        return self.run(call)
 
     cdef int run(self, const Call* call) except -1 nogil:
         return recipe.run(tall.plan_tall_qr, call, native)
