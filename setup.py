@@ -13,7 +13,8 @@ GENERATED = Path("build/cython")
 FLAGS = ["-std=c++17", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden"]
 INSTRUCTION_SETS: dict[str, list[str]] = {"baseline": []}
 if platform.machine() == "x86_64":
-    INSTRUCTION_SETS["avx2"] = ["-mavx2", "-mfma"]
+    # With its default tuning, GCC copies a struct of vectors in halves, which stalls the next load.
+    INSTRUCTION_SETS["avx2"] = ["-mavx2", "-mfma", "-mtune=skylake-avx512"]
     INSTRUCTION_SETS["avx512"] = ["-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma"]
     # GCC 12 finds fault with its own intrinsics.
     INSTRUCTION_SETS["avx512"] += ["-Wno-uninitialized", "-Wno-maybe-uninitialized"]
@@ -37,8 +38,9 @@ def declarations_changed() -> bool:
     return any(path.stat().st_mtime > oldest for path in Path("batchla").rglob("*.pxd"))
 
 
+# Python's own flags make integers wrap, which keeps index arithmetic inside the loops.
 LIBRARIES = [
-    extension(Path(f"pyx/_backends/simd/{name}.cpp"), *flags)
+    extension(Path(f"pyx/_backends/simd/{name}.cpp"), "-fno-wrapv", "-fstrict-overflow", *flags)
     for name, flags in INSTRUCTION_SETS.items()
 ]
 

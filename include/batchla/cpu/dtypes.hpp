@@ -8,9 +8,11 @@ namespace batchla::cpu {
 // The most rows and columns in the `simd` back end, in its products, and in its polynomials.
 constexpr int kMaxSimdSize = 32, kMaxSimdProduct = 256, kMaxSimdPolynomial = 16;
 
-// Its eigenproblems lie in the lanes of vectors while they are small, and then along them.
+// Its eigenproblems lie in the lanes of vectors up to `kMaxSimdSize`, and then along them.
 constexpr int kMaxSimdEigh = 128;
-constexpr int largest_eigh_in_lanes(int lanes) { return 8 + lanes; }
+
+// Up to here, Jacobi's iteration takes a graded matrix faster than any method takes it by rows.
+constexpr int largest_graded_eigh(int lanes) { return 8 + lanes; }
 
 // For three matrices and a row, padded to the widest vector.
 constexpr int64 row_eigh_bytes(int n, int dtype) {
@@ -22,12 +24,11 @@ constexpr int64 row_qr_bytes(int m, int n, int dtype) {
   return (m + 1LL) * (ceil_div(n, 16) * 16 + 32 + smaller(m, n)) * itemsize(dtype);
 }
 
-// Up to this size, a triangle's bits do not depend on its strides.
-constexpr int kLargestCopiedTriangle = 64;
+// For a triangle with few right-hand sides, the most of those, and the most rows in lanes.
+constexpr int kFewRhs = 4, kLongestLine = 64;
 
 constexpr bool copies_triangle(const Operand& a) {
-  const int item = itemsize(a.dtype);
-  return a.col_stride != item && (a.row_stride != item || a.rows <= kLargestCopiedTriangle);
+  return a.col_stride != itemsize(a.dtype) && a.row_stride != itemsize(a.dtype);
 }
 
 // The solutions have their own room, because the result may be written over an operand.

@@ -67,7 +67,11 @@ struct Pack {
   BATCHLA_INLINE Mask operator>(Pack y) const { return {Bits(values > y.values)}; }
 
   friend BATCHLA_INLINE Pack select(Mask mask, Pack yes, Pack no) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    return Pack(Values(_mm256_blendv_ps(__m256(no.values), __m256(yes.values), __m256(mask.bits))));
+#else
     return Pack(Values((mask.bits & Bits(yes.values)) | (~mask.bits & Bits(no.values))));
+#endif
   }
 
   friend BATCHLA_INLINE Complex<Pack> select(Mask mask, Complex<Pack> yes, Complex<Pack> no) {

@@ -14,7 +14,7 @@ namespace batchla::cpu {
 template <class T, class Rows, class Terms, class Cols>
 BATCHLA_INLINE void multiply_lanes(const Call& call, int64 first, Rows m, Terms n, Cols k) {
   using Vector = Packed<T>;
-  const LaneOperands<RealOf<T>> operands{call, first};
+  const LaneOperands<Pack<RealOf<T>>> operands{call, first};
   const auto load = [&](int slot, auto& matrix) {
     operands.values(slot).load_all(matrix);
     if (call.operands[slot].layout_flags)

@@ -78,10 +78,13 @@ BATCHLA_INLINE void move_run(Starts start_of, int64 offset, Pack<S>* packs, int 
 }
 
 // One copy of this serves every algorithm, which bounds the build's time.
-template <bool Load, class S>
-__attribute__((noinline, noclone)) void move(char* const* matrices, int64 offset, Pack<S>* packs,
+template <bool Load, class Vector>
+__attribute__((noinline, noclone)) void move(char* const* matrices, int64 offset, Vector* vectors,
                                              int count) {
-  move_run<Load>([matrices](int lane) { return matrices[lane]; }, offset, packs, count);
+  using Half = Pack<typename Traits<Vector>::Part>;
+  move_run<Load>([matrices](int lane) { return matrices[lane]; }, offset,
+                 reinterpret_cast<Half*>(vectors), count, sizeof(Vector) / sizeof(Half),
+                 Vector::kLanes);
 }
 
 }  // namespace batchla::cpu

@@ -5,12 +5,13 @@
 #include "batchla/algorithms/cholesky/lane.hpp"
 #include "batchla/algorithms/eigh/host.hpp"
 #include "batchla/algorithms/eigh/lane.hpp"
+#include "batchla/algorithms/jacobi/first_basis.hpp"
 #include "batchla/algorithms/lstsq/lane.hpp"
 #include "batchla/algorithms/lu/lane.hpp"
 #include "batchla/algorithms/polynomial/lane.hpp"
 #include "batchla/algorithms/qr/host.hpp"
 #include "batchla/algorithms/qr/lane.hpp"
-#include "batchla/algorithms/substitution/host.hpp"
+#include "batchla/algorithms/substitution/host_lanes.hpp"
 #include "batchla/algorithms/svd/lane.hpp"
 #include "batchla/cpu/dtypes.hpp"
 #include "batchla/cpu/product.hpp"
@@ -19,11 +20,12 @@
 namespace batchla::cpu {
 
 using Any = lane::AtMost<kMaxSimdSize>;
+using Twinned = lane::AtMost<kLargestTwinned>;
 
 // Each of these has one loop over the batch, and none is part of another's stack frame.
-template <class T, class Work>
+template <class Vector, class Work>
 __attribute__((flatten, noinline)) void each_vector(const Call& call, Work work) {
-  for (int64 first = 0; first < call.count; first += Pack<RealOf<T>>::kLanes) work(first);
+  for (int64 first = 0; first < call.count; first += RealOf<Vector>::kLanes) work(first);
 }
 
 // Only the smallest real squares get their own code, which bounds the build's time and size.
@@ -52,42 +54,73 @@ void run_factorization(const Call& call) {
                                                      : run_by_rows<RowSubstitution<T>>(call);
   }
   with_extents<T>(call, [&](auto m, auto n) {
-    each_vector<T>(call, [&, m, n](int64 first) {
+    each_vector<InLanes<T, decltype(n)>>(call, [&, m, n](int64 first) {
       FactorAndSolve<T, Algorithm, decltype(m), decltype(n)>(call, first, m, n).run();
     });
   });
 }
 
+template <class T>
+void run_substitution(const Call& call) {
+  constexpr int kLargestHeldWhole = 4;
+  const int n = call.operands[kA].rows;
+  const bool by_lines = call.flags & kFactored && call.operands[kB].cols <= kFewRhs;
+  if (!by_lines || n <= kLargestHeldWhole || n > kLongestLine)
+    return run_factorization<T, lane::Cholesky>(call);
+  each_vector<Packed<T>>(call, [&call](int64 first) { LineSubstitution<T>(call, first).run(); });
+}
+
 // Calls `work(a vector's operands, rows, columns)` on the whole batch.
-template <class T, class Work>
+template <class T, bool Iterates = true, class Work>
 void run_lanes(const Call& call, Work work) {
-  with_extents<T>(call, [&](auto m, auto n) {
-    each_vector<T>(call, [&call, work, m, n](int64 first) {
-      work(LaneOperands<RealOf<T>>{call, first}, m, n);
+  const auto run = [&](auto m, auto n) {
+    using Vector = InLanes<T, decltype(n)>;
+    each_vector<Vector>(call, [&call, work, m, n](int64 first) {
+      work(LaneOperands<RealOf<Vector>>{call, first}, m, n);
     });
+  };
+  with_extents<T>(call, [&](auto m, auto n) {
+    if constexpr (Iterates && !Traits<T>::kComplex && std::is_same_v<decltype(n), Any>) {
+      if (m <= kLargestTwinned) return run(Twinned{m}, Twinned{n});
+    }
+    run(m, n);
   });
+}
+
+// The smallest squares gain nothing from a head start.
+template <class Extent, class Start>
+auto unless_fixed(Extent, Start start) {
+  if constexpr (!std::is_empty_v<Extent>) {
+    return start;
+  } else {
+    return lane::FromIdentity();
+  }
 }
 
 template <class T>
 void run_eigh(const Call& call) {
   if (call.has(kWork)) return run_by_rows<RowEigh<T>>(call);
   run_lanes<T>(call, [flags = call.flags](const auto& operands, auto, auto n) {
-    lane::eigh<Packed<T>>(operands, flags, n);
+    lane::eigh<InLanes<T, decltype(n)>>(
+        operands, flags, n,
+        unless_fixed(n, lane::Diagonalized{largest_graded_eigh(Pack<RealOf<T>>::kLanes)}));
   });
 }
 
 template <class T>
 void run_svd(const Call& call) {
   run_lanes<T>(call, [flags = call.flags](const auto& operands, auto m, auto n) {
-    lane::svd<Packed<T>>(operands, flags, m, n);
+    lane::svd<InLanes<T, decltype(n)>>(operands, flags, m, n,
+                                       unless_fixed(n, lane::TurnedByGram()));
   });
 }
 
 template <class T>
 void run_lstsq(const Call& call) {
-  run_lanes<T>(call, [&call, flags = call.flags](const auto& operands, auto, auto n) {
+  run_lanes<T, false>(call, [&call, flags = call.flags](const auto& operands, auto, auto n) {
     const Any nrhs{call.operands[kB].cols};
-    lane::LeastSquares<Packed<T>, decltype(n), Any>(n, nrhs).run(operands, call, flags);
+    lane::LeastSquares<InLanes<T, decltype(n)>, decltype(n), Any>(n, nrhs).run(operands, call,
+                                                                               flags);
   });
 }
 
@@ -104,7 +137,8 @@ void run_product(const Call& call) {
   const bool is_small = larger(m, larger(n, k)) <= kLargestInLanes && m * n * k <= kMaxTermsInLanes;
   if (!is_small || k == 1) return BlockedProduct<T>::run(call);
   const auto in_lanes = [&](auto... extents) {
-    each_vector<T>(call, [&call, extents...](int64 i) { multiply_lanes<T>(call, i, extents...); });
+    each_vector<Packed<T>>(
+        call, [&call, extents...](int64 i) { multiply_lanes<T>(call, i, extents...); });
   };
   with_extents<T>(call, [&](auto size, auto) {
     if constexpr (!std::is_same_v<decltype(size), Any>) {
@@ -117,8 +151,8 @@ void run_product(const Call& call) {
 template <class T, int Routine>
 void run_polynomial(const Call& call) {
   const auto run = [&](auto n) {
-    each_vector<T>(call, [&call, n](int64 first) {
-      lane::run_polynomial<Packed<T>, Routine>(LaneOperands<RealOf<T>>{call, first}, n);
+    each_vector<Packed<T>>(call, [&call, n](int64 first) {
+      lane::run_polynomial<Packed<T>, Routine>(LaneOperands<Pack<RealOf<T>>>{call, first}, n);
     });
   };
   const int n = call.operands[kA].rows;
@@ -140,10 +174,10 @@ Kernel kernel_for(int routine) {
     case kDet:
     case kSlogdet: return run_factorization<T, lane::Lu>;
     case kCholeskyFactor:
-    case kCholeskySolve:
     case kCholeskyInvert:
-    case kTriangularSolve:
     case kTriangularInvert: return run_factorization<T, lane::Cholesky>;
+    case kCholeskySolve:
+    case kTriangularSolve: return run_substitution<T>;
     case kQrFactor:
     case kQrSolve:
     case kFormQ:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batchla/cpu/gathered.hpp"
+#include "batchla/cpu/twin.hpp"
 #include "batchla/math/determinant.hpp"
 #include "batchla/math/triangle.hpp"
 
@@ -9,7 +10,7 @@ namespace batchla::cpu {
 
 template <class T, template <class, class, class> class Algorithm, class Rows, class Cols>
 class FactorAndSolve {
-  using Vector = Packed<T>;
+  using Vector = InLanes<T, Rows>;
   using Index = IndexOf<Vector>;
   using Factors = Algorithm<Vector, Rows, Cols>;
   static constexpr bool kLu = Factors::kFamily == kLuFamily, kQr = Factors::kFamily == kQrFamily;
@@ -87,16 +88,36 @@ class FactorAndSolve {
     }
   }
 
+  // An inverse exchanges the rows' numbers, and not each column of the identity.
+  BATCHLA_INLINE bool exchanges_once() const {
+    return kLu && !reads_b(task_) && !(call_.flags & kTranspose);
+  }
+
+  BATCHLA_INLINE void number_rows() {
+    origins_.each([](Index& x, int i, int) { x = Index(i); });
+    if constexpr (kLu) {
+      for (int k = 0; k < factors_.steps() && exchanges_once(); ++k) {
+        swap_rows(origins_, k, factors_.pivots[k], call_.flags & kFactored ? 0 : k);
+      }
+    }
+  }
+
+  BATCHLA_INLINE Vector identity(int i, int j) const {
+    return Vector(select(origins_(i) == Index(j), Index(1), Index(0)));
+  }
+
   template <int Count, class Block>
   BATCHLA_INLINE void solve_columns(Block& block, int first) const {
     lane::Matrix<Vector, Rows, lane::Fixed<Count>> x(factors_.a.rows);
-    if (reads_b(task_)) {
+    if (kQr || reads_b(task_)) {
       x.each([&](Vector& y, int i, int j) { y = block(i, first + j); });
     } else {
-      x.each([&](Vector& y, int i, int j) { y = Vector(Index(i == first + j)); });
+      x.each([&](Vector& y, int i, int j) { y = identity(i, first + j); });
     }
     if constexpr (kQr) {
       factors_.transform(x, first, call_.routine, call_.flags);
+    } else if constexpr (kLu) {
+      factors_.solve(x, call_.flags, exchanges_once());
     } else {
       factors_.solve(x, call_.flags);
     }
@@ -104,7 +125,17 @@ class FactorAndSolve {
   }
 
   // The right-hand sides move in blocks, whose rows are neighbours in memory.
-  BATCHLA_INLINE void solve() const {
+  BATCHLA_INLINE void solve() {
+    if constexpr (kQr) {
+      if (call_.routine == kFormQ) {
+        const Rows m = factors_.a.rows;
+        lane::Matrix<Vector, Rows, Rows> q(m, m.cut_to(call_.operands[kX].cols));
+        factors_.form_q(q);
+        return store(kX, q);
+      }
+    } else if (!reads_b(task_)) {
+      number_rows();
+    }
     // One column's sums wait on each other.
     constexpr int kWidest = Rows::kMax, kAtOnce = smaller(kWidest, 4);
     const int cols = call_.operands[kX].cols;
@@ -124,8 +155,9 @@ class FactorAndSolve {
 
   const Call& call_;
   const int task_ = row_of(call_.routine)->task;
-  const LaneOperands<RealOf<T>> operands_;
+  const LaneOperands<Index> operands_;
   Factors factors_;
+  lane::Matrix<Index, Rows> origins_{factors_.a.rows};
   MaskOf<Vector> good_;
 };
 

@@ -14,6 +14,9 @@ struct Fixed {
 
   // A GPU's compiler drops the work on a matrix that is never used.
   BATCHLA_INLINE constexpr Fixed or_none(bool) const { return {}; }
+
+  // For the columns of Q on a CPU, where only a square has fixed extents.
+  BATCHLA_INLINE constexpr Fixed cut_to(int) const { return {}; }
 };
 
 // An extent that is known only at run time.
@@ -25,6 +28,7 @@ struct AtMost {
   // Of a row, so that a column's elements do not all fall in a few sets of a CPU's cache.
   BATCHLA_INLINE constexpr int stride() const { return value + (value % 16 == 0); }
   BATCHLA_INLINE constexpr AtMost or_none(bool needed) const { return {needed ? value : 0}; }
+  BATCHLA_INLINE constexpr AtMost cut_to(int count) const { return {count}; }
 };
 
 template <class T, class Rows, class Cols = Fixed<1>>
@@ -50,6 +54,20 @@ struct Matrix {
     }
   }
 };
+
+// In a CPU's loop one probe would wait on itself, so there each row has its own.
+template <class T, class Rows, class Cols>
+BATCHLA_INLINE MaskOf<T> all_finite(Matrix<T, Rows, Cols>& a) {
+  FiniteProbe<RealOf<T>> probe;
+  BATCHLA_UNROLL
+  for (int i = 0; i < a.rows; ++i) {
+    FiniteProbe<RealOf<T>> of_row;
+    BATCHLA_UNROLL
+    for (int j = 0; j < a.cols; ++j) (kOnDevice ? probe : of_row).show(a(i, j));
+    if constexpr (!kOnDevice) probe.show(of_row);
+  }
+  return probe.all_finite();
+}
 
 // Calls `visit` on column j's elements, from row `first` down. Code that device.cuh includes has no
 // generic lambdas, which NVRTC 12 takes for the host's unless it is given an option.

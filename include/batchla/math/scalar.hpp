@@ -294,6 +294,7 @@ class FiniteProbe {
  public:
   BATCHLA_INLINE void show(Real x) { sum_ = multiply_add(x, Real(0), sum_); }
   BATCHLA_INLINE void show(Complex<Real> x) { show(x.re), show(x.im); }
+  BATCHLA_INLINE void show(const FiniteProbe& other) { show(other.sum_); }
   BATCHLA_INLINE auto all_finite() const { return is_zero(sum_); }
 
  private:

@@ -9,9 +9,10 @@ BATCHLA_INLINE constexpr int max_qr_steps(int n) { return 30 * n; }
 
 // Whether two diagonal elements are joined by more than rounding errors.
 template <class Real>
-BATCHLA_INLINE bool are_coupled(Real above, Real between, Real below) {
+BATCHLA_INLINE auto are_coupled(Real above, Real between, Real below) {
   const Real beside = magnitude(above) + magnitude(below);
-  return magnitude(between) > multiply_add(beside, kRoundoff<Real>, Scaling<Real>::kFloor);
+  return magnitude(between) >
+         multiply_add(beside, Real(kRoundoff<Real>), Real(Scaling<Real>::kFloor));
 }
 
 // Of a 2 x 2 corner's eigenvalues, the one nearer to its last element.

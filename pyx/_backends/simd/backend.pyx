@@ -3,8 +3,8 @@
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, Call, Operand, distinct, family_of, int64, is_qr, kA, kB, kColumnPivoting,
-    kFactored, kSolve, reads_triangle, task_of, itemsize, kEighFamily, kFloat32, kGeneralizedEigh,
-    kPolynomialFamily, kProduct, kWork, real_dtype, size_of, steps_of,
+    kFactored, kSolve, reads_triangle, task_of, kEighFamily, kFloat32, kGeneralizedEigh,
+    kPolynomialFamily, kProduct, kWork, size_of, steps_of,
 )
 from batchla._runtime.memory cimport give_scratch, take_scratch
 
@@ -15,8 +15,7 @@ from batchla._core.table import ROUTINES
 
 
 cdef extern from "batchla/cpu/dtypes.hpp" namespace "batchla::cpu" nogil:
-    const int kMaxSimdSize, kMaxSimdProduct, kMaxSimdPolynomial, kMaxSimdEigh
-    int largest_eigh_in_lanes(int lanes)
+    const int kMaxSimdSize, kMaxSimdProduct, kMaxSimdPolynomial, kMaxSimdEigh, kFewRhs, kLongestLine
     int64 row_eigh_bytes(int n, int dtype)
     int64 row_qr_bytes(int m, int n, int dtype)
     int64 row_substitution_bytes(Operand a, int cols)
@@ -33,13 +32,12 @@ VECTOR_BYTES = {"avx512": 64, "avx2": 32, "baseline": 16}
 INSTRUCTION_SETS = [name for name, size in VECTOR_BYTES.items() if size <= widest_vector_bytes()]
 # Above a square matrix of this size, or one that takes as much work, LAPACK is faster at all that
 # needs singular values.
-LARGEST_ITERATION = {"avx512": 32, "avx2": 26, "baseline": 13}
+LARGEST_ITERATION = {"avx512": 32, "avx2": 32, "baseline": 32}
 # Above this size BLAS is faster at products.
 LARGEST_PRODUCT = {"avx512": 256, "avx2": 128, "baseline": 128}
 
 cdef enum:
     LONGEST_ROW_QR = 512  # A band of so many rows fills the first cache.
-    FEW_RHS = 4
 
 cdef Finder kernel_for
 cdef int vector_bytes
@@ -55,8 +53,7 @@ def use(name):
 
 
 cdef bint is_row_eigh(const Call* call) noexcept nogil:
-    cdef int lanes = vector_bytes // itemsize(real_dtype(call.dtype))
-    return family_of(call) == kEighFamily and size_of(call) > largest_eigh_in_lanes(lanes)
+    return family_of(call) == kEighFamily and size_of(call) > kMaxSimdSize
 
 
 cdef bint is_row_qr(const Call* call) noexcept nogil:
@@ -66,16 +63,14 @@ cdef bint is_row_qr(const Call* call) noexcept nogil:
     return kMaxSimdSize < size_of(call) <= LONGEST_ROW_QR and steps_of(call) <= 4 * vector_bytes
 
 
-cdef bint is_row_substitution(const Call* call) noexcept nogil:
-    """Whether it only substitutes, for fewer columns than repay a copy of the triangle."""
+cdef bint only_substitutes(const Call* call) noexcept nogil:
+    """Whether it does so for fewer columns than repay a copy of the triangle."""
     if task_of(call) != kSolve or not call.flags & kFactored or not reads_triangle(call.flags):
         return False
     cdef int64 nrhs = call.operands[kB].cols
     if size_of(call) > FIXED_ROUTE_SIZE:
         nrhs *= call.count // max(distinct(call).count, 1)
-    # Up to here, a single column is faster in lanes.
-    cdef int largest_in_lanes = kMaxSimdSize if nrhs > 1 or call.dtype == kFloat32 else 20
-    return 0 < nrhs <= FEW_RHS and size_of(call) > largest_in_lanes
+    return 0 < nrhs <= kFewRhs
 
 
 cdef int64 row_bytes(const Call* call) noexcept nogil:
@@ -85,7 +80,9 @@ cdef int64 row_bytes(const Call* call) noexcept nogil:
         return row_eigh_bytes(a.rows, call.dtype)
     if is_row_qr(call):
         return row_qr_bytes(a.rows, a.cols, call.dtype)
-    return row_substitution_bytes(a, call.operands[kB].cols) if is_row_substitution(call) else 0
+    if only_substitutes(call) and a.rows > kLongestLine:
+        return row_substitution_bytes(a, call.operands[kB].cols)
+    return 0
 
 
 cdef class Simd(Backend):
@@ -101,7 +98,7 @@ cdef class Simd(Backend):
         elif family_of(call) == kPolynomialFamily:
             if steps_of(call) > kMaxSimdPolynomial or steps_of(call) < size_of(call):
                 return "its exponentials and polar decompositions are of squares up to 16 x 16"
-        elif size_of(call) > kMaxSimdSize and not row_bytes(call):
+        elif size_of(call) > kMaxSimdSize and not (is_row_qr(call) or only_substitutes(call)):
             return "its matrices have at most 32 rows and columns, but in QR and substitutions"
         return ""
 

@@ -23,7 +23,7 @@ class Cholesky : public Factors<T, Rows, Cols> {
 
   // Overwrites the lower triangle with its factor, and returns info.
   BATCHLA_INLINE Index factor(int) {
-    const auto finite = this->all_finite();
+    const auto finite = all_finite(a);
     Index info = 0;
     BATCHLA_UNROLL
     for (int k = 0; k < a.rows; ++k) {

@@ -35,14 +35,12 @@ BATCHLA_INLINE void rotate_both_sides(Matrix<T, Order, Order>& a, int p, int q,
 }
 
 // `operands` reads and writes one matrix in each lane.
-template <class T, class Operands, class Order>
-BATCHLA_INLINE void eigh(const Operands& operands, int flags, Order n) {
+template <class T, class Operands, class Order, class Start = FromIdentity>
+BATCHLA_INLINE void eigh(const Operands& operands, int flags, Order n, Start start = {}) {
   using Real = RealOf<T>;
   Matrix<T, Order, Order> a(n, n), v(n.or_none(flags & kVectors), n);
-  const auto source = operands.values(kA);
-  a.each([&](T& x, int i, int j) {
-    x = entry_of<T>(flags, i, j, [&] { return source.template load<T>(i, j); });
-  });
+  load_matrix(operands.values(kA), a, flags);
+  a.each([&](T& x, int i, int j) { x = entry_of<T>(flags, i, j, [&] { return x; }); });
   const NormScan<T> scan(a);
   const Scaling<Real> scaling(scan.largest, n);
   a.each([&](T& x, int, int) { x = scaling.apply(x); });
@@ -56,7 +54,7 @@ BATCHLA_INLINE void eigh(const Operands& operands, int flags, Order n) {
     rotate_both_sides(a, p, q, rotation);
     rotate_columns(v, p, q, rotation);
   };
-  const auto unfinished = sweep_until_done(n, scan.finite, plan, apply);
+  const auto unfinished = sweep_until_done(n, start(a, v, scan.finite), plan, apply);
   clear_signs_of_zeros(v);
 
   Matrix<Real, Order> negated(n);
@@ -69,8 +67,8 @@ BATCHLA_INLINE void eigh(const Operands& operands, int flags, Order n) {
   negated.each(
       [&](Real x, int k, int) { values.store(nan_if_failed(info, scaling.undo(Real(0) - x)), k); });
   if (!(flags & kVectors)) return;
-  const auto vectors = operands.values(kX);
-  v.each([&](T x, int i, int j) { vectors.store(nan_if_failed(info, x), i, j); });
+  v.each([&](T& x, int, int) { x = nan_if_failed(info, x); });
+  store_matrix(operands.values(kX), v);
 }
 
 }  // namespace batchla::lane

@@ -31,14 +31,8 @@ class Factors {
   BATCHLA_INLINE Index adopt_diagonal(bool known, Index prior) {
     BATCHLA_UNROLL
     for (int k = 0; k < steps(); ++k) diagonal_[k] = pivot_divisor(a(k, k));
-    if (!known) prior = select(all_finite(), Index(0), Index(kNotFinite));
+    if (!known) prior = select(all_finite(a), Index(0), Index(kNotFinite));
     return select(is_zero(prior), first_zero_pivot(), prior);
-  }
-
-  BATCHLA_INLINE auto all_finite() {
-    FiniteProbe<RealOf<T>> probe;
-    a.each([&](T x, int, int) { probe.show(x); });
-    return probe.all_finite();
   }
 
   BATCHLA_INLINE Index first_zero_pivot() const {

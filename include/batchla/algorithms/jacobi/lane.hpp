@@ -4,6 +4,7 @@
 #include "batchla/math/matrix.hpp"
 #include "batchla/math/reflector.hpp"
 #include "batchla/math/rotation.hpp"
+#include "batchla/math/triangle.hpp"
 
 namespace batchla::lane {
 
@@ -14,16 +15,36 @@ struct NormScan {
   MaskOf<T> finite;
 
   template <class Rows, class Cols>
-  BATCHLA_INLINE explicit NormScan(Matrix<T, Rows, Cols>& a) {
-    FiniteProbe<RealOf<T>> probe;
-    a.each([&](T x, int, int) { probe.show(x), largest = maximum(largest, largest_part(x)); });
-    finite = probe.all_finite();
+  BATCHLA_INLINE explicit NormScan(Matrix<T, Rows, Cols>& a) : finite(all_finite(a)) {
+    a.each([&](T x, int, int) { largest = maximum(largest, largest_part(x)); });
   }
 
   // `unfinished` is what `sweep_until_done` returned.
   BATCHLA_INLINE IndexOf<T> info(MaskOf<T> unfinished) const {
     using Index = IndexOf<T>;
     return select(finite, select(unfinished, Index(kNotConverged), Index(0)), Index(kNotFinite));
+  }
+};
+
+// What lies outside a triangle that `flags` names need not be read.
+template <class Source, class T, class Rows, class Cols>
+BATCHLA_INLINE void load_matrix(const Source& from, Matrix<T, Rows, Cols>& a, int flags) {
+  a.each([&](T& x, int i, int j) {
+    x = in_triangle(flags, i, j) ? from.template load<T>(i, j) : T(0);
+  });
+}
+
+template <class Destination, class T, class Rows, class Cols>
+BATCHLA_INLINE void store_matrix(const Destination& to, Matrix<T, Rows, Cols>& a) {
+  a.each([&](T x, int i, int j) { to.store(x, i, j); });
+}
+
+// An iteration may be given a head start, which changes the scaled matrix and the basis that began
+// as the identity. It returns the lanes that still need rotations. See first_basis.hpp.
+struct FromIdentity {
+  template <class AnyMatrix, class Basis, class Mask>
+  BATCHLA_INLINE Mask operator()(AnyMatrix&, Basis&, Mask wanted) const {
+    return wanted;
   }
 };
 
@@ -102,6 +123,23 @@ BATCHLA_INLINE void sort_columns(Keys& keys, Matrices&... matrices) {
       const auto wrong = keys(j) > keys(j - 1);
       swap_if(wrong, keys(j - 1), keys(j));
       (swap_columns_if(wrong, matrices, j - 1, j), ...);
+    }
+  }
+}
+
+// For a size that only a CPU has, Batcher's network takes fewer exchanges.
+template <class Real, int N, class... Matrices>
+BATCHLA_INLINE void sort_columns(Matrix<Real, AtMost<N>>& keys, Matrices&... matrices) {
+  const int n = keys.rows;
+  for (int run = 1; run < n; run *= 2) {
+    for (int gap = run; gap > 0; gap /= 2) {
+      for (int p = 0, q = gap; q < n; ++p, ++q) {
+        if ((p & gap) != (gap == run ? 0 : gap) || (p ^ q) >= 2 * run) continue;
+        const auto wrong = keys(q) > keys(p);
+        if (!any(wrong)) continue;
+        swap_if(wrong, keys(p), keys(q));
+        (swap_columns_if(wrong, matrices, p, q), ...);
+      }
     }
   }
 }

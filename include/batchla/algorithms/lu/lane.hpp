@@ -27,7 +27,7 @@ class Lu : public Factors<T, Rows, Cols> {
   // Overwrites `a` with its factors, sets `pivots`, and returns info.
   BATCHLA_INLINE Index factor(int flags) {
     const bool pivoting = !(flags & kNoPivoting);
-    const auto finite = this->all_finite();
+    const auto finite = all_finite(a);
     BATCHLA_UNROLL
     for (int k = 0; k < steps(); ++k) {
       pivots[k] = pivoting ? largest_in_column(k) : Index(k);
@@ -54,9 +54,10 @@ class Lu : public Factors<T, Rows, Cols> {
     return info;
   }
 
-  // Overwrites x with the solution. Only stored pivots can point above their own row.
+  // Overwrites x with the solution. Only stored pivots can point above their own row. With no
+  // transpose, x's rows may be `exchanged` already.
   template <class Nrhs>
-  BATCHLA_INLINE void solve(Matrix<T, Rows, Nrhs>& x, int flags) const {
+  BATCHLA_INLINE void solve(Matrix<T, Rows, Nrhs>& x, int flags, bool exchanged = false) const {
     const auto unit = [](int, T y) { return y; };
     const auto divide = [&](int i, T y) { return diagonal_[i](y); };
     const auto swap = [&](int k) { swap_rows(x, k, pivots[k], flags & kFactored ? 0 : k); };
@@ -70,7 +71,9 @@ class Lu : public Factors<T, Rows, Cols> {
     } else {
       const auto entry = [&](int i, int j) { return a(i, j); };
       BATCHLA_UNROLL
-      for (int k = 0; k < steps(); ++k) swap(k);
+      for (int k = 0; k < steps(); ++k) {
+        if (!exchanged) swap(k);
+      }
       substitute<true>(x, a.rows, entry, unit);
       substitute<false>(x, a.rows, entry, divide);
     }

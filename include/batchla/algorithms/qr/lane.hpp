@@ -27,7 +27,7 @@ class Qr : public Factors<T, Rows, Cols> {
 
   // Overwrites `a` with its packed factors, sets `tau` and `pivots`, and returns info.
   BATCHLA_INLINE Index factor(int flags) {
-    const auto finite = this->all_finite();
+    const auto finite = all_finite(a);
     BATCHLA_UNROLL
     for (int j = 0; j < a.cols; ++j) pivots[j] = Index(j);
     BATCHLA_UNROLL
@@ -37,10 +37,7 @@ class Qr : public Factors<T, Rows, Cols> {
       a(k, k) = h.head;
       tau[k] = h.tau;
       each_row_below(k, [&](int i) { a(i, k) = h.tail(a(i, k)); });
-      BATCHLA_UNROLL
-      for (int j = k + 1; j < a.cols; ++j) {
-        reflect(k, conjugate(h.tau), [&](int i) -> T& { return a(i, j); });
-      }
+      reflect_columns(k, conjugate(h.tau), a, k + 1);
     }
     return select(finite, Index(0), Index(kNotFinite));
   }
@@ -60,16 +57,34 @@ class Qr : public Factors<T, Rows, Cols> {
     return info;
   }
 
+  // Applies I - scale v v^H, with the k-th reflector's v, to x's columns from `first` on. In a
+  // CPU's loop, one column's sum would wait on itself.
+  template <class AnyMatrix>
+  BATCHLA_INLINE void reflect_columns(int k, T scale, AnyMatrix& x, int first) const {
+    if constexpr (Rows::kMax > 4 && !kOnDevice) {
+      for (; first + 4 <= x.cols; first += 4) reflect<4>(k, scale, x, first);
+      if (first + 2 <= x.cols) reflect<2>(k, scale, x, first), first += 2;
+    }
+    BATCHLA_UNROLL
+    for (int j = first; j < x.cols; ++j) reflect<1>(k, scale, x, j);
+  }
+
+  // Makes all of x the first columns of Q.
+  template <class AnyMatrix>
+  BATCHLA_INLINE void form_q(AnyMatrix& x) const {
+    x.each([](T& y, int i, int j) { y = T(Real(i == j)); });
+    for (int k = steps() - 1; k >= 0; --k) reflect_columns(k, tau[k], x, k);
+  }
+
   // Overwrites x, the j-th column of the right-hand sides or of the identity, with its result.
   BATCHLA_INLINE void transform(Column& x, int j, int routine, int flags) const {
-    const auto entry = [&](int i) -> T& { return x(i); };
     if (applies_adjoint(routine, flags)) {
       BATCHLA_UNROLL
-      for (int k = 0; k < steps(); ++k) reflect(k, conjugate(tau[k]), entry);
+      for (int k = 0; k < steps(); ++k) reflect<1>(k, conjugate(tau[k]), x, 0);
     } else {
       BATCHLA_UNROLL
       for (int k = steps() - 1; k >= 0; --k) {
-        if (routine != kFormQ || k <= j) reflect(k, tau[k], entry);
+        if (routine != kFormQ || k <= j) reflect<1>(k, tau[k], x, 0);
       }
     }
     if (routine != kQrSolve) return;
@@ -91,13 +106,20 @@ class Qr : public Factors<T, Rows, Cols> {
     return {a(k, j), EachInColumn<Matrix<T, Rows, Cols>>{a, k + 1, j}, Alone()};
   }
 
-  template <class Entry>
-  BATCHLA_INLINE void reflect(int k, T scale, Entry x) const {
-    T sum = x(k);
-    each_row_below(k, [&](int i) { sum = plus_inner(sum, a(i, k), x(i)); });
-    sum = sum * scale;
-    x(k) = x(k) - sum;
-    each_row_below(k, [&](int i) { x(i) = minus_product(x(i), a(i, k), sum); });
+  template <int Count, class AnyMatrix>
+  BATCHLA_INLINE void reflect(int k, T scale, AnyMatrix& x, int first) const {
+    Matrix<T, Fixed<Count>> sums;
+    sums.each([&](T& sum, int c, int) { sum = x(k, first + c); });
+    each_row_below(k, [&](int i) {
+      sums.each([&](T& sum, int c, int) { sum = plus_inner(sum, a(i, k), x(i, first + c)); });
+    });
+    sums.each(
+        [&](T& sum, int c, int) { sum = sum * scale, x(k, first + c) = x(k, first + c) - sum; });
+    each_row_below(k, [&](int i) {
+      const T v = a(i, k);
+      sums.each(
+          [&](T sum, int c, int) { x(i, first + c) = minus_product(x(i, first + c), v, sum); });
+    });
   }
 
   BATCHLA_INLINE void bring_longest_column_to(int k) {

@@ -2,8 +2,8 @@
 // in a CPU's vectors.
 //
 // A triangle that lies by rows is read where it is, a few rows at a time. Its own system takes
-// their inner products with the solution, and its transpose's subtracts their multiples. A small
-// one in another layout is copied first, so that strides change none of its bits.
+// their inner products with the solution, and its transpose's subtracts their multiples. One
+// that lies by neither rows nor columns is copied first.
 #pragma once
 
 #include "batchla/cpu/dtypes.hpp"
@@ -13,6 +13,19 @@
 #include "batchla/passes/pass.hpp"
 
 namespace batchla::cpu {
+
+template <class T>
+__attribute__((noinline)) int info_of_triangle(const Call& call, int64 index) {
+  const MatrixPart<T> p{call, index, {}, {}};
+  const auto a = p.entries();
+  FiniteProbe<RealOf<T>> probe;
+  p.each(kA, [&](int64 i, int64 j) { probe.show(a(i, j)); });
+  if (!probe.all_finite() && !call.has(kPrior)) return kNotFinite;
+  for (int k = 0; k < call.operands[kA].rows; ++k) {
+    if (is_zero(a(k, k))) return k + 1;
+  }
+  return 0;
+}
 
 template <class T>
 class RowSubstitution {
@@ -44,7 +57,7 @@ class RowSubstitution {
       for (int i = 0; i < n_; ++i) probe.show(x[i]);
     }
     const int prior = call_.prior(index);
-    const int info = prior || probe.all_finite() ? prior : info_of_triangle(p);
+    const int info = prior || probe.all_finite() ? prior : info_of_triangle<T>(call_, index);
     const bool flips = bool(flags & kConjugate) != bool(flags & kHermitian);
     p.fill(kX, [&](int64 i, int64 j) {
       return info ? not_a_number<T>() : conjugate_if(flips, solutions[j * n_ + i]);
@@ -75,14 +88,26 @@ class RowSubstitution {
       const int top = larger(start, 0), end = smaller(start + kRows, n_);
       const int first = is_upper_ ? end : 0, last = is_upper_ ? n_ : top;
       if (!Transposed && first < last) subtract_inner_products(x, top, first, last, backwards);
-      for (int d = 0; d < end - top; ++d) {
-        const int k = backwards ? end - 1 - d : top + d;
-        if (!(call_.flags & kUnitDiagonal)) x[k] = Divisor<T>(nan_if_infinite(a_(k, k)))(x[k]);
-        for (int i = backwards ? top : k + 1; i < (backwards ? k : end); ++i) {
-          x[i] = minus_product(x[i], Transposed ? a_(k, i) : a_(i, k), x[k]);
-        }
-      }
+      solve_corner<Transposed>(x, backwards ? end - 1 : top, backwards ? -1 : 1, end - top);
       if (Transposed && first < last) subtract_multiples(x, top, first, last, backwards);
+    }
+  }
+
+  // For up to `kRows` unknowns, which stay in registers.
+  template <bool Transposed>
+  BATCHLA_INLINE void solve_corner(T* x, int first, int step, int count) const {
+    T known[kRows];
+#pragma GCC unroll 4
+    for (int d = 0; d < kRows; ++d) {
+      if (d == count) return;
+      const int i = first + d * step;
+      T sum = x[i];
+      for (int e = 0; e < d; ++e) {
+        const int k = first + e * step;
+        sum = minus_product(sum, Transposed ? a_(k, i) : a_(i, k), known[e]);
+      }
+      x[i] = known[d] =
+          call_.flags & kUnitDiagonal ? sum : Divisor<T>(nan_if_infinite(a_(i, i)))(sum);
     }
   }
 
@@ -142,17 +167,6 @@ class RowSubstitution {
       }
       store_first(x + j, y, count);
     });
-  }
-
-  int info_of_triangle(const MatrixPart<T>& p) const {
-    const auto a = p.entries();
-    FiniteProbe<Real> probe;
-    p.each(kA, [&](int64 i, int64 j) { probe.show(a(i, j)); });
-    if (!probe.all_finite() && !call_.has(kPrior)) return kNotFinite;
-    for (int k = 0; k < n_; ++k) {
-      if (is_zero(a(k, k))) return k + 1;
-    }
-    return 0;
   }
 
   const Call& call_;

@@ -9,38 +9,45 @@ namespace batchla::lane {
 
 // Rotations turn A into A V = U S. Dividing by S would leave U wrong or incomplete wherever a value
 // is tiny, so U is instead the Q of A V. If U goes to registers, its loop must be `Unrolled`.
-template <class T, bool Unrolled = false, class Operands, class Rows, class Cols>
-BATCHLA_INLINE void svd(const Operands& operands, int flags, Rows m, Cols n) {
+template <class T, bool Unrolled = false, class Operands, class Rows, class Cols,
+          class Start = FromIdentity>
+BATCHLA_INLINE void svd(const Operands& operands, int flags, Rows m, Cols n, Start start = {}) {
   using Real = RealOf<T>;
   Qr<T, Rows, Cols> qr(m, n);
   Matrix<T, Cols, Cols> v(n.or_none(flags & kVectors), n);
-  const auto source = operands.values(kA);
-  qr.a.each([&](T& x, int i, int j) { x = source.template load<T>(i, j); });
+  load_matrix(operands.values(kA), qr.a, 0);
   const NormScan<T> scan(qr.a);
   const Scaling<Real> scaling(scan.largest, m);
   qr.a.each([&](T& x, int, int) { x = scaling.apply(x); });
   v.each([](T& x, int i, int j) { x = T(Real(i == j)); });
 
   Matrix<Real, Cols> lengths(n);
-  const auto info = scan.info(orthogonalize(qr.a, v, lengths, scan.finite));
+  const auto info = scan.info(orthogonalize(qr.a, v, lengths, start(qr.a, v, scan.finite)));
   operands.report(info);
   const auto values = operands.reals(kValues);
   lengths.each([&](Real x, int k, int) { values.store(nan_if_failed(info, scaling.undo(x)), k); });
   if (!(flags & kVectors)) return;
 
   qr.factor(0);
-  const auto u = operands.values(kX), vh = operands.values(kVh);
-  v.each([&](T x, int i, int j) {
-    vh.store(nan_if_failed(info, conjugate(x) * sign_of(real_part(qr.a(j, j)))), j, i);
+  Matrix<T, Cols, Cols> vh(n, n);
+  vh.each([&](T& x, int j, int i) {
+    x = nan_if_failed(info, conjugate(v(i, j)) * sign_of(real_part(qr.a(j, j))));
   });
+  store_matrix(operands.values(kVh), vh);
+  const auto u = operands.values(kX);
+  const int count = flags & kComplete ? int(m) : int(n);
   const auto form_column = [&](int j) {
     Matrix<T, Rows> column(m);
     column.each([&](T& x, int i, int) { x = T(Real(i == j)); });
     qr.transform(column, j, kFormQ, 0);
     column.each([&](T x, int i, int) { u.store(nan_if_failed(info, x), i, j); });
   };
-  const int count = flags & kComplete ? int(m) : int(n);
-  if constexpr (Unrolled) {
+  if constexpr (!kOnDevice) {
+    Matrix<T, Rows, Rows> q(m, m.cut_to(count));
+    qr.form_q(q);
+    q.each([&](T& x, int, int) { x = nan_if_failed(info, x); });
+    store_matrix(u, q);
+  } else if constexpr (Unrolled) {
     BATCHLA_UNROLL
     for (int j = 0; j < larger(Rows::kMax, Cols::kMax); ++j) {
       if (j < count) form_column(j);
