@@ -59,7 +59,7 @@ def test_least_squares_by_default(simd, dtype, sides):
     assert_least_squares(a, result.solution, b)
 
 
-@pytest.mark.parametrize(("n", "sides"), [(21, 1), (33, 4), (64, 1), (67, 3), (130, 1)])
+@pytest.mark.parametrize(("n", "sides"), [(5, 2), (21, 1), (33, 4), (64, 1), (67, 3), (130, 1)])
 @pytest.mark.parametrize("lower", [True, False])
 def test_triangular_solves(simd, dtype, n, sides, lower):
     a, expected = triangular_families(n, dtype)

@@ -29,11 +29,13 @@ BATCHLA_INLINE void svd(const Operands& operands, int flags, Rows m, Cols n, Sta
   if (!(flags & kVectors)) return;
 
   qr.factor(0);
-  Matrix<T, Cols, Cols> vh(n, n);
-  vh.each([&](T& x, int j, int i) {
-    x = nan_if_failed(info, conjugate(v(i, j)) * sign_of(real_part(qr.a(j, j))));
+  v.each([&](T& x, int, int j) {
+    x = nan_if_failed(info, conjugate(x) * sign_of(real_part(qr.a(j, j))));
   });
-  store_matrix(operands.values(kVh), vh);
+  v.each([&](T& x, int i, int j) {
+    if (i < j) swap_if(true, x, v(j, i));
+  });
+  store_matrix(operands.values(kVh), v);
   const auto u = operands.values(kX);
   const int count = flags & kComplete ? int(m) : int(n);
   const auto form_column = [&](int j) {
@@ -43,7 +45,8 @@ BATCHLA_INLINE void svd(const Operands& operands, int flags, Rows m, Cols n, Sta
     column.each([&](T x, int i, int) { u.store(nan_if_failed(info, x), i, j); });
   };
   if constexpr (!kOnDevice) {
-    Matrix<T, Rows, Rows> q(m, m.cut_to(count));
+    Matrix<T, Rows, Rows>& q = v;  // A third matrix would take too much of the stack.
+    q.rows = m, q.cols = m.cut_to(count);
     qr.form_q(q);
     q.each([&](T& x, int, int) { x = nan_if_failed(info, x); });
     store_matrix(u, q);
