@@ -7,5 +7,5 @@ batch count: that keeps a matrix's bits the same in any batch.
 GPU_ORDER = ("native", "cublas", "cusolver")
 # For products that are large and not slender.
 LARGE_PRODUCT_ORDER = ("cublas", "native")
-# This is reversed above the `simd` back end's LARGEST_ITERATION and LARGEST_PRODUCT.
+# This is reversed for the largest products and least squares. See order.pyx.
 HOST_ORDER = ("simd", "lapack")

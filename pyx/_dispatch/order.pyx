@@ -51,10 +51,6 @@ cdef int like_square(const Call* call) noexcept nogil:
     return lround(cbrt(<double>size_of(call) * steps_of(call) * steps_of(call)))
 
 
-cdef bint needs_singular_values(const Call* call) noexcept nogil:
-    return family_of(call) in (kSvdFamily, kLstsqFamily)
-
-
 cdef int operation_of(const Call* call) noexcept nogil:
     """The operation in a table that stands for a call on a GPU."""
     if size_of(call) <= FIXED_ROUTE_SIZE or call.count == 0 or needs_no_backend(call):
@@ -114,7 +110,7 @@ cdef const Order* order_for(const Call* call) except NULL nogil:
             return &reversed_host_order if size_of(call) > largest else &host_order
         return &large_product_order if is_large_product(call) else &gpu_order
     if call.device < 0:
-        if needs_singular_values(call) and like_square(call) > simd.largest_iteration:
+        if family_of(call) == kLstsqFamily and like_square(call) > simd.largest_iteration:
             return &reversed_host_order
         return &host_order
     cdef int64 operation = operation_of(call)

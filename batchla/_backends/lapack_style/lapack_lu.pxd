@@ -11,4 +11,5 @@ cdef struct Block:
 
 
 cdef void factor(Block a, int* pivots) noexcept nogil
+cdef void invert(Block factors, const int* pivots, Block x) noexcept nogil
 cdef void factor_unpivoted(Block a) noexcept nogil

@@ -14,6 +14,11 @@ constexpr int kMaxSimdEigh = 128;
 // Up to here, Jacobi's iteration takes a graded matrix faster than any method takes it by rows.
 constexpr int largest_graded_eigh(int lanes) { return 8 + lanes; }
 
+// Up to here, it finds singular values with no head start faster than LAPACK does.
+constexpr int largest_jacobi_svd(int vector_bytes) {
+  return vector_bytes == 64 ? 32 : vector_bytes == 32 ? 26 : 13;
+}
+
 // For three matrices and a row, padded to the widest vector.
 constexpr int64 row_eigh_bytes(int n, int dtype) {
   return (3LL * n + 2) * ceil_div(n, 16) * 16 * itemsize(dtype);

@@ -110,8 +110,9 @@ void run_eigh(const Call& call) {
 template <class T>
 void run_svd(const Call& call) {
   run_lanes<T>(call, [flags = call.flags](const auto& operands, auto m, auto n) {
-    lane::svd<InLanes<T, decltype(n)>>(operands, flags, m, n,
-                                       unless_fixed(n, lane::TurnedByGram()));
+    lane::svd<InLanes<T, decltype(n)>>(
+        operands, flags, m, n,
+        unless_fixed(n, lane::TurnedByGram{largest_jacobi_svd(kVectorBytes)}));
   });
 }
 

@@ -1,20 +1,20 @@
 """SciPy's LAPACK, one matrix at a time and without the GIL."""
 
 from libc.limits cimport INT_MAX
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from batchla._backends.lapack_style.capsules cimport resolve
 from batchla._backends.lapack_style.lapack_lstsq cimport truncate, truncation_scratch
-from batchla._backends.lapack_style.lapack_lu cimport Block, Trsm, factor, factor_unpivoted
+from batchla._backends.lapack_style.lapack_lu cimport Block, Trsm, factor, factor_unpivoted, invert
 from batchla._backends.lapack_style.lapack_polynomial cimport polynomial_scratch, run_polynomial
 from batchla._backends.lapack_style.lapack_product cimport multiply_all
 from batchla._backends.lapack_style.lapack_spectral cimport decompose_all, spectral_workspace
 from batchla._backends.lapack_style.staged cimport (
-    Job, Scalar, Staged, matrix_at, q_trans, reflectors, scalar, tau_at,
+    Job, Scalar, Staged, matrix_at, q_trans, reflectors, scalar, stage_identity, tau_at,
 )
 from batchla._core.call cimport (
     Call, family_of, int64, is_factorization, is_polar, is_qr, itemsize, kComplex64, kFactored,
-    kInvert, kPolynomialFamily, kProduct, kTruncatedSolve, size_of, steps_of, task_of,
+    kPolynomialFamily, kProduct, kTruncatedSolve, size_of, steps_of,
 )
 
 from scipy.linalg import cython_blas, cython_lapack
@@ -26,9 +26,6 @@ cdef extern from "batchla/cpu/lapack_faults.hpp" namespace "batchla::cpu" nogil:
     bint met_subnormal_pivot(int dtype, const char* factors, int64 m, int n)
     void factor_plainly(int dtype, char* matrix, int m, int n, int* pivots)
 
-ctypedef void (*Getri)(
-    int* n, char* a, int* lda, int* pivots, char* work, int* lwork, int* info
-) noexcept nogil
 ctypedef void (*Getrs)(
     const char* trans, int* n, int* nrhs, char* a, int* lda, int* pivots, char* b, int* ldb,
     int* info,
@@ -58,7 +55,6 @@ cdef enum:
     TRIANGLE = 65 * 64
     LARGEST_POLAR = 128  # Above it, an SVD is faster than the iteration.
 
-cdef Getri xgetri[4]
 cdef Getrs xgetrs[4]
 cdef Potrf xpotrf[4]
 cdef Trsm xtrsm[4]
@@ -67,7 +63,6 @@ cdef void* xgeqp3[4]
 cdef Orgqr xorgqr[4]
 cdef Ormqr xormqr[4]
 
-resolve(<void**>xgetri, cython_lapack, "getri", "getri")
 resolve(<void**>xgetrs, cython_lapack, "getrs", "getrs")
 resolve(<void**>xpotrf, cython_lapack, "potrf", "potrf")
 resolve(<void**>xtrsm, cython_blas, "trsm", "trsm")
@@ -78,7 +73,7 @@ resolve(<void**>xormqr, cython_lapack, "ormqr", "unmqr")
 
 
 cdef int work_elements(const Job* job) noexcept nogil:
-    """Enough for getri and the QR routines to work in blocks, but no more than they need."""
+    """Enough for the QR routines to work in blocks, but no more than they need."""
     cdef int64 cols = max(job.a.cols, job.b.cols), width = min(reflectors(job), <int>BLOCK)
     return min((cols + 1) * (width + 2) + TRIANGLE, <int64>INT_MAX)
 
@@ -108,7 +103,7 @@ cdef class Lapack(Staged):
     cdef int64 workspace(self, const Job* job) except -1 nogil:
         if not is_factorization(&job.call):
             return 0 if job.call.routine == kProduct else spectral_workspace(job)
-        if not is_qr(&job.call) and task_of(&job.call) != kInvert:
+        if not is_qr(&job.call):
             return 0
         return (<int64>work_elements(job) + job.a.cols) * itemsize(job.call.dtype)
 
@@ -140,14 +135,12 @@ cdef class Lapack(Staged):
         return 0
 
     cdef int getri(self, Job* job) except -1 nogil:
-        cdef int n = job.a.rows, size = work_elements(job)
+        cdef int n = job.a.rows, dtype = job.call.dtype
         cdef int64 i
-        if job.call.flags & kFactored:  # It skips the last exchange, which may be asked for.
-            return Staged.getri(self, job)
+        stage_identity(job)
         for i in range(job.call.count):
-            x = matrix_at(&job.b, i)
-            memcpy(x, matrix_at(&job.a, i), job.a.batch_stride[0])
-            xgetri[job.call.dtype](&n, x, &n, job.pivots + i * n, job.workspace, &size, job.info)
+            x = Block(matrix_at(&job.b, i), n, n, n, dtype)
+            invert(Block(matrix_at(&job.a, i), n, n, n, dtype), job.pivots + i * n, x)
         return 0
 
     cdef int getrs(self, Job* job, int trans) except -1 nogil:

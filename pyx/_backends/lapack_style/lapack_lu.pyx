@@ -1,4 +1,4 @@
-"""The `lapack` back end's LU, which halves a matrix so that BLAS's products do the work."""
+"""The `lapack` back end's LU and inverse, which halve a matrix so that products do the work."""
 
 from batchla._backends.lapack_style.capsules cimport resolve
 from batchla._backends.lapack_style.staged cimport Scalar, scalar
@@ -9,12 +9,13 @@ from scipy.linalg import cython_blas, cython_lapack
 
 cdef extern from "batchla/cpu/corner.hpp" namespace "batchla::cpu" nogil:
     const int kCorner
-    void solve_corner(int dtype, const char* triangle, char* b, int64 stride, int cols)
+    void solve_corner(int dtype, bint upper, const char* a, char* b, int64 stride, int n, int cols)
 
 ctypedef void (*Getrf)(int* m, int* n, char* a, int* lda, int* pivots, int* info) noexcept nogil
 ctypedef void (*Laswp)(
     int* n, char* a, int* lda, int* first, int* last, int* pivots, int* step
 ) noexcept nogil
+ctypedef void (*Swap)(int* n, char* x, int* x_step, char* y, int* y_step) noexcept nogil
 ctypedef void (*Gemm)(
     const char* trans_a, const char* trans_b, int* m, int* n, int* k, void* alpha, char* a,
     int* lda, char* b, int* ldb, void* beta, char* c, int* ldc,
@@ -27,11 +28,13 @@ cdef enum:
 cdef Getrf xgetrf[4]
 cdef Laswp xlaswp[4]
 cdef Trsm xtrsm[4]
+cdef Swap xswap[4]
 cdef Gemm xgemm[4]
 
 resolve(<void**>xgetrf, cython_lapack, "getrf", "getrf")
 resolve(<void**>xlaswp, cython_lapack, "laswp", "laswp")
 resolve(<void**>xtrsm, cython_blas, "trsm", "trsm")
+resolve(<void**>xswap, cython_blas, "swap", "swap")
 resolve(<void**>xgemm, cython_blas, "gemm", "gemm")
 
 
@@ -65,17 +68,44 @@ cdef int half_of(int size) noexcept nogil:
     return ceil_div(size, 2 * kCorner) * kCorner
 
 
-cdef void solve_unit_lower(Block triangle, Block b) noexcept nogil:
-    """Its order is a multiple of kCorner."""
-    if b.rows == kCorner:
-        solve_corner(b.dtype, triangle.data, b.data, b.stride, b.cols)
+cdef void substitute(Block factors, Block b, bint upper) noexcept nogil:
+    """With U, or with the unit triangle L."""
+    if b.rows <= kCorner:
+        solve_corner(b.dtype, upper, factors.data, b.data, b.stride, b.rows, b.cols)
         return
     cdef int k = half_of(b.rows)
-    cdef Quarters q = cut(triangle, k)
-    cdef Block known = part(b, 0, k, 0, b.cols), rest = part(b, k, b.rows, 0, b.cols)
-    solve_unit_lower(q.corner, known)
-    subtract_product(q.below, known, rest)
-    solve_unit_lower(q.rest, rest)
+    cdef Quarters q = cut(factors, k)
+    cdef Block top = part(b, 0, k, 0, b.cols), bottom = part(b, k, b.rows, 0, b.cols)
+    if upper:
+        substitute(q.rest, bottom, upper)
+        subtract_product(q.right, bottom, top)
+        substitute(q.corner, top, upper)
+    else:
+        substitute(q.corner, top, upper)
+        subtract_product(q.below, top, bottom)
+        substitute(q.rest, bottom, upper)
+
+
+cdef void invert_lower(Block factors, Block x) noexcept nogil:
+    """x starts as the identity, whose zeros on the right need no work."""
+    if x.rows <= 2 * kCorner:
+        substitute(factors, x, False)
+        return
+    cdef Quarters q = cut(factors, half_of(x.rows)), of_x = cut(x, half_of(x.rows))
+    invert_lower(q.corner, of_x.corner)
+    subtract_product(q.below, of_x.corner, of_x.below)
+    substitute(q.rest, of_x.below, False)
+    invert_lower(q.rest, of_x.rest)
+
+
+cdef void invert(Block factors, const int* pivots, Block x) noexcept nogil:
+    """Turn x from the identity into inv(U) inv(L) P."""
+    cdef int k, one = 1
+    invert_lower(factors, x)
+    substitute(factors, x, True)
+    for k in reversed(range(x.cols)):
+        other = part(x, 0, x.rows, pivots[k] - 1, pivots[k]).data
+        xswap[x.dtype](&x.rows, part(x, 0, x.rows, k, k + 1).data, &one, other, &one)
 
 
 cdef void exchange_rows(Block a, int* pivots, int count) noexcept nogil:
@@ -91,7 +121,7 @@ cdef void factor(Block a, int* pivots) noexcept nogil:
     cdef Quarters q = cut(a, k)
     factor(part(a, 0, a.rows, 0, k), pivots)
     exchange_rows(q.right, pivots, k)
-    solve_unit_lower(q.corner, q.right)
+    substitute(q.corner, q.right, False)
     subtract_product(q.below, q.right, q.rest)
     factor(q.rest, pivots + k)
     exchange_rows(q.below, pivots + k, steps - k)

@@ -16,6 +16,7 @@ from batchla._core.table import ROUTINES
 
 cdef extern from "batchla/cpu/dtypes.hpp" namespace "batchla::cpu" nogil:
     const int kMaxSimdSize, kMaxSimdProduct, kMaxSimdPolynomial, kMaxSimdEigh, kFewRhs, kLongestLine
+    int largest_jacobi_svd(int vector_bytes)
     int64 row_eigh_bytes(int n, int dtype)
     int64 row_qr_bytes(int m, int n, int dtype)
     int64 row_substitution_bytes(Operand a, int cols)
@@ -30,9 +31,6 @@ ctypedef Kernel (*Finder)(int routine, int dtype) noexcept nogil
 VECTOR_BYTES = {"avx512": 64, "avx2": 32, "baseline": 16}
 # Those that this CPU can run, widest first.
 INSTRUCTION_SETS = [name for name, size in VECTOR_BYTES.items() if size <= widest_vector_bytes()]
-# Above a square matrix of this size, or one that takes as much work, LAPACK is faster at all that
-# needs singular values.
-LARGEST_ITERATION = {"avx512": 32, "avx2": 32, "baseline": 32}
 # Above this size BLAS is faster at products.
 LARGEST_PRODUCT = {"avx512": 256, "avx2": 128, "baseline": 128}
 
@@ -49,7 +47,7 @@ def use(name):
     vector_bytes = VECTOR_BYTES[name]
     library = ctypes.CDLL(importlib.util.find_spec(f"batchla._backends.simd.{name}").origin)
     kernel_for = <Finder><size_t>ctypes.cast(library.batchla_simd_kernel, ctypes.c_void_p).value
-    largest_iteration, largest_product = LARGEST_ITERATION[name], LARGEST_PRODUCT[name]
+    largest_iteration, largest_product = largest_jacobi_svd(vector_bytes), LARGEST_PRODUCT[name]
 
 
 cdef bint is_row_eigh(const Call* call) noexcept nogil:

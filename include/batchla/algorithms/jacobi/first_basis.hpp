@@ -1,5 +1,6 @@
 // Head starts for Jacobi's iterations in the lanes of a CPU's vector, from the eigenvectors that QR
-// steps find. A graded matrix gets none, so that its small values keep their digits.
+// steps find. A graded matrix gets none up to the size `largest_graded`, so that its small values
+// keep their digits.
 #pragma once
 
 #include "batchla/algorithms/eigh/lane_tridiagonal.hpp"
@@ -19,7 +20,7 @@ BATCHLA_INLINE auto are_level(int n, Size size) {
   return least * Real(kWidestRatio) > most;
 }
 
-// For `eigh`, where that leaves nothing to do. Above `largest_graded`, it takes every matrix.
+// For `eigh`, where that leaves nothing to do.
 struct Diagonalized {
   int largest_graded;
 
@@ -40,6 +41,8 @@ struct Diagonalized {
 
 // For `svd`, which it leaves about two sweeps. It multiplies A by the eigenvectors of A^H A.
 struct TurnedByGram {
+  int largest_graded;
+
   template <class T, class Rows, class Cols>
   BATCHLA_INLINE MaskOf<T> operator()(Matrix<T, Rows, Cols>& a, Matrix<T, Cols, Cols>& v,
                                       MaskOf<T> wanted) const {
@@ -53,7 +56,8 @@ struct TurnedByGram {
       largest = maximum(largest, real_part(gram(i, i)));
     }
     const auto level = are_level(n, [&](int k) { return square_root(real_part(gram(k, k))); });
-    if (!any(wanted && level)) return wanted;
+    const auto taken = n > largest_graded ? wanted : wanted && level;
+    if (!any(taken)) return wanted;
     const Scaling<Real> scaling(largest, n);
     for (int i = 0; i < n; ++i) {
       for (int j = 0; j <= i; ++j) gram(i, j) = scaling.apply(gram(i, j));
@@ -62,7 +66,7 @@ struct TurnedByGram {
     const Cols kept = v.rows;
     v.rows = v.cols;
     v.each([](T& x, int i, int j) { x = T(Real(i == j)); });
-    const auto done = TridiagonalQr<T, Cols>(gram, v).run(wanted && level);
+    const auto done = TridiagonalQr<T, Cols>(gram, v).run(taken);
     Matrix<Real, Cols> values(a.cols);
     values.each([&](Real& x, int k, int) { x = select(done, real_part(gram(k, k)), Real(0)); });
     sort_columns(values, v);
