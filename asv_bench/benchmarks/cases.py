@@ -117,8 +117,8 @@ def prepare(
 ) -> Callable[..., object]:
     """Return a call that waits for its result, having run it once and checked a sample.
 
-    Only "qr" takes `rows`. A `variant` is "transposed", "singular", "n sides" or, for batchla,
-    "checked". Raises NotImplementedError if the library cannot run the case here.
+    With `rows`, the matrices are not square. A `variant` is "transposed", "singular", "n sides" or,
+    for batchla, "checked". Raises NotImplementedError if the library cannot run the case here.
     """
     arrays = LIBRARIES[library](device == "gpu")
     if operation not in arrays.functions:

@@ -44,11 +44,15 @@ def _logarithm(a: Any, logarithm: Any) -> Any:
 
 
 def _orthonormal_times(a: Any, q: Any, rest: Any) -> Any:
-    return np.maximum(_difference(q @ rest, a), _norm(_adjoint(q) @ q - _identity(a)))
+    return np.maximum(_difference(q @ rest, a), _norm(_adjoint(q) @ q - _identity(q)))
 
 
 def _packed_qr(a: Any, factors: Any, *_: Any) -> Any:
     return _difference(_adjoint(np.triu(factors)) @ np.triu(factors), _adjoint(a) @ a)
+
+
+def _svd(a: Any, u: Any, s: Any, vh: Any) -> Any:
+    return _orthonormal_times(a, u, s[..., None] * vh)
 
 
 def _values(x: Any, expected: Any) -> Any:
@@ -83,7 +87,7 @@ ERRORS: dict[str, Callable[..., Any]] = {
     "trisolve": lambda l, b, x: _solution(np.tril(l), b, x),
     "qr": _orthonormal_times,
     "qr_factor": _packed_qr,
-    "svd": lambda a, u, s, vh: _orthonormal_times(a, u, s[..., None] * vh),
+    **dict.fromkeys(["svd", "thin_svd"], _svd),
     "svdvals": lambda a, s: _values(s, np.linalg.svdvals(a)),
     "eigh": lambda a, w, v: _orthonormal_times(a, v, w[..., None] * _adjoint(v)),
     "eigvalsh": lambda a, w: _values(w, np.linalg.eigvalsh(a)),

@@ -22,6 +22,7 @@ BATCHLA: dict[str, Callable[..., Any]] = {
     **{name: getattr(batchla, name) for name in ("lu_solve", "qr_factor", "svdvals", "eigvalsh")},
     **{name: getattr(batchla, name) for name in ("pinv", "matrix_rank", "cond", "matmul")},
     "lu": batchla.lu_factor,
+    "thin_svd": functools.partial(batchla.svd, full_matrices=False),
     "pos_solve": functools.partial(batchla.solve, assume_a="pos"),
     "cho_solve": batchla.cholesky_solve,
     "trisolve": functools.partial(batchla.solve_triangular, lower=True),
@@ -76,6 +77,9 @@ def _with_composed(functions: dict[str, Callable[..., Any]]) -> dict[str, Callab
     def adjoint(x: Any) -> Any:
         return x.swapaxes(-1, -2).conj()
 
+    def thin_svd(a: Any) -> Any:
+        return functions["svd"](a, full_matrices=False)
+
     def polar(a: Any) -> Any:
         u, s, vh = functions["svd"](a)
         return u @ vh, adjoint(vh) * s[..., None, :] @ vh
@@ -89,7 +93,7 @@ def _with_composed(functions: dict[str, Callable[..., Any]]) -> dict[str, Callab
         w, v = functions["eigh"](inverse @ a @ adjoint(inverse))
         return w, adjoint(inverse) @ v
 
-    return {each.__name__: each for each in (polar, invsqrtmh, eigh_gen)} | functions
+    return {each.__name__: each for each in (thin_svd, polar, invsqrtmh, eigh_gen)} | functions
 
 
 def _batchla(gpu: bool) -> Library:

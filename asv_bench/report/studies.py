@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.cases import REALS, TALL_SHAPES, full_batch, rows_for
+from benchmarks.cases import REALS, full_batch, rows_for
 from benchmarks.libraries import FUNCTIONS, OPERATIONS
 
 from batchla._backends.launchers.teams import TEAMS
+from batchla._backends.launchers.tile_teams import LARGEST_UNTILED
 
 from .timing import Case, Times, libraries_on, measure
 
@@ -24,6 +25,14 @@ RELATED = (
     *(("solve", "n sides"), ("lu_solve", ""), ("pos_solve", "")),
     *(("svdvals", ""), ("pinv", ""), ("lstsq", "singular")),
 )
+MANY_TALL = {
+    "qr": ((64, 16), (256, 32), (20_000, 8)),
+    "lstsq": ((64, 7), (1000, 10)),
+    "thin_svd": ((60, 3), (200, 9), (16, 256), (1000, 32)),
+    "pinv": ((64, 7),),
+}
+FEW_TALL = ((1, 1_000_000, 3), (8, 100_000, 16), (1, 20_000, 64))
+STRIP = 32  # The tile tier pads a matrix to a multiple of this.
 SMALLEST_STEP = 16  # Below it, one more row is itself a large step.
 FAMILIES = {
     "lu": ("lu", "solve", "inv", "slogdet"),
@@ -32,6 +41,7 @@ FAMILIES = {
     "eigh": ("eigh",),
     "svd": ("svd",),
 }
+UNTILED_KINDS = {"lu": ("lu", "inverse"), "triangle": ("triangle",), "qr": ("qr",)}
 
 Results = dict[Case, Times]
 
@@ -59,13 +69,15 @@ def _grid(
 
 
 def _steps() -> list[Case]:
-    """Each team's largest size, and the next."""
+    """Each largest size of a team or of a count of strips, and the next."""
     cases = []
     for family, operations in FAMILIES.items():
         for operation, dtype in itertools.product(operations, REALS):
             # A tall matrix takes the team of a square with as many elements.
             stretch = math.sqrt(rows_for(operation, 1))
-            edges = [int(team[0] / stretch) for team in TEAMS[family][dtype]]
+            edges = [team[0] for team in TEAMS[family][dtype]]
+            edges += [LARGEST_UNTILED[x][dtype] for x in UNTILED_KINDS.get(family, ())]
+            edges = [int(n / stretch) for n in edges] + [*range(STRIP, SIZES[-1] + 1, STRIP)]
             sizes = {n + step for n in edges if n >= SMALLEST_STEP for step in (0, 1)}
             cases += _grid(sorted(sizes), operations=[operation], dtypes=[dtype])
     return cases
@@ -77,9 +89,23 @@ def _variants() -> list[Case]:
         cases += _grid(SIZES, variant=variant)
     for operation, variant in RELATED:
         cases += _grid(SIZES, operations=[operation], variant=variant)
-    for rows, n in TALL_SHAPES:
-        cases += [Case("qr", dtype, n, full_batch("gpu", n, rows), rows) for dtype in REALS]
     return sorted(cases, key=lambda case: (case.n, case.dtype, case.operation))
+
+
+def _many_tall() -> list[Case]:
+    return [
+        Case(operation, dtype, n, full_batch("gpu", n, rows), rows)
+        for operation, shapes in MANY_TALL.items()
+        for (rows, n), dtype in itertools.product(shapes, REALS)
+    ]
+
+
+def _few_tall() -> list[Case]:
+    return [
+        Case(operation, dtype, n, batch, rows)
+        for operation in ("qr", "lstsq", "thin_svd")
+        for (batch, rows, n), dtype in itertools.product(FEW_TALL, REALS)
+    ]
 
 
 def _small_batches() -> list[Case]:
@@ -102,6 +128,8 @@ STUDIES = {
     "functions": Study(_grid(SIZES[:6], operations=FUNCTIONS)),
     "steps": Study(_steps(), ["batchla"]),
     "variants": Study(_variants(), ["batchla"]),
+    "many_tall": Study(_many_tall(), ["batchla"]),
+    "few_tall": Study(_few_tall()),
     "batches": Study(_small_batches()),
     "large": Study(_grid([1024], 64) + _grid([4096], 1)),
     "routes": Study(_routes(), ["batchla", "cublas", "cusolver"]),

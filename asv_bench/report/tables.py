@@ -5,7 +5,6 @@ from collections.abc import Callable
 from benchmarks.cases import REALS
 from benchmarks.libraries import OPERATIONS
 
-from .floor import moving
 from .markdown import TIMES, factor, shown, table
 from .studies import COMPLEX, RELATED, SIZES, SMALL_BATCHES, Results
 from .timing import Case, Times, best_peer
@@ -15,6 +14,7 @@ NAMES = {
     "cho_solve": "cholesky_solve",
     "trisolve": "solve_triangular",
     "pos_solve": 'solve(assume_a="pos")',
+    "thin_svd": "svd",
     "invsqrtmh": "powmh(a, -0.5)",
     "eigh_gen": "eigh(a, b=b)",
 }
@@ -79,7 +79,7 @@ def _other_input(times: dict[Case, float]) -> str:
         "`check=True`": lambda case: case._replace(variant="checked"),
         "complex": lambda case: case._replace(dtype=COMPLEX[case.dtype]),
     }
-    plain = [case for case in times if case.dtype in REALS and not (case.variant or case.rows)]
+    plain = [case for case in times if case.dtype in REALS and not case.variant]
 
     def span(operation: str, change: Callable[[Case], Case]) -> str:
         ratios = [times[change(x)] / times[x] for x in plain if x.operation == operation]
@@ -99,19 +99,22 @@ def _related(results: Results) -> str:
     )
 
 
-def _tall(times: dict[Case, float]) -> str:
-    rows = (
-        [f"{x.rows} {TIMES} {x.n}", x.dtype, shown(time), factor(time / least)]
-        for x, time in times.items()
-        if x.rows and (least := moving((2 * x.rows + x.n) * x.n, x.dtype))
-    )
-    return table(["`qr`", "dtype", "time", "over the floor"], rows)
-
-
 def variants(results: Results, part: str) -> str:
-    if part == "related":
-        return _related(results)
-    return {"input": _other_input, "tall": _tall}[part](_ours(results))
+    return _related(results) if part == "related" else _other_input(_ours(results))
+
+
+def tall(results: Results) -> str:
+    """With peers, the matrices are few, and the times are in microseconds for the call."""
+
+    def cell(case: Case) -> str:
+        times = results[case]
+        return _beside_peer(times, MICROSECOND / case.batch if len(times) > 1 else 1)
+
+    def row(case: Case) -> list[str]:
+        shape = f"{case.batch:,} of {case.rows:,} {TIMES} {case.n}"
+        return [name_of(case.operation), shape, *(cell(case._replace(dtype=x)) for x in REALS)]
+
+    return table(["", "matrices", *REALS], map(row, _where(results, dtype=REALS[0])))
 
 
 def batches(results: Results) -> str:
@@ -150,6 +153,8 @@ TABLES: dict[str, Callable[..., str]] = {
     "gpu": by_size,
     "steps": steps,
     "variants": variants,
+    "many_tall": tall,
+    "few_tall": tall,
     "batches": batches,
     "large": large,
     "routes": routes,
