@@ -114,5 +114,5 @@ def cubins(kernels: list[tuple[str, dict[str, int]]], arch: int) -> list[bytes]:
     An executor also raises once the main thread has ended.
     """
     with contextlib.suppress(RuntimeError), futures.ThreadPoolExecutor() as pool:
-        return list(pool.map(lambda kernel: cubin(*kernel, arch), kernels))
+        return list(pool.map(lambda kernel: cubin(kernel[0], kernel[1], arch), kernels))
     return []

@@ -19,7 +19,6 @@ cdef extern from "batchla/simt/spec.hpp" namespace "batchla::gpu" nogil:
 cdef enum:
     LONGEST_GRID = 65535  # Past its first dimension.
     LOAD_ONLY = -1  # In the place of a call's stream, this makes a launch only load its kernel.
-    REHEARSAL = -2  # This makes it only name its kernel. See `rehearsal_of`.
 
 
 cdef struct Dim:
@@ -33,6 +32,7 @@ cdef struct Rehearsal:
 
 cdef tuple kernel_of(Spec spec)
 cdef Call rehearsal_of(const Call* call, Rehearsal* rehearsal) noexcept nogil
+cdef bint is_rehearsal(const Call* call) noexcept nogil
 cdef int load_together(const Rehearsal* rehearsal, int device) except -1 with gil
 cdef void* load_source(str entry, str source, int device) except NULL
 cdef int launch_function(

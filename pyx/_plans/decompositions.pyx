@@ -203,16 +203,20 @@ cdef int add_first_basis(
 
     The eigenvectors of A^H A leave it about two. But they would mix columns of very different
     sizes, and lose the small ones' digits. Those are only sorted, since columns that grow from left
-    to right take ten times as many sweeps.
+    to right take ten times as many sweeps. Sorting is all that is done where eigh has no kernel.
     """
     cdef int n = v.cols
     cdef Call step = for_pass(call, 0), eigh = bare(call, kEigh, kVectors)
     cdef Operand values = reals(recipe, call, n)
     add_scaling(recipe, &step, call.operands[kA], spare)
-    add_best_product(recipe, call, adjoint(spare), spare, v)
     eigh.operands[kA], eigh.operands[kValues] = v, values
     eigh.operands[kX] = transposed(backwards(transposed(v)))
-    add_nested(recipe, plan_eigh, &eigh)
+    cdef Call in_parts = merging(&eigh)
+    if accepts(recipe, &eigh) or accepts(recipe, &in_parts):
+        add_best_product(recipe, call, adjoint(spare), spare, v)
+        add_nested(recipe, plan_eigh, &eigh)
+    else:
+        add(recipe, &step, passes.kStage)[kX] = v
     step.operands[kA], step.operands[kValues], step.operands[kX] = spare, values, v
     step.operands[kPivots] = packed(&recipe.arena, call, n, 1, kInt32)
     add(recipe, &step, passes.kMeasureColumns)

@@ -8,7 +8,7 @@ from batchla._core.call cimport (
     transposed, without_operands,
 )
 from batchla._plans cimport passes
-from batchla._runtime.launch cimport REHEARSAL, Rehearsal, load_together, rehearsal_of
+from batchla._runtime.launch cimport Rehearsal, is_rehearsal, load_together, rehearsal_of
 from batchla._runtime.memory cimport give_scratch, take_scratch
 
 cdef unordered_set[size_t] rehearsed  # Hashes of plans with their calls' shapes.
@@ -61,7 +61,7 @@ cdef int finish_step(Recipe* recipe) except -1 nogil:
     if recipe.which != BY_BACKEND:
         if recipe.which != NO_STEP and recipe.purpose == RUN:
             passes.apply(step, recipe.which)
-    elif recipe.purpose == RUN and step.stream == <void*>REHEARSAL:
+    elif recipe.purpose == RUN and is_rehearsal(step):
         (<Backend>taker).rehearse(step)
     elif recipe.purpose == RUN:
         (<Backend>taker).run(step)
@@ -158,7 +158,7 @@ cdef int load_kernels(Planner plan, const Call* call, Backend backend) except -1
 cdef int run(Planner plan, const Call* call, Backend backend) except -1 nogil:
     cdef Recipe recipe
     cdef char* memory = NULL
-    if call.device >= 0 and call.stream != <void*>REHEARSAL:
+    if call.device >= 0 and not is_rehearsal(call):
         load_kernels(plan, call, backend)
     follow(&recipe, plan, call, backend, LAY_OUT, NULL)
     if recipe.arena.used:

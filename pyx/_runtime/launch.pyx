@@ -88,8 +88,12 @@ cdef Call rehearsal_of(const Call* call, Rehearsal* rehearsal) noexcept nogil:
     """Return a copy that takes no memory, and whose launches only list the kernels they lack."""
     cdef Call copy = call[0]
     rehearsal.allocator = Allocator(take_nothing, give_nothing, rehearsal)
-    copy.stream, copy.allocator = <void*>REHEARSAL, &rehearsal.allocator
+    copy.allocator = &rehearsal.allocator  # Its stream stays, since back ends ask about that.
     return copy
+
+
+cdef bint is_rehearsal(const Call* call) noexcept nogil:
+    return call.allocator != NULL and call.allocator.take == take_nothing
 
 
 cdef int note(const Spec* spec, const Call* call) except -1 nogil:
@@ -132,7 +136,7 @@ cdef int launch(
     const Spec* spec, const Call* call, Dim grid, Dim block, int shared_bytes, int argument
 ) except -1 nogil:
     """The family's entry point says what `argument` is."""
-    if call.stream == <void*>REHEARSAL:
+    if is_rehearsal(call):
         return note(spec, call)
     cdef void* function = function_for(spec, call.device)
     return launch_function(function, call, &argument, grid, block, shared_bytes)
@@ -149,7 +153,7 @@ cdef int launch_cooperative(
 ) except -1 nogil:
     """Launch up to `size` blocks for each matrix. See include/batchla/simt/cooperative.cuh."""
     cdef Dim block = Dim(spec.warps * kWarp, 1, 1)
-    if size == 1 or call.stream == <void*>REHEARSAL:
+    if size == 1 or is_rehearsal(&call):
         return launch(spec, &call, Dim(call.count, 1, 1), block, shared_bytes, 0)
     cdef int argument = 0
     cdef void* arguments[2]

@@ -79,7 +79,7 @@ def test_error(call, error, message):
         (lambda put: batchla.solve(EYE, put(EYE)), "b is on GPU 0, but a is on the host"),
         (lambda put: batchla.inv(put(EYE), out=EYE.copy()), "out is on the host"),
         (lambda put: batchla.inv(put(EYE), backend="lapack"), "works on host arrays"),
-        (lambda put: batchla.eigh(put(np.eye(260)), backend="native"), "so large a matrix"),
+        (lambda put: batchla.eigh(put(np.eye(1025)), backend="native"), "so large a matrix"),
         (lambda put: batchla.lu_factor(put(EYE[:2]), backend="cublas"), "only square"),
         (lambda put: batchla.cholesky(put(EYE), backend="cublas"), "no Cholesky"),
         (lambda put: batchla.qr(put(EYE), backend="cublas"), "cannot form or apply Q"),

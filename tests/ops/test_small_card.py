@@ -5,6 +5,7 @@ One matrix has all three SMs, whose blocks cooperate. In a batch of four, each h
 
 import numpy as np
 import pytest
+from batchla._backends.launchers.large_eigh import LAUNCHERS
 from numpy.testing import assert_array_equal
 from support.matrices import dominant, gaussian, hermitian
 from support.places import SMALL_CARD
@@ -19,6 +20,7 @@ from support.ratios import (
 )
 
 import batchla
+from batchla._backends.launchers.tile_teams import MERGE_TEAMS
 
 pytestmark = pytest.mark.emulated
 
@@ -64,6 +66,18 @@ def test_cooperating_blocks_rotate_with_one_blocks_bits():
     result = SMALL_CARD(batchla.svd, a[:1])
     assert_svd(a[:1], *result)
     assert_array_equal(SMALL_CARD(batchla.svd, a).S[:1], result.S)
+
+
+def test_an_svd_that_is_too_large_for_eigh():
+    a = np.triu(dominant((2, N, N), DTYPE))
+    a[1] *= np.geomspace(1e-6, 1, N)
+    LAUNCHERS[1].set_teams(dict.fromkeys(MERGE_TEAMS, ()))
+    try:
+        with pytest.raises(ValueError, match="so large a matrix"):
+            SMALL_CARD(batchla.eigh, a)
+        assert_svd(a, *SMALL_CARD(batchla.svd, a))
+    finally:
+        LAUNCHERS[1].set_teams(MERGE_TEAMS)
 
 
 @pytest.mark.parametrize(("smallest", "rank"), [(1, N), (0.004, N - 1)])

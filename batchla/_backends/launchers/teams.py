@@ -145,10 +145,15 @@ QR_TEAMS = {
 # For QR of tall matrices: the most columns; the fewest lanes; the most warps; the fewest rows for
 # each column; the bytes that a thread should hold.
 SLENDER_TEAMS = {
-    "float32": ((16, 4, 8, 3, 384),),
-    "float64": ((16, 4, 8, 3, 512),),
-    "complex64": ((10, 4, 8, 3, 384),),
-    "complex128": ((8, 4, 8, 3, 512),),
+    "float32": ((12, 4, 8, 2, 384),),
+    "float64": ((12, 4, 8, 2, 560),),
+    "complex64": ((8, 4, 8, 4, 384),),
+    "complex128": ((4, 4, 8, 4, 384), (8, 4, 8, 4, 560)),
+}
+# Least squares forms no Q, and gains with more columns.
+SHORTENING_TEAMS = SLENDER_TEAMS | {
+    "float32": ((12, 4, 8, 2, 384), (16, 4, 8, 2, 560)),
+    "float64": ((16, 4, 8, 3, 560),),
 }
 
 # A team's threads share the rows of the matrix. The last entry is how many bytes of its rows a

@@ -8,7 +8,7 @@ from batchla._core.call cimport (
 )
 from batchla._runtime.launch cimport Spec, kLaneTier, kNoTier, kSlenderTier, kWarp
 
-from batchla._backends.launchers.teams import SLENDER_TEAMS
+from batchla._backends.launchers.teams import SHORTENING_TEAMS, SLENDER_TEAMS
 
 
 cdef extern from "batchla/algorithms/qr/layout.hpp" nogil:
@@ -54,4 +54,7 @@ cdef class Slender(OnChip):
         return self.fitted(spec, shared_limit)
 
 
-LAUNCHERS = (Slender(["qr_factor", "form_q", "form_r", "scaled_qr", "shorten"], SLENDER_TEAMS),)
+LAUNCHERS = (
+    Slender(["qr_factor", "form_q", "form_r", "scaled_qr"], SLENDER_TEAMS),
+    Slender(["shorten"], SHORTENING_TEAMS),
+)
