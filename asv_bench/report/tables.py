@@ -70,7 +70,8 @@ def steps(results: Results) -> str:
         step, n = max((times[n] / times[n - 1], n) for n in times if n - 1 in times)
         return f"{factor(step)} at {n}"
 
-    return table(["", *REALS], ([name_of(x), *(largest(x, y) for y in REALS)] for x in OPERATIONS))
+    operations = dict.fromkeys(case.operation for case in results)
+    return table(["", *REALS], ([name_of(x), *(largest(x, y) for y in REALS)] for x in operations))
 
 
 def _other_input(times: dict[Case, float]) -> str:
