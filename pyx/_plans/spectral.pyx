@@ -80,7 +80,8 @@ cdef int plan_pinv_through_r(Recipe* recipe, const Call* call, Call qr) except -
 
 
 cdef int plan_pinv(Recipe* recipe, const Call* call) except -1 nogil:
-    if steps_of(call) == 0 or distinct(call).count < call.count:
+    cdef bint is_shared = distinct(call).count < call.count
+    if steps_of(call) == 0 or is_shared and size_of(call) > FIXED_ROUTE_SIZE:
         return plan_pinv_by_svd(recipe, call)
     cdef Call tall = call[0], qr = bare(call, kScaledQr, 0)
     cdef Operand* x = tall.operands

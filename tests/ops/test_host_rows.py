@@ -72,6 +72,11 @@ def test_triangular_solves(simd, dtype, n, sides, lower):
         assert_solves(system[info == 0], x[info == 0], b[info == 0])
 
 
+def test_a_singular_triangle_is_reported_with_no_right_hand_sides(simd):
+    a = np.diag([1.0, 2, 3, 0, 5, 6])
+    assert simd(batchla.solve_triangular, a, np.ones((6, 0)), lower=True, return_info=True)[1] == 4
+
+
 @pytest.mark.parametrize("upper", [True, False])
 def test_cholesky_solves(simd, dtype, upper):
     a, b = hermitian(dominant((3, 67, 67), dtype)), gaussian((3, 67, 2), dtype)

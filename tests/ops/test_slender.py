@@ -46,6 +46,15 @@ def test_hard_matrices(place, dtype, shape):
     assert_shortest_solution(a, b, place(batchla.lstsq, a, b, rcond=1e-3), 1e-3)
 
 
+@pytest.mark.parametrize("place", [NATIVE.param(), EMULATED.param()])
+@pytest.mark.parametrize("shape", [(4, 3), (37, 7)])
+def test_a_broadcast_matrix_has_the_same_pseudoinverse(place, shape):
+    a = gaussian((1, *shape), "complex64")
+    found = place(batchla.pinv, a, rcond=place.put(np.float32([1e-3, 0.99])))
+    assert_array_equal(found[:1], place(batchla.pinv, a, rcond=place.put(np.float32([1e-3]))))
+    assert np.linalg.matrix_rank(found[1]) == 1
+
+
 @each_slender_shape
 def test_scale_does_not_matter(place, dtype, shape):
     """The first matrix's columns are longer than the largest number."""

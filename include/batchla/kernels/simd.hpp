@@ -63,8 +63,8 @@ void run_factorization(const Call& call) {
 template <class T>
 void run_substitution(const Call& call) {
   constexpr int kLargestHeldWhole = 4;
-  const int n = call.operands[kA].rows;
-  const bool by_lines = call.flags & kFactored && call.operands[kB].cols <= kFewRhs;
+  const int n = call.operands[kA].rows, sides = call.operands[kB].cols;
+  const bool by_lines = call.flags & kFactored && 0 < sides && sides <= kFewRhs;
   if (!by_lines || n <= kLargestHeldWhole || n > kLongestLine)
     return run_factorization<T, lane::Cholesky>(call);
   each_vector<Packed<T>>(call, [&call](int64 first) { LineSubstitution<T>(call, first).run(); });
