@@ -73,8 +73,13 @@ BATCHLA_INLINE Real tolerance(const Matrix<Real, 1>& operand, double) {
 template <int Flags, class A, class Cutoff, class Atol, class X>
 BATCHLA_INLINE int pinv(const A& a, const Cutoff& cutoffs, const Atol& atols, X& x,
                         double cutoff = 0, double atol = 0) {
-  const ScaledSvd<Flags | kVectors, A> svd(a, tolerance(cutoffs, cutoff), tolerance(atols, atol));
-  product<0>(adjoint_of(svd.divided(svd.vh)), adjoint_of(svd.u), x);
+  constexpr bool kWide = A::kRows < A::kCols;
+  const auto tall = transposed<kWide>(a);
+  const ScaledSvd<Flags | kVectors, decltype(transposed<kWide>(a))> svd(
+      tall, tolerance(cutoffs, cutoff), tolerance(atols, atol));
+  decltype(adjoint_of(tall)) inverse;
+  product<0>(adjoint_of(svd.divided(svd.vh)), adjoint_of(svd.u), inverse);
+  x = transposed<kWide>(inverse);
   return svd.info;
 }
 
