@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support.matrices import extreme_scales, families, gaussian, right_hand_sides
-from support.places import DTYPES, EMULATED, HOST, NATIVE, arrays_of, assert_same
+from support.places import (
+    DTYPES,
+    EMULATED,
+    NATIVE,
+    arrays_of,
+    assert_qr_matches_the_host,
+    assert_same,
+)
 from support.ratios import (
     assert_nan_where_failed,
     assert_pseudoinverse,
@@ -27,11 +34,7 @@ each_slender_shape = pytest.mark.parametrize(
 @each_slender_shape
 def test_factors_are_lapacks(place, dtype, shape):
     a = gaussian((11, *shape), dtype)
-    tolerance = 30 * np.finfo(dtype).eps
-    for function in batchla.qr, batchla.qr_factor:
-        found, expected = place.guarded(function, a)[0], HOST(function, widen(a))
-        for x, y in zip(arrays_of(found), arrays_of(expected), strict=True):
-            assert_allclose(x, y, atol=tolerance * max(np.abs(y).max(), 1))
+    assert_qr_matches_the_host(place, a)
     q, r = place(batchla.qr, a)
     assert_array_equal(place(batchla.qr, a, mode="r"), r)
     assert_same(place(batchla.qr, np.asfortranarray(a)[:0:-1]), (q[:0:-1], r[:0:-1]))

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support.matrices import extreme_scales, gaussian
-from support.places import EMULATED_GPU, GPU, HOST, arrays_of
+from support.places import EMULATED_GPU, GPU, HOST, assert_qr_matches_the_host
 from support.ratios import (
     assert_nan_where_failed,
     assert_pseudoinverse,
     assert_qr,
     assert_shortest_solution,
     assert_svd,
-    widen,
 )
 
 import batchla
@@ -28,11 +27,7 @@ each_tall_shape = pytest.mark.parametrize(
 @each_tall_shape
 def test_factors_are_lapacks(place, dtype, shape):
     a = gaussian((2, *shape), dtype)
-    tolerance = 30 * np.finfo(dtype).eps
-    for function in batchla.qr, batchla.qr_factor:
-        found, expected = place.guarded(function, a)[0], HOST(function, widen(a))
-        for x, y in zip(arrays_of(found), arrays_of(expected), strict=True):
-            assert_allclose(x, y, atol=tolerance * max(np.abs(y).max(), 1))
+    assert_qr_matches_the_host(place, a)
 
 
 @each_tall_shape

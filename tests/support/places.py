@@ -11,7 +11,7 @@ import emulator
 import numpy as np
 import pytest
 from numpy.lib.array_utils import byte_bounds
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import batchla
 from batchla._backends.launchers import factorizations, iterations, slender
@@ -28,6 +28,7 @@ from batchla._backends.launchers.teams import (
 )
 from batchla._backends.simd.backend import INSTRUCTION_SETS
 from batchla._runtime.driver import describe_devices
+from support.ratios import widen
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
 GUARD = 77
@@ -309,6 +310,15 @@ spectral_tiers = each_tier(SPECTRAL, off_chip=False)
 POLYNOMIAL = [each for each in among("native", "simd", "lapack") if not each.tiled]
 polynomial_tiers = each_tier(POLYNOMIAL, off_chip=False)
 own_kernels = each_tier(among("native", "simd"))
+
+
+def assert_qr_matches_the_host(place, a):
+    """Element by element, and so with LAPACK's signs."""
+    tolerance = 30 * np.finfo(a.dtype).eps
+    for function in batchla.qr, batchla.qr_factor:
+        found, expected = place.guarded(function, a)[0], HOST(function, widen(a))
+        for x, y in zip(arrays_of(found), arrays_of(expected), strict=True):
+            assert_allclose(x, y, atol=tolerance * max(np.abs(y).max(), 1))
 
 
 def resident_bytes():
