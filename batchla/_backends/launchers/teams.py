@@ -100,9 +100,6 @@ TRIANGLE_TEAMS = {
     ),
 }
 
-# For a triangular solve with more right-hand sides than those teams hold. No lanes means no team.
-WIDE_TRIANGLE_TEAMS = {"float32": ((36, 0, 0, 0, 0, 0), (64, 32, 4, 0, 64, 16))}
-
 # For QR, the size is that of a square with as many elements.
 QR_TEAMS = {
     "float32": (

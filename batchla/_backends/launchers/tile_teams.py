@@ -83,5 +83,6 @@ LARGEST_UNTILED = {
         "triangle": (84, 96, 80, 64),
         "qr": (112, 88, 72, 56),
         "stored_qr": (48, 48, 48, 48),
+        "many_sides": (40, 40, 32, 32),
     }.items()
 }

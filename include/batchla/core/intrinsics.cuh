@@ -127,19 +127,28 @@ BATCHLA_INLINE int lane_anew() {
 // The block's barrier, which its warps need not reach through the same instruction.
 BATCHLA_INLINE void sync_block_anywhere() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
-// A built-in type of so many bytes.
-template <int Bytes>
-BATCHLA_INLINE auto word() {
-  if constexpr (Bytes == 4) return float();
-  if constexpr (Bytes == 8) return float2();
-  if constexpr (Bytes == 16) return float4();
-}
-
-// A store to global memory whose line is the first to leave the cache.
-template <class T>
-BATCHLA_INLINE void store_once(T& to, T x) {
-  using Word = decltype(word<sizeof(T)>());
-  __stcs(reinterpret_cast<Word*>(&to), bit_cast<Word>(x));
+// A store to global memory, if it is `wanted`. With `Once`, its line is the first to leave the
+// cache. The compiler would put a branch around each of those.
+template <bool Once, class T>
+BATCHLA_INLINE void store(T* to, T x, bool wanted = true) {
+  unsigned words[4] = {};
+  memcpy(words, &x, sizeof(T));
+#define BATCHLA_STORE(operands)                                                          \
+  asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; @p st.global.cs." operands "; }"   \
+               :                                                                         \
+               : "l"(to), "r"(int(wanted)), "r"(words[0]), "r"(words[1]), "r"(words[2]), \
+                 "r"(words[3])                                                           \
+               : "memory")
+  if constexpr (!Once) {
+    if (wanted) *to = x;
+  } else if constexpr (sizeof(T) == 4) {
+    BATCHLA_STORE("b32 [%0], %2");
+  } else if constexpr (sizeof(T) == 8) {
+    BATCHLA_STORE("v2.b32 [%0], {%2, %3}");
+  } else {
+    BATCHLA_STORE("v4.b32 [%0], {%2, %3, %4, %5}");
+  }
+#undef BATCHLA_STORE
 }
 
 // Starts to bring x's line to the L2 cache.

@@ -1,7 +1,7 @@
 // The way from operands to results in the tile tier.
 #pragma once
 
-#include "batchla/algorithms/strip/workspace.cuh"
+#include "batchla/algorithms/strip/result.cuh"
 #include "batchla/kernels/entry.cuh"
 
 namespace batchla::gpu {
@@ -31,15 +31,16 @@ BATCHLA_INLINE void run_tiled(const Call& call) {
     if (work.group.thread() == 0) call.report(work.index, info);
     solver.store_factors(info);
     if constexpr (S.width > 0) {
-      if (info) work.fill_with_nan(kX);
+      const tiled::Result<T, S> result(work, kX, Solver<T, S>::kTransposesResult);
+      if (info) result.fill_with_nan();
 #pragma unroll 1
-      for (int left = 0; info == 0 && left < call.operands[kX].cols; left += S.width) {
+      for (int left = 0; info == 0 && left < result.cols(); left += S.width) {
         work.group.sync();
         work.load_rhs(left, [&](int i) { return solver.place_of_rhs(i); });
         solver.solve(left);
-        work.template store<S.width, 0, Solver<T, S>::kTransposesResult>(
-            kX, left, 0, work.m(),
-            [&](int i, int j) -> T& { return work.strip()(solver.place_of_solution(i), j); });
+        result.template store<S.width>(left, 0, work.m(), [&](int i, int j) -> T& {
+          return work.strip()(solver.place_of_solution(i), j);
+        });
       }
     }
   });

@@ -9,9 +9,7 @@ from batchla._core.call cimport (
 )
 from batchla._runtime.launch cimport Spec, kLaneTier, kNoTier, kWarp
 
-from batchla._backends.launchers.teams import (
-    LU_TEAMS, QR_TEAMS, TRIANGLE_TEAMS, WIDE_TRIANGLE_TEAMS,
-)
+from batchla._backends.launchers.teams import LU_TEAMS, QR_TEAMS, TRIANGLE_TEAMS
 from batchla._core.table import CHOLESKY_ROUTINES, LU_ROUTINES, QR_ROUTINES, TRIANGULAR_ROUTINES
 
 
@@ -76,16 +74,6 @@ cdef class Lu(Factorization):
         return lu_bytes(spec)
 
 
-cdef class WideTriangle(Factorization):
-    """Warps share out the columns, which keeps their bits, and fetch the triangle together."""
-
-    cdef Team team_for(self, const Call* call, int m, int n) noexcept nogil:
-        cdef Team team = Factorization.team_for(self, call, m, n)
-        if 2 * call.operands[kX].cols <= team.width:
-            team.lanes = 0
-        return team
-
-
 cdef Team stretched(Team team, const Call* call, int m, int n) noexcept nogil:
     """Fit a square's QR team to the matrix's shape. It has no lanes if registers are too few."""
     cdef int item = itemsize(call.dtype)
@@ -121,4 +109,4 @@ cdef class Qr(Factorization):
 
 lu, qr = Lu(LU_ROUTINES, LU_TEAMS), Qr(QR_ROUTINES, QR_TEAMS)
 triangle = Factorization((*CHOLESKY_ROUTINES, *TRIANGULAR_ROUTINES), TRIANGLE_TEAMS)
-LAUNCHERS = lu, WideTriangle(["triangular_solve"], WIDE_TRIANGLE_TEAMS), triangle, qr
+LAUNCHERS = lu, triangle, qr

@@ -27,6 +27,8 @@ cdef enum:
     LONG_WORK = 50_000_000
     IDLE_SMS = 8
     ONE_STRIP = 32  # With no earlier strip, the tensor cores have little to do.
+    # Above this many right-hand sides, teams can share them out where there are few matrices.
+    MOST_SIDES = 128
     WIDEST = 1 << 16  # Places in the factors are counted in 32 bits.
 
 
@@ -50,14 +52,14 @@ cdef class Factorization(Tiles):
     """It leaves the smaller matrices to the launcher `on_chip`, as far as that takes them."""
 
     cdef Launcher on_chip
-    cdef int largest_untiled[2][4]  # By whether the call has stored factors, and by dtype.
+    cdef int largest_untiled[3][4]  # For plain calls, stored factors and many sides, by dtype.
 
-    def __init__(self, routines, teams, on_chip, kind, stored_kind=None):
+    def __init__(self, routines, teams, on_chip, kinds):
         super().__init__(routines, teams)
         self.on_chip = on_chip
-        for is_stored, each in enumerate((kind, stored_kind or kind)):
-            for dtype, size in LARGEST_UNTILED[each].items():
-                self.largest_untiled[<int>is_stored][<int>DTYPES[dtype]] = size
+        for case, kind in enumerate(kinds):
+            for dtype, size in LARGEST_UNTILED[kind].items():
+                self.largest_untiled[<int>case][<int>DTYPES[dtype]] = size
 
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
         cdef int rhs = call.operands[kX].cols
@@ -76,8 +78,10 @@ cdef class Factorization(Tiles):
         return spec
 
     cdef bint prefers_team(self, const Call* call, int shared_limit) noexcept nogil:
-        cdef bint is_stored = (call.flags & kFactored) != 0
-        cdef int64 untiled = self.largest_untiled[is_stored][call.dtype], steps = steps_of(call)
+        cdef int64 untiled = self.largest_untiled[(call.flags & kFactored) != 0][call.dtype]
+        cdef int64 steps = steps_of(call), sides = call.operands[kX].cols
+        if reads_b(call) and steps < 2 * sides <= 2 * MOST_SIDES:
+            untiled = min(untiled, self.largest_untiled[2][call.dtype])
         cdef bint is_small = steps * size_of(call) <= untiled * untiled or steps <= ONE_STRIP
         cdef bint are_few = size_of(call) > FIXED_ROUTE_SIZE and call.count <= FEW_MATRICES
         return (is_small or are_few) and self.on_chip.spec_for(call, shared_limit).tier != kNoTier
@@ -92,10 +96,13 @@ cdef class Factorization(Tiles):
 
 
 LAUNCHERS = (
-    Factorization(set(LU_ROUTINES) - {"lu_invert"}, TILE_TEAMS, factorizations.lu, "lu"),
-    Factorization(["lu_invert"], TILE_TEAMS, factorizations.lu, "inverse", "lu"),
     Factorization(
-        (*CHOLESKY_ROUTINES, *TRIANGULAR_ROUTINES), TILE_TEAMS, factorizations.triangle, "triangle"
+        set(LU_ROUTINES) - {"lu_invert"}, TILE_TEAMS, factorizations.lu, ("lu", "lu", "many_sides")
     ),
-    Factorization(QR_ROUTINES, QR_TILE_TEAMS, factorizations.qr, "qr", "stored_qr"),
+    Factorization(["lu_invert"], TILE_TEAMS, factorizations.lu, ("inverse", "lu", "many_sides")),
+    Factorization(
+        (*CHOLESKY_ROUTINES, *TRIANGULAR_ROUTINES), TILE_TEAMS, factorizations.triangle,
+        ("triangle", "triangle", "many_sides"),
+    ),
+    Factorization(QR_ROUTINES, QR_TILE_TEAMS, factorizations.qr, ("qr", "stored_qr", "qr")),
 )

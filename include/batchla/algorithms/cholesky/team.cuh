@@ -6,7 +6,7 @@
 // the tile, from which the whole team reads it for the update.
 #pragma once
 
-#include "batchla/algorithms/substitution/team.cuh"
+#include "batchla/algorithms/substitution/team_columns.cuh"
 #include "batchla/math/root.hpp"
 #include "batchla/math/triangle.hpp"
 
@@ -67,7 +67,7 @@ class Cholesky {
     };
     const auto same_row = [&](int r) { return Distribution<S, 1>(group_).row(r); };
     if (!has_rhs<S>(group_)) return;
-    solve_tile(tiles_, first_col, good, same_row, same_row, [&](RhsPanel<T, S>& x) {
+    substitute_tile(tiles_, first_col, good, same_row, same_row, [&](auto& x) {
       substitute<!(S.flags & kUpper), bool(S.flags & kUnitDiagonal)>(x, stored);
       if constexpr (S.flags & kHermitian) {
         substitute<false, false>(x, [&](int i, int j) { return conjugate(stored(j, i)); });

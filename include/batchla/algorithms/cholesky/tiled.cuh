@@ -6,6 +6,7 @@
 #pragma once
 
 #include "batchla/algorithms/strip/panel.cuh"
+#include "batchla/algorithms/strip/result.cuh"
 #include "batchla/algorithms/substitution/tiled.cuh"
 #include "batchla/math/root.hpp"
 
@@ -26,12 +27,15 @@ class Cholesky {
     for (int left = 0; left < work_.n(); left += kTile) {
       load_and_update(left);
       factor_strip(left);
-      work_.keep(left, S.task == kFactor ? left + kTile : left, 0);
-      if constexpr (S.task == kFactor) {
-        work_.template store<kTile, kTriangular>(
-            kX, left, 0, work_.m(), [&](int i, int j) -> T& { return work_.strip()(i, j); });
+      const bool stores_strip = S.task == kFactor && !result().splits_sectors();
+      work_.keep(left, stores_strip ? left + kTile : left, 0);
+      if (stores_strip) {
+        result().store_strip(left, left, work_.m());
+        result().clear_strip(left, left);
       }
       work_.group.sync();
+      if (S.task == kFactor && !stores_strip)
+        result().template store_rows<kTriangular>(left, left + kTile);
     }
     return work_.info();
   }
@@ -44,7 +48,7 @@ class Cholesky {
 
   // A good factor is there already.
   BATCHLA_INLINE void store_factors(int info) const {
-    if (S.task == kFactor && info) work_.fill_with_nan(kX);
+    if (S.task == kFactor && info) result().fill_with_nan();
   }
 
   BATCHLA_INLINE int place_of_rhs(int i) const { return i; }
@@ -62,6 +66,8 @@ class Cholesky {
  private:
   using Product = WarpProduct<T, S, kTile, kTile>;
 
+  BATCHLA_INLINE Result<T, S> result() const { return {work_, kX}; }
+
   // The rows of L that lie beside the diagonal tile, in the order in which a product takes them.
   BATCHLA_INLINE auto rows_beside(int left) const {
     return view<false, true>(work_.factors(),
@@ -76,7 +82,7 @@ class Cholesky {
   BATCHLA_INLINE void fetch_right_factor(int left) const {
     const int lane = work_.lane();
 #pragma unroll 1
-    for (int s = work_.warp(); s < left / kStepTerms; s += S.warps) {
+    for (int s = work_.margin / kStepTerms + work_.warp(); s < left / kStepTerms; s += S.warps) {
       right_factor(left, s).fetch(rows_beside(left), {0, s * kStepTerms}, lane);
     }
   }
@@ -84,20 +90,16 @@ class Cholesky {
   // The steps of all the tiles' products stand in one line, of which each warp takes an equal
   // share. Warps whose shares end within one tile take turns to subtract from it.
   BATCHLA_INLINE void load_and_update(int left) {
-    const int steps = left / kStepTerms, tiles = work_.tiles() - left / kTile;
+    const int margin = work_.margin;
+    const int steps = larger(left - margin, 0) / kStepTerms, tiles = work_.tiles() - left / kTile;
     const int share = larger(ceil_div(tiles * steps, S.warps), 1);
     const int start = work_.warp() * share, count = smaller(share, tiles * steps - start);
     const int first_tile = start / larger(steps, 1), first_step = start - first_tile * steps;
-    Step ahead{left + first_tile * kTile, first_step * kStepTerms};
-    const auto advance = [left](Step& step) {
-      const Step old = step;
-      step.left += kStepTerms;
-      if (step.left == left) step = {step.top + kTile, 0};
-      return old;
-    };
-    Step now = ahead;
+    StepsAlongTiles ahead{
+        {left + first_tile * kTile, margin + first_step * kStepTerms}, margin, left, kTile};
+    StepsAlongTiles now = ahead;
     const auto stream =
-        stream_of(work_, view<false>(work_.factors()), count, [&](int) { return advance(ahead); });
+        stream_of(work_, view<false>(work_.factors()), count, [&](int) { return ahead.take(); });
     fetch_right_factor(left);
     work_.load_matrix(left, left);
     if (left == 0) return;
@@ -105,30 +107,32 @@ class Cholesky {
     int turn = 0;
 #pragma unroll 1
     for (int s = 0; s < count;) {
-      const int top = now.top, end = smaller(count, s + (left - now.left) / kStepTerms);
+      const int top = now.next.top, end = smaller(count, s + (left - now.next.left) / kStepTerms);
       Product product(work_.lane());
 #pragma unroll 1
       for (; s < end; ++s) {
         stream.take(s, [&](auto stage) {
           product.add_by_columns(
-              stage.pairs(), right_factor(left, unsigned(advance(now).left) / kStepTerms).pairs());
+              stage.pairs(), right_factor(left, unsigned(now.take().left) / kStepTerms).pairs());
         });
       }
 #pragma unroll 1
-      for (; turn * share * kStepTerms < now.left; ++turn) work_.group.sync_anywhere();
+      for (; turn * share * kStepTerms < now.next.left - margin; ++turn)
+        work_.group.sync_anywhere();
       work_.strip().from(top).subtract(product);
     }
 #pragma unroll 1
     for (; turn <= turns; ++turn) work_.group.sync_anywhere();
   }
 
-  // What stands above the diagonal is never used.
+  // It leaves zeros above the diagonal.
   BATCHLA_INLINE void factor_strip(int first) {
     Panel<T, S> panel(work_, first);
     const Rows<T, S> top{work_.stages(0)};
 #pragma unroll 1
-    for (int col = 0; col < kTile && first + col < work_.n(); col += kPanelWidth) {
-      if (col == Panel<T, S>::kPrefetchingColumn) work_.prefetch_after(first);
+    for (int col = work_.margin_in(first); col < kTile && first + col < work_.n();
+         col += kPanelWidth) {
+      if (col == panel.prefetching_column()) work_.prefetch_after(first);
       const int below = first + col + kPanelWidth;
       if (panel.is_at_work()) {
         panel.load(col);
@@ -157,7 +161,8 @@ class Cholesky {
       if (!(root.value > 0)) work_.note_failure(top + k);
       square[k] = root.divide(square[k]);
       panel.each([&](int r, int i) {
-        panel.x[r][k] = r == 0 && i == top + k ? T(root.value) : root.divide(panel.x[r][k]);
+        const T on_or_above = i == top + k ? T(root.value) : T(0);
+        panel.x[r][k] = r == 0 && i <= top + k ? on_or_above : root.divide(panel.x[r][k]);
       });
       BATCHLA_UNROLL
       for (int j = k + 1; j < kPanelWidth; ++j) {

@@ -9,6 +9,7 @@
 
 #include "batchla/algorithms/eigh/block_layout.hpp"
 #include "batchla/algorithms/eigh/merge.cuh"
+#include "batchla/algorithms/strip/result.cuh"
 #include "batchla/algorithms/strip/stream.cuh"
 
 namespace batchla::tiled {
@@ -31,7 +32,7 @@ class DivideAndConquer {
     if (work_.thread() == 0) work_.call.report(work_.index, info);
     if (info) {
       work_.deal(n, [&](int k) { values(k) = not_a_number<Real>(); });
-      if constexpr (S.flags & kVectors) work_.template fill_with_nan<T>(kX);
+      if constexpr (S.flags & kVectors) Result<Real, S>(work_, kX).template fill_with_nan<T>();
       return;
     }
     const auto right_of = [&](int i) { return i >= 0 && i + 1 < n ? bands(i, 1) : 0; };

@@ -32,9 +32,10 @@ class StripElimination {
       panel.template message<Candidate>(panel.lane, work_.warp()).bid = {-1, 0};
     }
 #pragma unroll 1
-    for (int col = 0; col < S.cols && first_ + col < work_.steps(); col += kPanelWidth) {
+    for (int col = work_.margin_in(first_); col < S.cols && first_ + col < work_.steps();
+         col += kPanelWidth) {
       const int top = first_ + col;
-      if (col == Panel<T, S>::kPrefetchingColumn) work_.prefetch_after(first_);
+      if (col == panel.prefetching_column()) work_.prefetch_after(first_);
       if (panel.is_at_work()) {
         panel.load(col);
         BATCHLA_UNROLL

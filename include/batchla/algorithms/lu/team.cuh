@@ -7,7 +7,7 @@
 
 #include "batchla/algorithms/lu/determinant.cuh"
 #include "batchla/algorithms/lu/elimination.cuh"
-#include "batchla/algorithms/substitution/team.cuh"
+#include "batchla/algorithms/substitution/team_columns.cuh"
 
 namespace batchla::team {
 
@@ -88,7 +88,7 @@ class Lu {
     const auto from = [&](int r) { return kTransposed ? work_.a.row(r) : source_[r]; };
     const auto to = [&](int r) { return kTransposed ? source_[r] : work_.a.row(r); };
     if (!has_columns_) return;
-    solve_tile(tiles_, first_col, good, from, to, [&](RhsPanel<T, S>& x) {
+    substitute_tile(tiles_, first_col, good, from, to, [&](auto& x) {
       substitute<true, !kTransposed>(x, entry);
       substitute<false, kTransposed>(x, entry);
     });

@@ -7,6 +7,7 @@
 
 #include "batchla/algorithms/lu/determinant.cuh"
 #include "batchla/algorithms/lu/strip_elimination.cuh"
+#include "batchla/algorithms/strip/result.cuh"
 
 namespace batchla::tiled {
 
@@ -35,14 +36,12 @@ class Lu {
       }
       StripElimination<T, S> elimination(work_, left, exchanges());
       elimination.run();
-      if (stores_u_at_once()) {
-        work_.store(kX, left, 0, left, [&](int i, int j) -> T& { return work_.strip()(i, j); });
-      }
+      if (stores_u_at_once()) result().store_strip(left, 0, left);
       work_.keep(left, stores_u_at_once() || S.task == kNoTask ? left : 0, left, origin());
       elimination.panel.each([&](int r, int i) {
         const int k = elimination.positions[r];
-        if (k < smaller(left + kTile, work_.steps()) && is_zero(work_.strip()(i, k - left)))
-          work_.note_failure(k);
+        const bool is_pivot = k >= work_.margin && k < smaller(left + kTile, work_.steps());
+        if (is_pivot && is_zero(work_.strip()(i, k - left))) work_.note_failure(k);
       });
       reorder(elimination);
     }
@@ -53,13 +52,16 @@ class Lu {
   BATCHLA_INLINE int adopt() {
     const Strided<int> pivots = work_.template at<int>(kPivots);
     bool valid = true;
-    work_.deal(work_.n(),
-               [&](int k) { valid &= unsigned(exchanges()[k] = pivots(k)) < work_.n(); });
+    work_.deal_steps([&](int k) {
+      const unsigned pivot = pivots(k - work_.margin);
+      valid &= pivot < work_.n() - work_.margin;
+      exchanges()[k] = pivot + work_.margin;
+    });
     valid = work_.group.all(valid);
     work_.deal(work_.rows(), [&](int i) {
       int position = i;
 #pragma unroll 4
-      for (int k = 0; valid && k < work_.n(); ++k)
+      for (int k = work_.margin; valid && k < work_.n(); ++k)
         position = after_exchange(position, k, exchanges()[k]);
       origins()[position] = i, positions()[i] = position;
     });
@@ -72,13 +74,13 @@ class Lu {
   BATCHLA_INLINE void store_factors(int info) const {
     if constexpr (S.task == kFactor) {
       const bool good = survives_zero_pivot(S.routine, S.flags) ? info >= 0 : info == 0;
-      good ? work_.store_factors(kX, origin(), stores_u_at_once()) : work_.fill_with_nan(kX);
+      good ? result().store_factors(origin(), stores_u_at_once()) : result().fill_with_nan();
       const Strided<int> pivots = work_.template at<int>(kPivots);
-      work_.deal(work_.steps(), [&](int k) { pivots(k) = exchanges()[k]; });
+      work_.deal_steps([&](int k) { pivots(k - work_.margin) = exchanges()[k] - work_.margin; });
     } else if (S.task == kNoTask && work_.warp() == 0) {
       Determinant<T> det;
 #pragma unroll 4
-      for (int k = work_.lane(); k < work_.n(); k += kWarp) {
+      for (int k = work_.margin + work_.lane(); k < work_.n(); k += kWarp) {
         det.multiply_by_pivot(entry(k, k), exchanges()[k] != k);
       }
       det = gpu::product_over_lanes<T, S>(work_.group, det);
@@ -97,6 +99,8 @@ class Lu {
   }
 
  private:
+  BATCHLA_INLINE Result<T, S> result() const { return {work_, kX}; }
+
   // The row of A that is at each position, and the inverse of that order.
   BATCHLA_INLINE int* origins() const { return work_.template row_values<int>(0); }
   BATCHLA_INLINE int* positions() const { return work_.template row_values<int>(1); }
@@ -108,7 +112,8 @@ class Lu {
 
   // The rows above a strip's diagonal tile are final, but the matrix itself is needed to the end.
   BATCHLA_INLINE bool stores_u_at_once() const {
-    return S.task == kFactor && work_.call.operands[kX].data != work_.call.operands[kA].data;
+    return S.task == kFactor && work_.call.operands[kX].data != work_.call.operands[kA].data &&
+           !result().splits_sectors();
   }
 
   BATCHLA_INLINE T& entry(int i, int j) const { return work_.factors()(origins()[i], j); }
@@ -155,9 +160,9 @@ class Lu {
 
   // Whether the row of A at one position is this multiple of the row at another.
   BATCHLA_INLINE bool repeats(int position, int other, T multiple) const {
-    const Strided<T> a = work_.at(kA);
+    const Strided<T> a = work_.window(kA).x;
 #pragma unroll 1
-    for (int j = work_.lane(); j - work_.lane() < work_.n(); j += kWarp) {
+    for (int j = work_.margin + work_.lane(); j - work_.lane() < work_.n(); j += kWarp) {
       const bool differs =
           j < work_.n() && !is_zero(a(origins()[position], j) - a(origins()[other], j) * multiple);
       if (work_.group.ballot(differs)) return false;

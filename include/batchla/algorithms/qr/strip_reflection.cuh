@@ -34,10 +34,10 @@ class StripReflection {
   // needs no product. This ends with a barrier.
   BATCHLA_INLINE void run(T* tau, bool wants_triangle) {
 #pragma unroll 1
-    for (int col = 0; col < kTile && first_ + col < work_.steps(); col += kPanelWidth) {
+    for (int col = work_.margin_in(first_); col < kTile && first_ + col < work_.steps();
+         col += kPanelWidth) {
       const int top = first_ + col;
-      if (col == (first_ + kTile < work_.n() ? Panel<T, S>::kPrefetchingColumn : 0))
-        work_.prefetch_after(first_);
+      if (col == panel_.prefetching_column()) work_.prefetch_after(first_);
       const bool updates =
           !(S.flags & kFactored) && col + kPanelWidth < smaller(kTile, work_.n() - first_);
       if constexpr (!(S.flags & kFactored)) {
@@ -83,7 +83,8 @@ class StripReflection {
 
   // After `run`, an element of S.
   BATCHLA_INLINE T triangle(int i, int j) const {
-    return j <= i && first_ + i < work_.steps() ? work_.corner()(i, j) : T(0);
+    return j <= i && first_ + i >= work_.margin && first_ + i < work_.steps() ? work_.corner()(i, j)
+                                                                              : T(0);
   }
 
  private:
@@ -202,7 +203,7 @@ class StripReflection {
     BATCHLA_UNROLL
     for (int k = 0; k < kPanelWidth; ++k) y[k] = makes_s ? T(j == col + k) : y[k];
 #pragma unroll 4
-    for (int i = 0; i < col; ++i) {
+    for (int i = work_.margin_in(first_); i < col; ++i) {
       const Row inner = corner.template run<kPanelWidth>(i, col);
       const T earlier = j <= i ? corner(i, j) : T(0);
       BATCHLA_UNROLL

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "batchla/algorithms/qr/strip_reflection.cuh"
+#include "batchla/algorithms/strip/result.cuh"
 
 namespace batchla::tiled {
 
@@ -27,20 +28,20 @@ class Qr {
 
   BATCHLA_INLINE int adopt() {
     const Strided<T> given = work_.at(kTau);
-    work_.deal(work_.steps(), [&](int k) { tau()[k] = given(k); });
+    work_.deal_steps([&](int k) { tau()[k] = given(k - work_.margin); });
     take_strips(work_.steps());
     if constexpr (S.task == kSolve) work_.note_zeros([&](int k) { return work_.factors()(k, k); });
     return work_.info();
   }
 
   BATCHLA_INLINE void store_factors(int info) const {
+    const Result<T, S> result(work_, S.task == kFactor ? kX : kR);
     if constexpr (S.task == kFactor) {
-      info ? work_.fill_with_nan(kX) : work_.store_factors(kX);
+      info ? result.fill_with_nan() : result.store_factors();
       const Strided<T> to = work_.at(kTau);
-      work_.deal(work_.steps(), [&](int k) { to(k) = info ? not_a_number<T>() : tau()[k]; });
+      work_.deal_steps([&](int k) { to(k - work_.margin) = info ? not_a_number<T>() : tau()[k]; });
     } else if (!(S.flags & kFactored) && work_.call.has(kR)) {
-      if (info) return work_.fill_with_nan(kR);
-      work_.template store_factors<kTriangular | kUpper>(kR);
+      info ? result.fill_with_nan() : result.template store_factors<kTriangular | kUpper>();
     }
   }
 
@@ -103,21 +104,21 @@ class Qr {
       return i < first + kTile ? rows + i - first : i;
     };
     const int own = first + unsigned(work_.warp() * kTile + kStride - first % kStride) % kStride;
-    const auto steps_to = [&](int end) {
-      return ceil_div<unsigned>(end - own, kStride) * kTileSteps;
-    };
+    const int margin = work_.margin_in(first);
+    const auto tiles_to = [&](int end) { return ceil_div<unsigned>(end - own, kStride); };
     const auto tile_of = [&](unsigned s) { return int(own + s / kTileSteps * kStride); };
     const auto within = [](unsigned s) { return int(s % kTileSteps * kStepTerms); };
 
     if (own < height) {
-      const int steps = steps_to(height);
+      const int steps = tiles_to(height) * kTileSteps;
       const auto stream = stream_of(work_, view<true, true>(work_.factors(), row_of_v), steps,
                                     [&](int s) { return Step{first, tile_of(s) + within(s)}; });
       Product inner(work_.lane());
 #pragma unroll 1
       for (int s = 0; s < steps; ++s) {
         stream.take(s, [&](auto stage) {
-          inner.add(stage.pairs(), work_.strip().from(tile_of(s) + within(s)).right_of(inner));
+          inner.add(stage.pairs(), work_.strip().from(tile_of(s) + within(s)).right_of(inner),
+                    margin);
         });
       }
       __syncwarp();
@@ -127,15 +128,16 @@ class Qr {
     }
     find_multiples<Cols, Adjoint>(first, smaller<int>((height - first) / kTile, S.warps));
     if (own >= work_.rows()) return;
-    const int steps = steps_to(work_.rows());
+    StepsAlongTiles ahead{{own, first + margin}, first + margin, first + kTile, kStride};
+    const int steps = tiles_to(work_.rows()) * (kTile - margin) / kStepTerms;
     const auto stream = stream_of(work_, view<false>(work_.factors(), row_of_v), steps,
-                                  [&](int s) { return Step{tile_of(s), first + within(s)}; });
+                                  [&](int) { return ahead.take(); });
 #pragma unroll 1
-    for (int s = 0; s < steps;) {
-      const Rows<T, S> tile = work_.strip().from(tile_of(s));
+    for (int s = 0, top = own; s < steps; top += kStride) {
+      const Rows<T, S> tile = work_.strip().from(top);
       Product taken(work_.lane());
 #pragma unroll 1
-      for (int k = 0; k < kTile; k += kStepTerms, ++s) {
+      for (int k = margin; k < kTile; k += kStepTerms, ++s) {
         stream.take(s, [&](auto stage) {
           taken.add(stage.pairs(), work_.corner().from(k).right_of(taken));
         });

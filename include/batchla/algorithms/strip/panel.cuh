@@ -12,8 +12,6 @@ template <class T, Spec S>
 class Panel {
  public:
   static constexpr int kRows = ceil_div(S.rows, S.threads()), kWarpRows = kRows * kWarp;
-  // Any earlier, and the next strip would only push factors out of the cache.
-  static constexpr int kPrefetchingColumn = S.cols / 2;
   using Row = Run<T, kPanelWidth>;
 
   const int lane;
@@ -28,6 +26,12 @@ class Panel {
   BATCHLA_INLINE bool is_at_work() const { return S.warps == 1 || first_row() < work_.rows(); }
   BATCHLA_INLINE int warps_at_work() const {
     return ceil_div<unsigned>(work_.rows() - first_, kWarpRows);
+  }
+
+  // Any earlier, and the next strip would only push factors out of the cache.
+  BATCHLA_INLINE int prefetching_column() const {
+    return first_ + S.cols < work_.n() ? larger(S.cols / 2, work_.margin_in(first_))
+                                       : work_.margin_in(first_);
   }
 
   // Rows past the strip's end are zero.

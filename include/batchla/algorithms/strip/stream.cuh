@@ -13,6 +13,19 @@ struct Step {
   int top, left;
 };
 
+// Goes along a tile's rows from the column `left` to before `end`, and then along another tile's.
+struct StepsAlongTiles {
+  Step next;
+  int left, end, rows_apart;
+
+  BATCHLA_INLINE Step take() {
+    const Step step = next;
+    next.left += kStepTerms;
+    if (next.left == end) next = {next.top + rows_apart, left};
+    return step;
+  }
+};
+
 // A step of a view in shared memory, as *segments* of eight neighbours in the factors.
 template <class T, Spec S, class AnyView>
 struct Stage {

@@ -5,6 +5,17 @@
 
 namespace batchla::tiled {
 
+// An operand that has only the rows from `top` to before `rows`, and likewise the columns.
+template <class T>
+struct Window {
+  Strided<T> x;
+  int top, rows, left, cols;
+
+  BATCHLA_INLINE Window from_column(int j) const {
+    return {x.from(0, j), top, rows, left - j, cols - j};
+  }
+};
+
 // Some of the runs of `Width` elements that a lane has in a band of 32 rows. The lanes lie along
 // the shorter stride.
 template <class T, int Cols, bool ByRows, int Width>
@@ -12,6 +23,7 @@ struct Batch {
   static constexpr int kWidth = Width, kRuns = Cols / Width;
   static constexpr int kSize = smaller<int>(kRuns, 8);
   static constexpr int kDown = ByRows ? kWarp / kRuns : 0, kAcross = ByRows ? 0 : 1;
+  static constexpr bool kFillsSectors = !ByRows || Width > 1;  // As a rule.
   using Piece = Run<T, Width>;
 
   int top, left;
@@ -27,15 +39,18 @@ struct Batch {
     for (int e = 0; e < kSize; ++e) visit(e, top + e * kDown, left + e * kAcross);
   }
 
-  // Calls `visit(e, the address of x's run, whether x has it)`.
+  // Calls `visit(e, the address of the operand's run, whether it has that run)`.
   template <class Visit>
-  BATCHLA_INLINE void each_in(Strided<T> x, int rows, int cols, Visit visit) const {
-    const int room = ByRows ? (left < cols ? rows - top : 0) : (top < rows ? cols - left : 0);
-    const int64 stride = ByRows ? kDown * x.row_stride : x.col_stride;
-    x = x.from(top, left);
+  BATCHLA_INLINE void each_in(const Window<T>& w, Visit visit) const {
+    const bool crosses = ByRows ? left >= w.left && left < w.cols : top >= w.top && top < w.rows;
+    const int first = ByRows ? w.top - top : w.left - left;
+    const int end = !crosses ? 0 : ByRows ? w.rows - top : w.cols - left;
+    const int64 stride = ByRows ? kDown * w.x.row_stride : w.x.col_stride;
+    char* place = w.x.from(top, left).data;
     BATCHLA_UNROLL
-    for (int e = 0; e < kSize; ++e, x.data += stride) {
-      visit(e, reinterpret_cast<Piece*>(x.data), e * (kDown + kAcross) < room);
+    for (int e = 0; e < kSize; ++e, place += stride) {
+      const int step = e * (kDown + kAcross);
+      visit(e, reinterpret_cast<Piece*>(place), step >= first && step < end);
     }
   }
 };
@@ -50,11 +65,12 @@ BATCHLA_INLINE void each_batch(int first, int end, int stride, int lane, Visit v
 }
 
 // Calls `visit(batch)` for a lane's batches, in the bands from `first` to `end` that are `stride`
-// apart. Of the columns, x has only `cols`.
+// apart.
 template <int Cols, class T, class Visit>
-BATCHLA_INLINE void walk(Strided<T> x, int cols, int first, int end, int stride, int lane,
+BATCHLA_INLINE void walk(const Window<T>& w, int first, int end, int stride, int lane,
                          Visit visit) {
-  const int64 offsets = reinterpret_cast<int64>(x.data) | x.row_stride | cols * sizeof(T);
+  const Strided<T> x = w.x;
+  const int64 offsets = reinterpret_cast<int64>(x.data) | x.row_stride | w.cols * sizeof(T);
   if (Cols > kPanelWidth && kPiece<T> > 1 && x.col_stride == sizeof(T) &&
       offsets % gpu::kAlignment == 0) {
     each_batch<Batch<T, Cols, true, kPiece<T>>>(first, end, stride, lane, visit);

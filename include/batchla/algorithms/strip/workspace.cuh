@@ -4,6 +4,10 @@
 // memory, takes the updates from all the factors before it, is factored, and joins them in scratch
 // memory. Right-hand sides pass through the strip in the same way. A strip is a stack of square
 // *tiles*, and a warp makes one tile of a product at a time.
+//
+// The padding to whole tiles goes before the matrix as far as it can, as a *margin* of whole
+// panels. So the strip with fewer columns is the first, which takes no updates, and whose missing
+// steps all later strips can skip. Rows, columns and steps are counted from before the margin.
 #pragma once
 
 #include "batchla/algorithms/strip/walk.cuh"
@@ -20,15 +24,19 @@ class Workspace {
   const Group<S> group;
   const Call& call;
   const int64 index;
+  const int margin = S.family == kEighFamily ? 0 : margin_of(call.operands[kA]);
 
   BATCHLA_INLINE Workspace(Group<S> group, const Call& call, int64 index)
       : group(group), call(call), index(index) {}
 
-  BATCHLA_INLINE int m() const { return call.operands[kA].rows; }
-  BATCHLA_INLINE int n() const { return call.operands[kA].cols; }
+  BATCHLA_INLINE int m() const { return margin + call.operands[kA].rows; }
+  BATCHLA_INLINE int n() const { return margin + call.operands[kA].cols; }
   BATCHLA_INLINE int steps() const { return smaller(m(), n()); }
-  BATCHLA_INLINE int tiles() const { return ceil_div<unsigned>(m(), kTile); }
+  BATCHLA_INLINE int tiles() const { return ceil_div<unsigned>(call.operands[kA].rows, kTile); }
   BATCHLA_INLINE int rows() const { return tiles() * kTile; }
+
+  // How many of the first columns of the strip at `left` are margin.
+  BATCHLA_INLINE int margin_in(int left) const { return left == 0 ? margin : 0; }
 
   // The first warps have the most to do. So that they do not all meet on one of an SM's
   // schedulers, each block starts counting at another.
@@ -42,9 +50,23 @@ class Workspace {
     for (int i = thread(); i < end; i += S.threads()) visit(i);
   }
 
+  template <class Visit>
+  BATCHLA_INLINE void deal_steps(Visit visit) const {
+    deal(steps() - margin, [&](int k) { visit(margin + k); });
+  }
+
+  // Element 0 of a vector, or (0, 0) of a matrix, is the first after the margin.
   template <class V = T>
   BATCHLA_INLINE Strided<V> at(int slot) const {
     return call.matrix<V>(slot, index);
+  }
+
+  // Right-hand sides and their solutions have no margin before their columns.
+  BATCHLA_INLINE Window<T> window(int slot) const {
+    const int left = reads_b(S.task) && (slot == kB || slot == kX) ? 0 : margin;
+    const Operand& operand = call.operands[slot];
+    return {at(slot).from(-margin, -left), margin, int(margin + operand.rows), left,
+            int(left + (slot == kB ? call.operands[kX] : operand).cols)};
   }
 
   BATCHLA_INLINE Rows<T, S> strip() const { return {group.template shared<T>(kLayout.strip)}; }
@@ -63,7 +85,7 @@ class Workspace {
   BATCHLA_INLINE Factors<T> factors() const {
     const Operand& work = call.operands[kWork];
     return {reinterpret_cast<T*>(work.data + blockIdx.x * work.row_stride),
-            unsigned(gpu::factor_rows(S, m()))};
+            unsigned(gpu::factor_rows(S, call.operands[kA].rows))};
   }
 
   // Fills the strip's rows from `first` on with the matrix's columns from `left` on. Row i goes to
@@ -71,7 +93,7 @@ class Workspace {
   template <class Place = SameRow>
   BATCHLA_INLINE void load_matrix(int left, int first = 0, Place place = {}) {
     const int end = end_of_read(left);
-    start_load<kTile>(at(kA).from(0, left), n() - left, first, end, place);
+    start_load<kTile>(window(kA).from_column(left), first, end, place);
     intrinsics::wait_for_copies();
     __syncwarp();
 #pragma unroll 1
@@ -95,7 +117,7 @@ class Workspace {
   template <class Place>
   BATCHLA_INLINE void load_rhs(int left, Place place) const {
     if constexpr (reads_b(S.task)) {
-      start_load<S.width>(at(kB).from(0, left), call.operands[kX].cols - left, 0, rows(), place);
+      start_load<S.width>(window(kB).from_column(left), 0, rows(), place);
       if (S.width == kTile) prefetch(at(kB), left + kTile, call.operands[kX].cols);
     } else {
       deal(rows(), [&](int i) {
@@ -111,58 +133,8 @@ class Workspace {
   BATCHLA_INLINE void prefetch_after(int left) const {
     const bool is_last = left + kTile >= n();
     const int64 next = index + (is_last ? gridDim.x : 0);
-    if (next < call.count)
-      prefetch<S.flags>(call.matrix<T>(kA, next), is_last ? 0 : left + kTile, n());
-  }
-
-  // Writes `Cols` of a result's columns from `left` on, in the rows from `first` to before `end`.
-  // With `Transposed` they are its rows.
-  // `source(i, j)` is in the strip or the factors. Outside the triangle in `Flags` it writes zeros.
-  template <int Cols = kTile, int Flags = 0, bool Transposed = false, class Source>
-  BATCHLA_INLINE void store(int slot, int left, int first, int end, Source source) const {
-    const int cols = call.operands[slot].cols - left;
-    const Strided<T> x = (Transposed ? at(slot).transposed() : at(slot)).from(0, left);
-    end = smaller(end, call.operands[slot].rows);
-    walk<Cols>(x, cols, first + warp() * kWarp, end, S.threads(), lane(), [&](auto batch) {
-      using Piece = typename decltype(batch)::Piece;
-      Piece values[batch.kSize] = {};
-      batch.each([&](int e, int i, int j) {
-        if (in_triangle(Flags, i, left + j + (Flags & kUpper ? batch.kWidth - 1 : 0))) {
-          values[e] =
-              reinterpret_cast<const Piece&>(source(kTile < kWarp ? smaller(i, end - 1) : i, j));
-        }
-      });
-      batch.each([&](int e, int i, int j) {
-        BATCHLA_UNROLL
-        for (int v = 0; v < batch.kWidth && batch.kWidth > 1; ++v) {
-          if (!in_triangle(Flags, i, left + j + v)) values[e][v] = T(0);
-        }
-      });
-      batch.each_in(x, end, cols, [&](int e, Piece* to, bool exists) {
-        if (exists) intrinsics::store_once(*to, values[e]);
-      });
-    });
-  }
-
-  // Writes a result from the factors, where its row i is `order(i)`. It may have the rows above
-  // each strip's diagonal tile already.
-  template <int Flags = 0, class Order = SameRow>
-  BATCHLA_INLINE void store_factors(int slot, Order order = {}, bool has_top = false) const {
-#pragma unroll 1
-    for (int left = 0; left < call.operands[slot].cols; left += kTile) {
-      store<kTile, Flags>(slot, left, has_top ? left : 0, m(),
-                          [&](int i, int j) -> T& { return factors()(order(i), left + j); });
-    }
-  }
-
-  template <class V = T>
-  BATCHLA_INLINE void fill_with_nan(int slot) const {
-    const Strided<V> x = at<V>(slot);
-#pragma unroll 1
-    for (int i = warp(); i < call.operands[slot].rows; i += S.warps) {
-#pragma unroll 1
-      for (int j = lane(); j < call.operands[slot].cols; j += kWarp) x(i, j) = not_a_number<V>();
-    }
+    if (next >= call.count) return;
+    prefetch<S.flags>(call.matrix<T>(kA, next), is_last ? 0 : left + kTile - margin, n() - margin);
   }
 
   // Adds the strip's rows from `first` on to the factors, where row i goes to `place(i)`. Those
@@ -178,7 +150,7 @@ class Workspace {
       for (int j = 0; j < kTile; j += kPanelWidth) {
         auto& to = reinterpret_cast<Run<T, kRun>&>(factors().in_panel(left + j, row, col));
         const Run<T, kRun> x = strip().template run<kRun>(i, j + col);
-        i < cold_end ? intrinsics::store_once(to, x) : void(to = x);
+        i < cold_end ? intrinsics::store<true>(&to, x) : void(to = x);
       }
     }
   }
@@ -200,7 +172,7 @@ class Workspace {
 
   template <class Pivot>
   BATCHLA_INLINE void note_zeros(Pivot pivot) {
-    deal(steps(), [&](int k) {
+    deal_steps([&](int k) {
       if (is_zero(pivot(k))) note_failure(k);
     });
   }
@@ -210,7 +182,7 @@ class Workspace {
     const bool known = S.flags & kFactored && call.has(kPrior);
     const int prior = known ? call.prior(index) : 0;
     const int first = -maximum(known || finite_ ? -failure_ : 1);
-    return prior ? prior : first < 0 ? kNotFinite : first < kNoFailure ? first + 1 : 0;
+    return prior ? prior : first < 0 ? kNotFinite : first < kNoFailure ? first - margin + 1 : 0;
   }
 
   // Over the block, and a barrier too.
@@ -229,20 +201,25 @@ class Workspace {
  private:
   static constexpr int kNoFailure = 1 << 30;
 
+  static BATCHLA_INLINE int margin_of(const Operand& a) {
+    const auto padding = [](unsigned extent) { return -extent % larger(kTile, 1); };
+    return smaller(padding(a.rows), padding(a.cols)) / kPanelWidth * kPanelWidth;
+  }
+
   // An upper triangle has nothing below its diagonal tile.
   BATCHLA_INLINE int end_of_read(int left) const {
     return reads_triangle(S.flags) && S.flags & kUpper ? left + kTile : rows();
   }
 
-  // With zeros past x's ends. A warp copies the rows that `deal` gives to its lanes.
+  // With zeros outside the window. A warp copies the rows that `deal` gives to its lanes.
   template <int Cols, class Place>
-  BATCHLA_INLINE void start_load(Strided<T> x, int cols, int first, int end, Place place) const {
-    walk<Cols>(x, cols, first + warp() * kWarp, end, S.threads(), lane(), [&](auto batch) {
+  BATCHLA_INLINE void start_load(const Window<T>& w, int first, int end, Place place) const {
+    walk<Cols>(w, first + warp() * kWarp, end, S.threads(), lane(), [&](auto batch) {
       T* to[batch.kSize];
       batch.each([&](int e, int i, int j) {
         to[e] = &strip()(place(kTile == kWarp || i < end ? i : 0), j);
       });
-      batch.each_in(x, m(), cols, [&](int e, auto* from, bool exists) {
+      batch.each_in(w, [&](int e, auto* from, bool exists) {
         if (kTile < kWarp && batch.top + e * batch.kDown >= end) return;
         if constexpr (sizeof(*from) == gpu::kAlignment) {
           intrinsics::start_wide_copy(to[e], from, exists);
@@ -265,11 +242,13 @@ class Workspace {
   template <int Flags = 0>
   BATCHLA_INLINE void prefetch(Strided<T> x, int left, int cols) const {
     constexpr int kLine = smaller<int>(128 / sizeof(T), kTile);
-    deal(m(), [&](int i) {
+    const bool is_upper = reads_triangle(Flags) && Flags & kUpper;
+    const int top = reads_triangle(Flags) && !is_upper ? left : 0;
+    const int end = smaller(m() - margin, is_upper ? left + kTile : m());
+    deal(left < cols ? end - top : 0, [&](unsigned i) {
       BATCHLA_UNROLL
       for (int first = 0; first < kTile; first += kLine) {
-        const int j = left + first + i % kLine;
-        if (j < cols && in_triangle(Flags, i, j)) intrinsics::prefetch(&x(i, j));
+        intrinsics::prefetch(&x(top + i, smaller<int>(left + first + i % kLine, cols - 1)));
       }
     });
   }

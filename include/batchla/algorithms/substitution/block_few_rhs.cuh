@@ -112,12 +112,7 @@ class FewRhs {
     known_ = 0;
 #pragma unroll 1
     for (int top = blocks_.rank() * kBand; top < n_; top += step) {
-      BATCHLA_UNROLL
-      for (int r = 0; r < kOwnRows; ++r) {
-        int i = group_.warp() * kOwnRows + r, j = group_.lane();
-        swap_if(by_column, i, j);
-        if (top + i < n_ && j + unit <= i) gpu::start_copy(corner(i, j), t.a(top + i, top + j));
-      }
+      fetch_corner(t, top, by_column, unit);
       by_column ? gather<true>(t, top) : gather<false>(t, top);
       if constexpr (!kCooperates) prefetch_band(t, top + step, by_column);
       group_.finish_copies();
@@ -126,6 +121,17 @@ class FewRhs {
       __syncthreads();
     }
     learn(t, n_, false);
+  }
+
+  BATCHLA_INLINE void fetch_corner(const Triangle& t, int top, bool by_column, bool unit) const {
+    int i = group_.warp() * kOwnRows, j = group_.lane(), down = 1, across = 0;
+    swap_if(by_column, i, j), swap_if(by_column, down, across);
+    const int64 stride = by_column ? t.a.col_stride : t.a.row_stride;
+    Strided<T> from = t.a.from(top + i, top + j);
+    BATCHLA_UNROLL
+    for (int r = 0; r < kOwnRows; ++r, i += down, j += across, from.data += stride) {
+      gpu::start_copy(corner(i, j), from(), top + i < n_ && j + unit <= i);
+    }
   }
 
   // Gets the solution's rows up to `end` from the other blocks.
@@ -166,18 +172,23 @@ class FewRhs {
   BATCHLA_INLINE void gather(const Triangle& t, int top) {
     static_assert(kOwnRows == 4);
     const auto row = [&](int r) { return ByColumn ? group_.lane() : group_.warp() * kOwnRows + r; };
-    const auto col = [](int d, int r) { return d * kBand + (ByColumn ? r * S.warps : 0); };
+    const auto col = [&](int r) { return ByColumn ? group_.warp() + r * S.warps : group_.lane(); };
+    Strided<T> next[kOwnRows];
+    BATCHLA_UNROLL
+    for (int r = 0; r < kOwnRows; ++r) next[r] = t.a.from(smaller(top + row(r), n_ - 1), col(r));
     T sums[kOwnRows][kWidth] = {};
 #pragma unroll 1
-    for (int left = ByColumn ? group_.warp() : group_.lane(); left < top; left += kDepth * kBand) {
+    for (int left = 0; left < top; left += kDepth * kBand) {
       T entries[kDepth][kOwnRows];
       each_load(top - left, [&](int d, int r) {
-        entries[d][r] = t.a(smaller(top + row(r), n_ - 1), left + col(d, r));
+        entries[d][r] = next[r]();
+        next[r] = next[r].from(0, kBand);
       });
-      const int end = left / kBand * kBand + kDepth * kBand;
+      const int end = left + kDepth * kBand;
       learn(t, smaller(end, top), end >= top);
-      each_load(top - left,
-                [&](int d, int r) { subtract(t, entries[d][r], left + col(d, r), sums[r]); });
+      each_load(top - left, [&](int d, int r) {
+        subtract(t, entries[d][r], left + d * kBand + col(r), sums[r]);
+      });
     }
     BATCHLA_UNROLL
     for (int c = 0; c < kWidth; ++c) {
@@ -197,8 +208,10 @@ class FewRhs {
   template <class Visit>
   static BATCHLA_INLINE void each_load(int remaining, Visit visit) {
     BATCHLA_UNROLL
-    for (int e = 0; e < kDepth * kOwnRows; ++e) {
-      if (e / kOwnRows * kBand < remaining) visit(e / kOwnRows, e % kOwnRows);
+    for (int d = 0; d < kDepth; ++d) {
+      if (d > 0 && d * kBand >= remaining) break;
+      BATCHLA_UNROLL
+      for (int r = 0; r < kOwnRows; ++r) visit(d, r);
     }
   }
 

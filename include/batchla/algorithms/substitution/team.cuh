@@ -75,26 +75,33 @@ BATCHLA_INLINE bool has_rhs(Group<S> group) {
   return S.warps <= S.width || gpu::uniform(group.warp()) < S.width;
 }
 
-// Overwrites the tile of right-hand sides with what `solve` makes of them. A lane's r-th row comes
-// from the tile's row `from(r)`, and goes to its row `to(r)`.
-template <class T, Spec S, class From, class To, class Solve>
-BATCHLA_INLINE void solve_tile(const gpu::Tiles<T, S>& tiles, int first_col, bool good, From from,
-                               To to, Solve solve) {
+// Overwrites the tile of right-hand sides with what `solve` makes of the elements `value(r, j)`. A
+// lane's r-th row goes to the tile's row `to(r)`.
+template <class T, Spec S, class Value, class To, class Solve>
+BATCHLA_INLINE void transform_tile(const gpu::Tiles<T, S>& tiles, bool good, Value value, To to,
+                                   Solve solve) {
   constexpr int kCols = rhs_at_once<T, S>();
 #pragma unroll 1
   for (int first = 0; first < S.width; first += kCols) {
     const auto inside = [&](int j) { return S.width % kCols == 0 || first + j < S.width; };
     RhsPanel<T, S> x(tiles.group);
-    x.fill([&](int r, int j) {
-      if (!reads_b(S.task)) return T(from(r) == first_col + first + j);
-      return inside(j) ? tiles.rhs(from(r), first + j) : T(0);
-    });
+    x.fill([&](int r, int j) { return inside(j) ? value(r, first + j) : T(0); });
     solve(x);
     __syncwarp();
-    x.each([&](T value, int r, int j) {
-      if (inside(j)) tiles.rhs(to(r), first + j) = good ? value : not_a_number<T>();
+    x.each([&](T y, int r, int j) {
+      if (inside(j)) tiles.rhs(to(r), first + j) = good ? y : not_a_number<T>();
     });
   }
+}
+
+// The same, where a lane's r-th row is row `from(r)` of the right-hand sides, or of the identity.
+template <class T, Spec S, class From, class To, class Solve>
+BATCHLA_INLINE void solve_tile(const gpu::Tiles<T, S>& tiles, int first_col, bool good, From from,
+                               To to, Solve solve) {
+  const auto value = [&](int r, int j) {
+    return reads_b(S.task) ? tiles.rhs(from(r), j) : T(from(r) == first_col + j);
+  };
+  transform_tile(tiles, good, value, to, solve);
 }
 
 }  // namespace batchla::team

@@ -36,40 +36,47 @@ class Substitution {
   template <class Triangle>
   static BATCHLA_INLINE void run(const Work& work, Triangle t, int tiles, int unknown,
                                  int zeros = 0) {
+    const int margin = unsigned(work.margin) / kStepTerms;
+    const int start = larger(zeros * kTileSteps, Upper ? 0 : margin);
+    const int stop = unknown * kTileSteps - (Upper ? margin : 0);
 #pragma unroll 1
     for (int first = zeros; first < tiles; first += S.warps) {
       const int own = first + work.warp();
-      if (own < tiles) take_tile(work, t, tiles, first, own, unknown, zeros * kTileSteps);
-      const int done = own < tiles ? own + 1 : first, end = smaller(first + S.warps, unknown);
+      if (own < tiles) take_tile(work, t, tiles, first, own, start, stop);
+      const int done = larger((own < tiles ? own + 1 : first) * kTileSteps, start);
+      const int end = smaller((first + S.warps) * kTileSteps, stop);
 #pragma unroll 1
-      for (int s = done * kTileSteps; s < end * kTileSteps; ++s) work.group.sync_anywhere();
+      for (int s = done; s < end; ++s) work.group.sync_anywhere();
     }
     if (unknown < tiles) work.group.sync();
   }
 
  private:
   // Tiles and steps are counted in the order of the solution. The round starts with tile `first`.
+  // Only the steps from `start` to before `stop` are taken.
   template <class Triangle>
   static BATCHLA_INLINE void take_tile(const Work& work, Triangle t, int tiles, int first, int own,
-                                       int unknown, int skipped) {
-    const int top = (Upper ? tiles - 1 - own : own) * kTile,
-              known = smaller(own, unknown) * kTileSteps - skipped;
+                                       int start, int stop) {
+    const int top = (Upper ? tiles - 1 - own : own) * kTile;
+    const int known = smaller(own * kTileSteps, stop) - start;
+    const int count = smaller((own + 1) * kTileSteps, stop) - start;
     const auto where = [&](int s) {
-      return Step{top, (Upper ? tiles * kTileSteps - 1 - skipped - s : skipped + s) * kStepTerms};
+      return Step{top, (Upper ? tiles * kTileSteps - 1 - start - s : start + s) * kStepTerms};
     };
-    const auto stream = stream_of(work, t, smaller(own + 1, unknown) * kTileSteps - skipped, where);
+    const auto stream = stream_of(work, t, count, where);
     const Rows<T, S> strip = work.strip();
     WarpProduct<T, S, kTile, Cols> product(work.lane());
 #pragma unroll 1
     for (int s = 0; s < known; ++s) {
       stream.take(s, [&](auto stage) {
-        if (S.warps > 1 && skipped + s >= first * kTileSteps) work.group.sync_anywhere();
+        if (S.warps > 1 && start + s >= first * kTileSteps) work.group.sync_anywhere();
         product.add(stage.pairs(), strip.from(where(s).left).right_of(product));
       });
     }
-    if (own >= unknown) return strip.from(top).subtract(product);
+    if (known == count) return strip.from(top).subtract(product);
     BATCHLA_UNROLL
     for (int s = 0; s < kTileSteps; ++s) {
+      if (Upper ? known + s >= count : known + s < 0) continue;
       const int row = (Upper ? kTileSteps - 1 - s : s) * kStepTerms;
       strip.from(top).subtract(product, row, row + kStepTerms);
       stream.take(known + s, [&](auto stage) {

@@ -77,9 +77,9 @@ inline int lane_anew() { return threadIdx.x % 32; }
 
 inline void sync_block_anywhere() { __syncthreads(); }
 
-template <class T>
-void store_once(T& to, T x) {
-  to = x;
+template <bool Once, class T>
+void store(T* to, T x, bool wanted = true) {
+  if (wanted) *to = x;
 }
 
 inline void prefetch(const void*) {}

@@ -1,0 +1,131 @@
+// The ways from the tile tier's strip and factors to a result, whatever its strides are.
+#pragma once
+
+#include "batchla/algorithms/strip/workspace.cuh"
+
+namespace batchla::tiled {
+
+// Rows and columns are counted as in the workspace, from before the margin.
+template <class T, Spec S>
+class Result {
+  using Work = Workspace<T, S>;
+  static constexpr int kTile = Work::kTile, kSectorBytes = 32;
+
+ public:
+  BATCHLA_INLINE Result(const Work& work, int slot, bool transposed = false)
+      : work_(work), slot_(slot), transposed_(transposed) {}
+
+  BATCHLA_INLINE int cols() const { return matrix().cols; }
+
+  // Writes `Cols` columns from `left` on, in the rows from `first` to before `end`. `source(i, j)`
+  // is in the strip or the factors. Outside the triangle in `Flags` it writes zeros.
+  template <int Cols = kTile, int Flags = 0, class Source>
+  BATCHLA_INLINE void store(int left, int first, int end, Source source) const {
+    write<Cols>(left, first, end, [&](auto batch, auto& values) {
+      using Piece = typename decltype(batch)::Piece;
+      batch.each([&](int e, int i, int j) {
+        if (in_triangle(Flags, i, left + j + (Flags & kUpper ? batch.kWidth - 1 : 0))) {
+          values[e] =
+              reinterpret_cast<const Piece&>(source(kTile < kWarp ? smaller(i, end - 1) : i, j));
+        }
+      });
+      batch.each([&](int e, int i, int j) {
+        BATCHLA_UNROLL
+        for (int v = 0; v < batch.kWidth && batch.kWidth > 1; ++v) {
+          if (!in_triangle(Flags, i, left + j + v)) values[e][v] = T(0);
+        }
+      });
+    });
+  }
+
+  BATCHLA_INLINE void store_strip(int left, int first, int end) const {
+    store(left, first, end, [&](int i, int j) -> T& { return work_.strip()(i, j); });
+  }
+
+  BATCHLA_INLINE void clear_strip(int left, int end) const {
+    write<kTile>(left, 0, end, [](auto, auto&) {});
+  }
+
+  // Whether a strip's rows end within the memory's sectors. A sector that leaves the cache half
+  // written has to be read first, so such a result is better written by whole rows.
+  BATCHLA_INLINE bool splits_sectors() const {
+    const Strided<T> x = matrix().x;
+    return llabs(x.col_stride) <= llabs(x.row_stride) &&
+           (reinterpret_cast<int64>(x.data) | x.row_stride) % kSectorBytes != 0;
+  }
+
+  // Writes whole rows from the factors, where the result's row i is `order(i)`.
+  template <int Flags = 0, class Order = SameRow>
+  BATCHLA_INLINE void store_rows(int first, int end, Order order = {}) const {
+    constexpr int kBand = sizeof(T) > 8 ? 8 : 16;
+    const Window<T> to = matrix();
+    end = smaller(end, to.rows);
+#pragma unroll 1
+    for (int top = first + work_.warp() * kBand; top < end; top += S.warps * kBand) {
+#pragma unroll 1
+      for (int j = to.left + work_.lane(); j < to.cols; j += kWarp) {
+        T values[kBand];
+        BATCHLA_UNROLL
+        for (int e = 0; e < kBand; ++e) {
+          values[e] = in_triangle(Flags, top + e, j) ? work_.factors()(order(top + e), j) : T(0);
+        }
+        Strided<T> x = to.x.from(top, j);
+        BATCHLA_UNROLL
+        for (int e = 0; e < kBand; ++e, x.data += x.row_stride) {
+          intrinsics::store<false>(&x(), values[e], top + e >= to.top && top + e < end);
+        }
+      }
+    }
+  }
+
+  // The same for all of the result. It may have the rows above each strip's diagonal tile already.
+  template <int Flags = 0, class Order = SameRow>
+  BATCHLA_INLINE void store_factors(Order order = {}, bool has_top = false) const {
+    if (S.lu() && splits_sectors()) return store_rows<Flags>(0, work_.m(), order);
+#pragma unroll 1
+    for (int left = 0; left < cols(); left += kTile) {
+      store<kTile, Flags>(left, has_top ? left : 0, work_.m(),
+                          [&](int i, int j) -> T& { return work_.factors()(order(i), left + j); });
+    }
+  }
+
+  template <class V = T>
+  BATCHLA_INLINE void fill_with_nan() const {
+    const Strided<V> x = work_.template at<V>(slot_);
+    const Operand& operand = work_.call.operands[slot_];
+#pragma unroll 1
+    for (int i = work_.warp(); i < operand.rows; i += S.warps) {
+#pragma unroll 1
+      for (int j = work_.lane(); j < operand.cols; j += kWarp) x(i, j) = not_a_number<V>();
+    }
+  }
+
+ private:
+  // Only a square is transposed.
+  BATCHLA_INLINE Window<T> matrix() const {
+    Window<T> window = work_.window(slot_);
+    if (transposed_) window.x = window.x.transposed();
+    return window;
+  }
+
+  // `fill(batch, values)` finds zeros there.
+  template <int Cols, class Fill>
+  BATCHLA_INLINE void write(int left, int first, int end, Fill fill) const {
+    Window<T> to = matrix().from_column(left);
+    to.rows = smaller(to.rows, end);
+    walk<Cols>(to, first + work_.warp() * kWarp, to.rows, S.threads(), work_.lane(),
+               [&](auto batch) {
+                 typename decltype(batch)::Piece values[batch.kSize] = {};
+                 fill(batch, values);
+                 batch.each_in(to, [&](int e, auto* place, bool exists) {
+                   intrinsics::store<decltype(batch)::kFillsSectors>(place, values[e], exists);
+                 });
+               });
+  }
+
+  const Work& work_;
+  const int slot_;
+  const bool transposed_;
+};
+
+}  // namespace batchla::tiled
