@@ -108,9 +108,10 @@ def run_triangle(dtype):
         factors = NATIVE(batchla.cholesky_factor, positive_families(n, dtype)[0])
         NATIVE(batchla.CholeskyResult.inv, factors, check=False)
         NATIVE(batchla.CholeskyResult.logdet, factors, check=False)
-    for n in 37, 64:  # Many sides have teams of their own.
-        a = positive_families(n, dtype)[0][8:11]
-        NATIVE(batchla.solve_triangular, a, gaussian((n, 70), dtype), lower=n == 64, check=False)
+    for n in 19, 64:  # Many sides go by columns, or to the tile tier.
+        a, b = positive_families(n, dtype)[0][8:11], gaussian((n, 70), dtype)
+        NATIVE(batchla.solve_triangular, a, b, lower=n == 64, check=False)
+        NATIVE(batchla.solve, a, b, check=False)
 
 
 def run_qr(dtype):

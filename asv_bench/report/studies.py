@@ -29,10 +29,11 @@ MANY_TALL = {
     "qr": ((64, 16), (256, 32), (20_000, 8)),
     "lstsq": ((64, 7), (1000, 10)),
     "thin_svd": ((60, 3), (200, 9), (16, 256), (1000, 32)),
+    "svd": ((8, 9), (12, 12)),
     "pinv": ((64, 7),),
 }
 FEW_TALL = ((1, 1_000_000, 3), (8, 100_000, 16), (1, 20_000, 64))
-STRIP = 32  # The tile tier pads a matrix to a multiple of this.
+STRIP = 32  # The most columns that the tile tier takes at once.
 SMALLEST_STEP = 16  # Below it, one more row is itself a large step.
 FAMILIES = {
     "lu": ("lu", "solve", "inv", "slogdet"),

@@ -14,7 +14,7 @@ NAMES = {
     "cho_solve": "cholesky_solve",
     "trisolve": "solve_triangular",
     "pos_solve": 'solve(assume_a="pos")',
-    "thin_svd": "svd",
+    "thin_svd": "svd(full_matrices=False)",
     "invsqrtmh": "powmh(a, -0.5)",
     "eigh_gen": "eigh(a, b=b)",
 }
@@ -70,8 +70,7 @@ def steps(results: Results) -> str:
         step, n = max((times[n] / times[n - 1], n) for n in times if n - 1 in times)
         return f"{factor(step)} at {n}"
 
-    operations = dict.fromkeys(case.operation for case in results)
-    return table(["", *REALS], ([name_of(x), *(largest(x, y) for y in REALS)] for x in operations))
+    return table(["", *REALS], ([name_of(x), *(largest(x, y) for y in REALS)] for x in OPERATIONS))
 
 
 def _other_input(times: dict[Case, float]) -> str:

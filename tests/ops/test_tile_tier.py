@@ -94,6 +94,33 @@ def test_each_block_takes_many_matrices(dtype, n):
     assert_eigh(few[::2], *(x[:3:2] for x in result))
 
 
+@pytest.mark.parametrize(
+    ("place", "sizes"),
+    [
+        pytest.param(TILED, range(1, 200), marks=pytest.mark.gpu, id="gpu"),
+        pytest.param(
+            EMULATED_TILED, (33, 48, 49, 57, 65), marks=pytest.mark.emulated, id="emulated"
+        ),
+    ],
+)
+def test_each_margin(place, dtype, sizes):
+    """The second matrix fails in the first step, and the third in the last."""
+    for n in sizes:
+        a, b = gaussian((3, n, n), dtype), gaussian((3, n, 2), dtype, seed=1)
+        positive = hermitian(dominant((3, n, n), dtype))
+        a[1, :, 0] = a[2, :, -1] = positive[1, 0, 0] = positive[2, -1, -1] = 0
+        factors = place(batchla.lu_factor, a)
+        assert_factors(a, factors)
+        assert_qr(a, *place(batchla.qr, a))
+        inverse, info = place(batchla.LUResult.inv, factors, return_info=True)
+        x, solving_info = place(batchla.solve, a, b, return_info=True)
+        lower, positive_info = place(batchla.cholesky, positive, return_info=True)
+        assert_array_equal([factors.info, info, solving_info, positive_info], [[0, 1, n]] * 4)
+        assert_inverts(a[:1], inverse[:1])
+        assert_solves(a[:1], x[:1], b[:1])
+        assert_cholesky(positive[:1], lower[:1], upper=False)
+
+
 @with_both_products
 def test_several_strips(place, dtype):
     n = 107

@@ -63,9 +63,9 @@ def test_either_side_of_few_right_hand_sides_on_the_host(dtype, n, sides):
 
 
 @pytest.mark.parametrize("backend", [NATIVE.param(), EMULATED.param()])
-@pytest.mark.parametrize(("n", "sides", "lower"), [(37, 37, False), (64, 70, True)])
-def test_a_wider_team_for_many_sides_gives_the_same_bits(backend, n, sides, lower):
-    a, b = dominant((3, n, n), "float32"), gaussian((3, n, sides), "float32")
+@pytest.mark.parametrize(("n", "sides", "lower"), [(17, 17, False), (31, 70, True)])
+def test_a_side_has_the_same_bits_among_many(backend, dtype, n, sides, lower):
+    a, b = dominant((3, n, n), dtype), gaussian((3, n, sides), dtype)
     a[1, 9, 9] = 0
     x, info = backend(batchla.solve_triangular, a, b, lower=lower, return_info=True)
     assert_array_equal(info, [0, 10, 0])
@@ -73,6 +73,23 @@ def test_a_wider_team_for_many_sides_gives_the_same_bits(backend, n, sides, lowe
     assert_solves((np.tril if lower else np.triu)(a[::2]), x[::2], b[::2])
     last = backend(batchla.solve_triangular, a, b[..., -1:], lower=lower, check=False)
     assert_array_equal(x[..., -1:], last)
+
+
+@pytest.mark.parametrize("backend", [NATIVE.param(), EMULATED.param()])
+@pytest.mark.parametrize(("n", "sides"), [(19, 19), (32, 45), (50, 50), (50, 131)])
+def test_many_sides_from_each_factorization(backend, dtype, n, sides):
+    a, b = gaussian((3, n, n), dtype), gaussian((3, n, sides), dtype, seed=1)
+    positive = a @ a.mT.conj() + np.eye(n, dtype=dtype)
+    a[1, :, 5] = positive[1, 5, 5] = 0
+    factors = backend(batchla.lu_factor, a)
+    for matrix, (x, info) in [
+        (a, backend(batchla.solve, a, b, return_info=True)),
+        (a.mT.conj(), backend(batchla.lu_solve, factors, b, trans="C", return_info=True)),
+        (positive, backend(batchla.solve, positive, b, assume_a="pos", return_info=True)),
+    ]:
+        assert_array_equal(info, [0, 6, 0])
+        assert_nan_where_failed(x, info)
+        assert_solves(matrix[::2], x[::2], b[::2])
 
 
 @every_tier

@@ -1,27 +1,36 @@
 """How many GPU threads work on one matrix in the tile tier, and where that tier takes over.
 
-Each is the fastest on an H100, or near it.
+Each is the fastest on Hopper, or near it.
 """
 
 # The most rows; a strip's columns; warps; the most blocks on an SM, which bounds their registers.
 TILE_TEAMS = {
     "float32": (
+        (64, 32, 1, 16),
+        (80, 16, 1, 16),
         (96, 32, 1, 12),
         (128, 32, 2, 8),
+        (160, 32, 2, 6),
         (192, 32, 3, 5),
         (256, 32, 4, 4),
+        (288, 32, 3, 4),
+        (320, 32, 5, 3),
         (384, 32, 6, 2),
         (512, 32, 8, 2),
+        (576, 32, 6, 2),
         (1024, 32, 16, 1),
         (2048, 16, 16, 1),
     ),
     "float64": (
         (64, 32, 1, 8),
-        (96, 32, 1, 6),
+        (112, 16, 2, 8),
         (128, 32, 2, 4),
+        (160, 16, 3, 5),
         (192, 32, 2, 3),
         (256, 32, 4, 2),
+        (288, 32, 3, 2),
         (512, 32, 8, 1),
+        (576, 32, 6, 1),
         (1024, 16, 8, 1),
     ),
     "complex64": (
@@ -37,15 +46,29 @@ TILE_TEAMS = {
 # QR has more in shared memory, and its steps cost each warp more.
 QR_TILE_TEAMS = TILE_TEAMS | {
     "float32": (
+        (80, 16, 1, 16),
         (96, 32, 1, 12),
+        (112, 16, 2, 10),
         (128, 32, 2, 8),
+        (160, 32, 2, 6),
         (192, 32, 3, 4),
-        (256, 32, 2, 4),
-        *TILE_TEAMS["float32"][4:6],
+        (224, 32, 4, 4),
+        *(team for team in TILE_TEAMS["float32"] if 256 < team[0] < 1024),
         (1024, 32, 8, 1),
-        TILE_TEAMS["float32"][-1],
+        (2048, 16, 16, 1),
     ),
-    "float64": ((64, 16, 1, 16), (128, 16, 2, 8), (192, 32, 3, 2), *TILE_TEAMS["float64"][4:]),
+    "float64": (
+        (64, 16, 1, 16),
+        (80, 16, 1, 12),
+        (128, 16, 2, 8),
+        (192, 16, 3, 5),
+        (208, 16, 4, 4),
+        (256, 32, 4, 2),
+        (272, 16, 3, 4),
+        (288, 32, 3, 2),
+        (320, 16, 5, 3),
+        *(team for team in TILE_TEAMS["float64"] if team[0] > 320),
+    ),
 }
 
 # For eigh's reduction, which has no strip.
@@ -78,11 +101,11 @@ MERGE_TEAMS = {
 LARGEST_UNTILED = {
     kind: dict(zip(TILE_TEAMS, sizes, strict=True))
     for kind, sizes in {
-        "lu": (64, 56, 48, 40),
-        "inverse": (112, 104, 128, 80),
-        "triangle": (84, 96, 80, 64),
-        "qr": (112, 88, 72, 56),
+        "lu": (72, 56, 48, 40),
+        "inverse": (120, 104, 128, 80),
+        "triangle": (104, 76, 80, 64),
+        "qr": (136, 80, 72, 56),
         "stored_qr": (48, 48, 48, 48),
-        "many_sides": (40, 40, 32, 32),
+        "many_sides": (38, 37, 32, 32),
     }.items()
 }

@@ -14,7 +14,7 @@ from batchla._backends.lapack_style.staged cimport (
 )
 from batchla._core.call cimport (
     Call, family_of, int64, is_factorization, is_polar, is_qr, itemsize, kComplex64, kFactored,
-    kPolynomialFamily, kProduct, kTruncatedSolve, size_of, steps_of,
+    kFloat64, kPolynomialFamily, kProduct, kTruncatedSolve, size_of, steps_of,
 )
 
 from scipy.linalg import cython_blas, cython_lapack
@@ -53,7 +53,9 @@ cdef enum:
     # LAPACK's widest block of reflectors, and the elements that ormqr keeps for their triangle.
     BLOCK = 64
     TRIANGLE = 65 * 64
-    LARGEST_POLAR = 128  # Above it, an SVD is faster than the iteration.
+    # Above these, an SVD is faster than the iteration.
+    LARGEST_SINGLE_POLAR = 104
+    LARGEST_DOUBLE_POLAR = 88
 
 cdef Getrs xgetrs[4]
 cdef Potrf xpotrf[4]
@@ -82,7 +84,8 @@ cdef class Lapack(Staged):
     cdef const char* limit(self, const Call* call) except NULL nogil:
         if call.routine == kTruncatedSolve and not call.flags & kFactored:
             return "it needs R's inverse"
-        if is_polar(call) and not steps_of(call) == size_of(call) <= LARGEST_POLAR:
+        cdef int largest = LARGEST_DOUBLE_POLAR if call.dtype & kFloat64 else LARGEST_SINGLE_POLAR
+        if is_polar(call) and not steps_of(call) == size_of(call) <= largest:
             return "its iteration takes only small squares"
         return ""
 

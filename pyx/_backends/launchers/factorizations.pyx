@@ -98,12 +98,15 @@ cdef Team stretched(Team team, const Call* call, int m, int n) noexcept nogil:
 
 cdef class Qr(Factorization):
     cdef Team team_for(self, const Call* call, int m, int n) noexcept nogil:
-        """The first that fits, from that of a square with as many elements up to a whole warp."""
+        """The first that fits, from that of a square with as many elements to twice its warps."""
         cdef int64 size = <int64>ceil(sqrt(<double>m * n))
         cdef Team square = self.square_team(call.dtype, size)
-        while 0 < square.lanes < kWarp and stretched(square, call, m, n).lanes == 0:
+        cdef int most_warps = 2 * square.warps
+        while square.lanes and stretched(square, call, m, n).lanes == 0:
             size += 1
             square = self.square_team(call.dtype, size)
+            if square.warps > most_warps:
+                square.lanes = 0
         return stretched(square, call, m, n)
 
 

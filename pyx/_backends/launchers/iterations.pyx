@@ -5,7 +5,7 @@ from batchla._backends.launchers.on_chip cimport (
 )
 from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, MAX_RHS, Call, ceil_div, int64, itemsize, kA, kB, kC, kComplete, kEigh,
-    kFactored, kHermitianFunction, kOrthogonalize, kTiled, kVectors, kX,
+    kFactored, kHermitianFunction, kOrthogonalize, kSpectrum, kTiled, kVectors, kX,
 )
 from batchla._runtime.launch cimport Spec, kLaneTier, kTeamTier
 
@@ -25,6 +25,7 @@ cdef extern from "batchla/algorithms/jacobi/layout.hpp" nogil:
 cdef enum:
     FEW_MATRICES = 128
     WIDE_EIGH_WARPS = 4
+    WIDEST_PROOF = 8  # In warps.
     SHARED_SOLVE_BYTES = 256  # Of a row of U, and of the part of b that is on chip.
 
 
@@ -81,7 +82,9 @@ cdef class Jacobi(OnChip):
         while team.lanes == 1 and (call.routine == kOrthogonalize or rhs > FEW_COLUMNS):
             size += 1
             team = self.square_team(call.dtype, size)
-        if call.flags & kFactored:
+        # A full rank is mostly proved with no rotation, and then so wide a team is only in the way.
+        cdef bint may_not_rotate = call.routine != kOrthogonalize and not call.flags & kSpectrum
+        if call.flags & kFactored or may_not_rotate and team.warps > WIDEST_PROOF:
             team.lanes = 0
         cdef Spec spec = spec_of(call, team, call.operands[kA].rows, n)
         if call.routine != kOrthogonalize:

@@ -27,15 +27,12 @@ class Cholesky {
     for (int left = 0; left < work_.n(); left += kTile) {
       load_and_update(left);
       factor_strip(left);
-      const bool stores_strip = S.task == kFactor && !result().splits_sectors();
-      work_.keep(left, stores_strip ? left + kTile : left, 0);
-      if (stores_strip) {
+      work_.keep(left, S.task == kFactor ? left + kTile : left, 0);
+      if constexpr (S.task == kFactor) {
         result().store_strip(left, left, work_.m());
         result().clear_strip(left, left);
       }
       work_.group.sync();
-      if (S.task == kFactor && !stores_strip)
-        result().template store_rows<kTriangular>(left, left + kTile);
     }
     return work_.info();
   }

@@ -112,8 +112,7 @@ class Lu {
 
   // The rows above a strip's diagonal tile are final, but the matrix itself is needed to the end.
   BATCHLA_INLINE bool stores_u_at_once() const {
-    return S.task == kFactor && work_.call.operands[kX].data != work_.call.operands[kA].data &&
-           !result().splits_sectors();
+    return S.task == kFactor && work_.call.operands[kX].data != work_.call.operands[kA].data;
   }
 
   BATCHLA_INLINE T& entry(int i, int j) const { return work_.factors()(origins()[i], j); }

@@ -9,7 +9,7 @@ namespace batchla::tiled {
 template <class T, Spec S>
 class Result {
   using Work = Workspace<T, S>;
-  static constexpr int kTile = Work::kTile, kSectorBytes = 32;
+  static constexpr int kTile = Work::kTile;
 
  public:
   BATCHLA_INLINE Result(const Work& work, int slot, bool transposed = false)
@@ -46,42 +46,10 @@ class Result {
     write<kTile>(left, 0, end, [](auto, auto&) {});
   }
 
-  // Whether a strip's rows end within the memory's sectors. A sector that leaves the cache half
-  // written has to be read first, so such a result is better written by whole rows.
-  BATCHLA_INLINE bool splits_sectors() const {
-    const Strided<T> x = matrix().x;
-    return llabs(x.col_stride) <= llabs(x.row_stride) &&
-           (reinterpret_cast<int64>(x.data) | x.row_stride) % kSectorBytes != 0;
-  }
-
-  // Writes whole rows from the factors, where the result's row i is `order(i)`.
-  template <int Flags = 0, class Order = SameRow>
-  BATCHLA_INLINE void store_rows(int first, int end, Order order = {}) const {
-    constexpr int kBand = sizeof(T) > 8 ? 8 : 16;
-    const Window<T> to = matrix();
-    end = smaller(end, to.rows);
-#pragma unroll 1
-    for (int top = first + work_.warp() * kBand; top < end; top += S.warps * kBand) {
-#pragma unroll 1
-      for (int j = to.left + work_.lane(); j < to.cols; j += kWarp) {
-        T values[kBand];
-        BATCHLA_UNROLL
-        for (int e = 0; e < kBand; ++e) {
-          values[e] = in_triangle(Flags, top + e, j) ? work_.factors()(order(top + e), j) : T(0);
-        }
-        Strided<T> x = to.x.from(top, j);
-        BATCHLA_UNROLL
-        for (int e = 0; e < kBand; ++e, x.data += x.row_stride) {
-          intrinsics::store<false>(&x(), values[e], top + e >= to.top && top + e < end);
-        }
-      }
-    }
-  }
-
-  // The same for all of the result. It may have the rows above each strip's diagonal tile already.
+  // Writes the factors, where the result's row i is `order(i)`. It may have the rows above each
+  // strip's diagonal tile already.
   template <int Flags = 0, class Order = SameRow>
   BATCHLA_INLINE void store_factors(Order order = {}, bool has_top = false) const {
-    if (S.lu() && splits_sectors()) return store_rows<Flags>(0, work_.m(), order);
 #pragma unroll 1
     for (int left = 0; left < cols(); left += kTile) {
       store<kTile, Flags>(left, has_top ? left : 0, work_.m(),

@@ -23,7 +23,8 @@ struct Batch {
   static constexpr int kWidth = Width, kRuns = Cols / Width;
   static constexpr int kSize = smaller<int>(kRuns, 8);
   static constexpr int kDown = ByRows ? kWarp / kRuns : 0, kAcross = ByRows ? 0 : 1;
-  static constexpr bool kFillsSectors = !ByRows || Width > 1;  // As a rule.
+  // Rows that are not aligned share the memory's sectors with the next strip's.
+  static constexpr bool kFillsSectors = !ByRows || Width > 1;
   using Piece = Run<T, Width>;
 
   int top, left;
