@@ -42,7 +42,9 @@ struct Root {
 #ifdef __CUDACC__
   Real inverse, value;
 
-  BATCHLA_INLINE explicit Root(Real square) : inverse(inverse_of(square)), value(square * inverse) {
+  BATCHLA_INLINE explicit Root(Real square) : Root(square, inverse_of(square)) {}
+
+  BATCHLA_INLINE Root(Real square, Real inverse) : inverse(inverse), value(square * inverse) {
     value = fma(fma(-value, value, square), inverse * Real(0.5), value);
   }
 

@@ -97,8 +97,9 @@ class Cholesky {
 
   template <int C>
   BATCHLA_INLINE void finish_column(int k) {
-    const Root<Real> root(
-        group_.broadcast(real_part(a_.values[first_row(C)][C]), A::lane_of(k, k)));
+    const Real pivot = group_.broadcast(real_part(a_.values[first_row(C)][C]), A::lane_of(k, k));
+    // The branch in CUDA's own function keeps the compiler from spending registers on later steps.
+    const Root<Real> root(pivot, rsqrt(pivot));
     if (S.splits < S.lanes && a_.col(C) != k) return;
     BATCHLA_UNROLL
     for (int r = first_row(C); r < kRows; ++r) {
