@@ -52,7 +52,7 @@ def _packed_qr(a: Any, factors: Any, *_: Any) -> Any:
 
 
 def _svd(a: Any, u: Any, s: Any, vh: Any) -> Any:
-    return _orthonormal_times(a, u, s[..., None] * vh)
+    return _orthonormal_times(a, u, s[..., None] * vh[:, : s.shape[1]])
 
 
 def _values(x: Any, expected: Any) -> Any:

@@ -179,7 +179,9 @@ def test_a_call_that_the_process_does_not_know_raises(jax):
 
 
 @gpu
-@pytest.mark.parametrize(("n", "precision"), [(3, "float32"), (32, "complex128"), (64, "float32")])
+@pytest.mark.parametrize(
+    ("n", "precision"), [(3, "float32"), (32, "complex128"), (64, "float32"), (64, "float64")]
+)
 def test_xla_may_record_every_call_that_says_so(n, precision):
     """Such a call gets no scratch, and its first stage no stream, so any other would raise."""
     recorded = set()
@@ -193,5 +195,6 @@ def test_xla_may_record_every_call_that_says_so(n, precision):
             if handler_calls(apply, *arrays) == ["batchla_recordable"]:
                 recorded.add(operation.name)
                 assert not any_jax.jit(apply)(*arrays)[1].any()
-    assert {"solve", "cholesky"} <= recorded
+    assert "cholesky" in recorded
+    assert ("solve" in recorded) == ((n, precision) != (64, "float64"))  # That is in strips.
     assert not {"pinv", "lstsq"} & recorded

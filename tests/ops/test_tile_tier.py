@@ -122,6 +122,14 @@ def test_each_margin(place, dtype, sizes):
 
 
 @with_both_products
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_wide_matrix_in_narrow_strips(place, dtype):
+    a = gaussian((2, 70, 150), dtype)
+    assert_factors(a, place(batchla.lu_factor, a))
+    assert_qr(a, *place(batchla.qr, a))
+
+
+@with_both_products
 def test_several_strips(place, dtype):
     n = 107
     a, b = gaussian((2, n, n), dtype), gaussian((2, n, 41), dtype, seed=1)

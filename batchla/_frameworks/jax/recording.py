@@ -10,6 +10,8 @@ from batchla._frontend.signature import Operation
 
 _LEAST_SHARED_BYTES = 2**16
 _ON_CHIP = "factorizations", "iterations", "products"
+# A lane may have all of these, but their recipes can choose other steps, which take scratch.
+_PLANNED = "lstsq", "pinv"
 
 
 def is_recordable(operation: Operation, flags: int, types: Sequence[Any]) -> bool:
@@ -22,7 +24,7 @@ def is_recordable(operation: Operation, flags: int, types: Sequence[Any]) -> boo
         return False
     (m, n), k = matrices[0], matrices[-1][1]
     size = max(m, n, k * (operation.routine == "product"))
-    if size > LARGEST_FIXED_ROUTE or why_unavailable("native"):
+    if size > LARGEST_FIXED_ROUTE or operation.routine in _PLANNED or why_unavailable("native"):
         return False
     if operation.routine == "svd":
         m, n = max(m, n), min(m, n)
@@ -30,5 +32,9 @@ def is_recordable(operation: Operation, flags: int, types: Sequence[Any]) -> boo
             return False
     given = [argument.operand for argument in operation.inputs]
     call = types[0].dtype.name, operation.routine, flags, m, n, k, _LEAST_SHARED_BYTES, given
-    launchers = importlib.import_module("batchla._backends.native.backend").launchers(*_ON_CHIP)
-    return any(x.kernel_for(*call) for x in launchers if operation.routine in x.routines)
+
+    def is_taken(*modules: str) -> bool:
+        launchers = importlib.import_module("batchla._backends.native.backend").launchers(*modules)
+        return any(x.kernel_for(*call) for x in launchers if operation.routine in x.routines)
+
+    return is_taken(*_ON_CHIP) and not is_taken("tiled_factorizations")

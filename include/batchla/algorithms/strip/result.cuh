@@ -21,6 +21,7 @@ class Result {
   // is in the strip or the factors. Outside the triangle in `Flags` it writes zeros.
   template <int Cols = kTile, int Flags = 0, class Source>
   BATCHLA_INLINE void store(int left, int first, int end, Source source) const {
+    end = smaller(end, work_.m());  // A wide matrix has columns past its last row.
     write<Cols>(left, first, end, [&](auto batch, auto& values) {
       using Piece = typename decltype(batch)::Piece;
       batch.each([&](int e, int i, int j) {
