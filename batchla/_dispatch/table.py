@@ -59,7 +59,7 @@ class Table:
     def estimates(self, operation: str, dtype: str, size: int, count: int) -> dict[str, float]:
         """Return each back end's time, fastest first. Past an edge, that is the edge's time."""
         times = {}
-        for backend, grid in self.microseconds.get(operation, {}).get(dtype, {}).items():
+        for backend, grid in self.microseconds[operation][dtype].items():
             by_size = [np.interp(np.log(count), np.log(self.counts), row) for row in np.log(grid)]
             times[backend] = float(np.exp(np.interp(np.log(size), np.log(self.sizes), by_size)))
         return dict(sorted(times.items(), key=lambda entry: entry[1]))
@@ -123,5 +123,5 @@ def describe(device: int, operation: int, dtype: int, size: int, count: int) -> 
     size = min(max(size, table.sizes[0]), table.sizes[-1])
     count = min(count, table.counts[-1])
     times = table.estimates(OPERATIONS[operation], DTYPES[dtype], size, count)
-    listed = ", ".join(f"{backend} {time:,.0f} µs" for backend, time in times.items()) or "no times"
+    listed = ", ".join(f"{backend} {time:,.0f} µs" for backend, time in times.items())
     return f"For {OPERATIONS[operation]} of {count} x {size} x {size}, {source} gives: {listed}."

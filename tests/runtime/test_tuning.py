@@ -33,9 +33,7 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("operation", OPERATIONS)
-def test_a_card_with_no_table_gets_the_shipped_one(folder, operation, request):
-    if operation == "eigh":
-        request.applymarker(pytest.mark.xfail(strict=True, reason="It has not been tuned."))
+def test_a_card_with_no_table_gets_the_shipped_one(folder, operation):
     table, source = load(CARD)
     assert source == f"the shipped table for the {table.device}"
     assert all("native" in table.estimates(operation, dtype, 256, 8) for dtype in DTYPES)
