@@ -3,7 +3,7 @@
 from batchla._backends.launchers cimport factorizations
 from batchla._backends.launchers.few_rhs cimport FEW_RHS
 from batchla._backends.launchers.launcher cimport Launcher
-from batchla._backends.launchers.tiles cimport FEW_MATRICES, Tiles
+from batchla._backends.launchers.tiles cimport FEW_MATRICES, Team, Tiles
 from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, Call, distinct, family_of, int64, is_qr, kA, kCholeskyFamily, kColumnPivoting,
     kFactored, kFormQ, kPanel, kX, reads_b, size_of, solves, steps_of,
@@ -26,6 +26,7 @@ cdef enum:
     # So is one of four times that work with a quarter of those.
     LONG_WORK = 50_000_000
     IDLE_SMS = 8
+    TALL = 1024
     ONE_STRIP = 32  # With no earlier strip, the tensor cores have little to do.
     # Above this many right-hand sides, teams can share them out where there are few matrices.
     MOST_SIDES = 128
@@ -43,8 +44,10 @@ cdef int64 work_of(const Call* call) noexcept nogil:
     return each_column * columns * (2 if is_qr(call) else 1)
 
 
-cdef bint leaves_sms_idle(const Call* call) except -1 nogil:
-    cdef int64 sms = device_at(call.device).sms // max(call.count, 1), work = work_of(call)
+cdef bint leaves_sms_idle(const Call* call, Team team) except -1 nogil:
+    """A matrix that is too tall for a wide strip takes about twice as long for its work."""
+    cdef int64 sms = device_at(call.device).sms // max(call.count, 1)
+    cdef int64 work = work_of(call) * (2 if team.rows >= TALL and team.cols < ONE_STRIP else 1)
     return sms >= IDLE_SMS and work > LONG_WORK or sms >= IDLE_SMS // 4 and work > 4 * LONG_WORK
 
 
@@ -88,7 +91,7 @@ cdef class Factorization(Tiles):
 
     cdef const char* limit(self, const Call* call) except NULL nogil:
         if size_of(call) > FIXED_ROUTE_SIZE:
-            if leaves_sms_idle(call):
+            if leaves_sms_idle(call, self.team_for(call.dtype, call.operands[kA].rows)):
                 return "it would leave most of the GPU idle"
             if call.flags & kFactored and distinct(call).count < call.count:
                 return "it would copy the same factors many times"
