@@ -195,6 +195,5 @@ def test_xla_may_record_every_call_that_says_so(n, precision):
             if handler_calls(apply, *arrays) == ["batchla_recordable"]:
                 recorded.add(operation.name)
                 assert not any_jax.jit(apply)(*arrays)[1].any()
-    assert "cholesky" in recorded
-    assert ("solve" in recorded) == ((n, precision) != (64, "float64"))  # That is in strips.
+    assert {"solve", "cholesky"} <= recorded
     assert not {"pinv", "lstsq"} & recorded

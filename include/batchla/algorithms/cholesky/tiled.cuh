@@ -25,14 +25,15 @@ class Cholesky {
   BATCHLA_INLINE int factor() {
 #pragma unroll 1
     for (int left = 0; left < work_.n(); left += kTile) {
+      const bool stores_strip = S.task == kFactor && !result().splits_sectors();
       load_and_update(left);
+      if (stores_strip) result().clear_strip(left, left);
       factor_strip(left);
-      work_.keep(left, S.task == kFactor ? left + kTile : left, 0);
-      if constexpr (S.task == kFactor) {
-        result().store_strip(left, left, work_.m());
-        result().clear_strip(left, left);
-      }
+      work_.keep(left, stores_strip ? left + kTile : left, 0);
+      if (stores_strip) result().store_strip(left, left, work_.m());
       work_.group.sync();
+      if (S.task == kFactor && !stores_strip)
+        result().template store_rows<kTriangular>(left, left + kTile);
     }
     return work_.info();
   }

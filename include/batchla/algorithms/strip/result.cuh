@@ -9,7 +9,7 @@ namespace batchla::tiled {
 template <class T, Spec S>
 class Result {
   using Work = Workspace<T, S>;
-  static constexpr int kTile = Work::kTile;
+  static constexpr int kTile = Work::kTile, kSectorBytes = 32;
 
  public:
   BATCHLA_INLINE Result(const Work& work, int slot, bool transposed = false)
@@ -45,6 +45,47 @@ class Result {
 
   BATCHLA_INLINE void clear_strip(int left, int end) const {
     write<kTile>(left, 0, end, [](auto, auto&) {});
+  }
+
+  // Whether a strip's rows end within the memory's sectors. A sector that is written in parts has
+  // to be read too, so such a result is better written by whole rows.
+  BATCHLA_INLINE bool splits_sectors() const {
+    const Strided<T> x = matrix().x;
+    return x.col_stride == sizeof(T) &&
+           (reinterpret_cast<int64>(x.data) | x.row_stride) % kSectorBytes != 0;
+  }
+
+  // Writes whole rows of such a result from the factors. In each row, the lanes start at a
+  // sector's start.
+  template <int Flags>
+  BATCHLA_INLINE void store_rows(int first, int end) const {
+    constexpr int kBand = kPanelWidth, kSectorItems = kSectorBytes / sizeof(T);
+    const Window<T> to = matrix();
+    const unsigned width = to.cols - to.left;
+    end = smaller(end, to.rows);
+#pragma unroll 1
+    for (int top = larger(first, to.top) + work_.warp() * kBand; top < end;
+         top += S.warps * kBand) {
+      const auto row = [&](int e) { return &to.x(top + e, to.left); };
+#pragma unroll 1
+      for (int along = work_.lane(); along < width + kSectorItems - 1; along += kWarp) {
+        const auto column = [&](int e) -> unsigned {
+          return along - unsigned(reinterpret_cast<int64>(row(e))) % kSectorBytes / sizeof(T);
+        };
+        T values[kBand];
+        BATCHLA_UNROLL
+        for (int e = 0; e < kBand; ++e) {
+          const int i = top + e, j = to.left + column(e);
+          const bool is_kept = column(e) < width && in_triangle(Flags, i, j);
+          values[e] = is_kept ? work_.factors()(i, j) : T(0);
+        }
+        BATCHLA_UNROLL
+        for (int e = 0; e < kBand; ++e) {
+          intrinsics::store<true>(row(e) + column(e), values[e],
+                                  column(e) < width && top + e < end);
+        }
+      }
+    }
   }
 
   // Writes the factors, where the result's row i is `order(i)`. It may have the rows above each
