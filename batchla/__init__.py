@@ -16,7 +16,10 @@ from batchla._dispatch.threads import set_num_threads
 from batchla._frontend.errors import LinAlgError
 from batchla._fuse.decorator import fuse
 from batchla._inspect import backends, explain, get_include
+from batchla._ops.banded import solve_banded, solve_tridiagonal
 from batchla._ops.cholesky import CholeskyResult, cholesky, cholesky_factor, cholesky_solve
+from batchla._ops.condition import rcond
+from batchla._ops.eig import eig, eigvals, schur
 from batchla._ops.eigh import eigh, eigvalsh
 from batchla._ops.functions import expm, expmh, logmh, powmh, sqrtmh
 from batchla._ops.lu import det, inv, lu_factor, lu_solve, slogdet, solve
@@ -41,7 +44,9 @@ __all__ = [
     "cholesky_solve",
     "cond",
     "det",
+    "eig",
     "eigh",
+    "eigvals",
     "eigvalsh",
     "explain",
     "expm",
@@ -61,11 +66,15 @@ __all__ = [
     "powmh",
     "qr",
     "qr_factor",
+    "rcond",
+    "schur",
     "set_num_threads",
     "set_scratch_limit",
     "slogdet",
     "solve",
+    "solve_banded",
     "solve_triangular",
+    "solve_tridiagonal",
     "sqrtmh",
     "svd",
     "svdvals",

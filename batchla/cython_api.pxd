@@ -5,7 +5,7 @@
 
 from libc.stdint cimport int32_t, int64_t
 
-from batchla.scalars cimport real, scalar
+from batchla.scalars cimport complex_scalar, real, scalar
 
 # Between matrices, rows and columns, in elements. NULL means C order.
 ctypedef const int64_t* Strides
@@ -103,6 +103,31 @@ cdef int expm(scalar[:, :, :] a, int32_t[:] info) except -1 nogil
 cdef int nearest_rotation(real[:, :, :] a, int32_t[:] info) except -1 nogil
 # a becomes u. p is n x n, or if `left` m x m.
 cdef int polar(scalar[:, :, :] a, scalar[:, :, :] p, bint left, int32_t[:] info) except -1 nogil
+cdef int eigvals(const scalar[:, :, :] a, complex_scalar[:, :] w, int32_t[:] info) except -1 nogil
+cdef int eig(
+    const scalar[:, :, :] a, complex_scalar[:, :] w, complex_scalar[:, :, :] v, int32_t[:] info
+) except -1 nogil
+# a becomes T.
+cdef int schur(scalar[:, :, :] a, scalar[:, :, :] z, int32_t[:] info) except -1 nogil
+# b becomes the solution. dl and du have n - 1 elements.
+cdef int solve_tridiagonal(
+    const scalar[:, :] dl, const scalar[:, :] d, const scalar[:, :] du, scalar[:, :, :] b,
+    int32_t[:] info,
+) except -1 nogil
+# b becomes the solution. Of ab's m diagonals, `lower` lie below the main one.
+cdef int solve_banded(
+    const scalar[:, :, :] ab, scalar[:, :, :] b, int64_t lower, int32_t[:] info
+) except -1 nogil
+# As `solve` with assume_a="sym", or if `hermitian` "her".
+cdef int solve_symmetric(
+    const scalar[:, :, :] a, scalar[:, :, :] b, bint lower, bint hermitian, int32_t[:] info
+) except -1 nogil
+cdef int rcond(const scalar[:, :, :] a, real[:] result, int32_t[:] info) except -1 nogil
+# These two are `solve` and `inv` with rcond=`least`.
+cdef int solve_conditioned(
+    const scalar[:, :, :] a, scalar[:, :, :] b, double least, int32_t[:] info
+) except -1 nogil
+cdef int inv_conditioned(scalar[:, :, :] a, double least, int32_t[:] info) except -1 nogil
 
 # On a GPU, queued on `stream`. Vectors and `info` are contiguous.
 
@@ -229,4 +254,42 @@ cdef int device_nearest_rotation(
 cdef int device_polar(
     int64_t count, int64_t m, int64_t n, scalar* a, Strides a_strides, scalar* p, Strides p_strides,
     bint left, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_eigvals(
+    int64_t count, int64_t n, const scalar* a, Strides a_strides, complex_scalar* w, int32_t* info,
+    void* stream,
+) except -1 nogil
+cdef int device_eig(
+    int64_t count, int64_t n, const scalar* a, Strides a_strides, complex_scalar* w,
+    complex_scalar* v, Strides v_strides, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_schur(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, scalar* z, Strides z_strides,
+    int32_t* info, void* stream,
+) except -1 nogil
+# Each diagonal has two strides: between systems, and between elements.
+cdef int device_solve_tridiagonal(
+    int64_t count, int64_t n, int64_t k, const scalar* dl, Strides dl_strides, const scalar* d,
+    Strides d_strides, const scalar* du, Strides du_strides, scalar* b, Strides b_strides,
+    int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_solve_banded(
+    int64_t count, int64_t m, int64_t n, int64_t k, const scalar* ab, Strides ab_strides, scalar* b,
+    Strides b_strides, int64_t lower, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_solve_symmetric(
+    int64_t count, int64_t n, int64_t k, const scalar* a, Strides a_strides, scalar* b,
+    Strides b_strides, bint lower, bint hermitian, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_rcond(
+    int64_t count, int64_t n, const scalar* a, Strides a_strides, real* result, int32_t* info,
+    void* stream,
+) except -1 nogil
+cdef int device_solve_conditioned(
+    int64_t count, int64_t n, int64_t k, const scalar* a, Strides a_strides, scalar* b,
+    Strides b_strides, double least, int32_t* info, void* stream,
+) except -1 nogil
+cdef int device_inv_conditioned(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, double least, int32_t* info,
+    void* stream,
 ) except -1 nogil

@@ -10,3 +10,8 @@ ctypedef fused scalar:
 ctypedef fused real:
     float
     double
+
+# Of the same precision as `scalar`.
+ctypedef fused complex_scalar:
+    float complex
+    double complex

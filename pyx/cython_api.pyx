@@ -2,7 +2,7 @@
 """batchla's operations for `cimport`, over memoryviews and over device pointers."""
 
 from batchla._capi.forms cimport Form, Place, declare, run, transposition
-from batchla._capi.stacks cimport Stack, element, packed, strided, viewed
+from batchla._capi.stacks cimport Stack, element, packed, spaced, strided, viewed
 from batchla._core.call cimport kColumnPivoting, kTranspose, kUnitDiagonal, kUpper
 
 import batchla._ops as ops
@@ -49,6 +49,16 @@ cdef Form EXPM = declare("expm", ops.functions.EXPM, "a -> a")
 cdef Form NEAREST_ROTATION = declare("nearest_rotation", ops.polar.NEAREST_ROTATION, "a -> a")
 cdef Form POLAR = declare("polar", ops.polar.POLARS["right"], "a -> a p")
 cdef Form LEFT_POLAR = declare("polar", ops.polar.POLARS["left"], "a -> a p")
+cdef Form EIGVALS = declare("eigvals", ops.eig.EIGVALS, "a -> w")
+cdef Form EIG = declare("eig", ops.eig.EIG, "a -> w v")
+cdef Form SCHUR = declare("schur", ops.eig.SCHURS["real"], "a -> a z")
+cdef Form SOLVE_TRIDIAGONAL = declare("solve_tridiagonal", ops.banded.TRIDIAGONAL, "d dl du b -> b")
+cdef Form SOLVE_BANDED = declare("solve_banded", ops.banded.BANDED, "ab b -> b")
+cdef Form SOLVE_SYMMETRIC = declare("solve_symmetric", ops.condition.SOLVES["sym"], "a b -> b")
+cdef Form SOLVE_HERMITIAN = declare("solve_symmetric", ops.condition.SOLVES["her"], "a b -> b")
+cdef Form RCOND = declare("rcond", ops.condition.RCOND, "a -> result")
+cdef Form SOLVE_CONDITIONED = declare("solve_conditioned", ops.condition.SOLVES["gen"], "a b -> b")
+cdef Form INV_CONDITIONED = declare("inv_conditioned", ops.condition.INVERT, "a -> a")
 
 cdef Place HOST = Place(False, NULL)
 
@@ -276,6 +286,60 @@ cdef int nearest_rotation(real[:, :, :] a, int32_t[:] info) except -1 nogil:
 
 cdef int polar(scalar[:, :, :] a, scalar[:, :, :] p, bint left, int32_t[:] info) except -1 nogil:
     return run(&LEFT_POLAR if left else &POLAR, HOST, 0, [matrices(a), matrices(p), numbers(info)])
+
+
+cdef int eigvals(const scalar[:, :, :] a, complex_scalar[:, :] w, int32_t[:] info) except -1 nogil:
+    return run(&EIGVALS, HOST, 0, [matrices(a), vectors(w), numbers(info)])
+
+
+cdef int eig(
+    const scalar[:, :, :] a, complex_scalar[:, :] w, complex_scalar[:, :, :] v, int32_t[:] info
+) except -1 nogil:
+    return run(&EIG, HOST, 0, [matrices(a), vectors(w), matrices(v), numbers(info)])
+
+
+cdef int schur(scalar[:, :, :] a, scalar[:, :, :] z, int32_t[:] info) except -1 nogil:
+    return run(&SCHUR, HOST, 0, [matrices(a), matrices(z), numbers(info)])
+
+
+cdef int solve_tridiagonal(
+    const scalar[:, :] dl, const scalar[:, :] d, const scalar[:, :] du, scalar[:, :, :] b,
+    int32_t[:] info,
+) except -1 nogil:
+    return run(
+        &SOLVE_TRIDIAGONAL, HOST, 0,
+        [vectors(d), vectors(dl), vectors(du), matrices(b), numbers(info)],
+    )
+
+
+cdef int solve_banded(
+    const scalar[:, :, :] ab, scalar[:, :, :] b, int64_t lower, int32_t[:] info
+) except -1 nogil:
+    return run(&SOLVE_BANDED, HOST, 0, [matrices(ab), matrices(b), numbers(info)], -1, lower)
+
+
+cdef int solve_symmetric(
+    const scalar[:, :, :] a, scalar[:, :, :] b, bint lower, bint hermitian, int32_t[:] info
+) except -1 nogil:
+    return run(
+        &SOLVE_HERMITIAN if hermitian else &SOLVE_SYMMETRIC, HOST, side(not lower),
+        [matrices(a), matrices(b), numbers(info)],
+        0,
+    )
+
+
+cdef int rcond(const scalar[:, :, :] a, real[:] result, int32_t[:] info) except -1 nogil:
+    return run(&RCOND, HOST, 0, [matrices(a), numbers(result), numbers(info)], 0)
+
+
+cdef int solve_conditioned(
+    const scalar[:, :, :] a, scalar[:, :, :] b, double least, int32_t[:] info
+) except -1 nogil:
+    return run(&SOLVE_CONDITIONED, HOST, 0, [matrices(a), matrices(b), numbers(info)], least)
+
+
+cdef int inv_conditioned(scalar[:, :, :] a, double least, int32_t[:] info) except -1 nogil:
+    return run(&INV_CONDITIONED, HOST, 0, [matrices(a), numbers(info)], least)
 
 
 cdef int device_lu_factor(
@@ -642,4 +706,119 @@ cdef int device_polar(
             strided(p, p_strides, count, m if left else n, m if left else n),
             packed(info, count, 1),
         ],
+    )
+
+
+cdef int device_eigvals(
+    int64_t count, int64_t n, const scalar* a, Strides a_strides, complex_scalar* w, int32_t* info,
+    void* stream,
+) except -1 nogil:
+    return run(
+        &EIGVALS, gpu(stream), 0,
+        [strided(a, a_strides, count, n, n), packed(w, count, n), packed(info, count, 1)],
+    )
+
+
+cdef int device_eig(
+    int64_t count, int64_t n, const scalar* a, Strides a_strides, complex_scalar* w,
+    complex_scalar* v, Strides v_strides, int32_t* info, void* stream,
+) except -1 nogil:
+    return run(
+        &EIG, gpu(stream), 0,
+        [
+            strided(a, a_strides, count, n, n), packed(w, count, n),
+            strided(v, v_strides, count, n, n), packed(info, count, 1),
+        ],
+    )
+
+
+cdef int device_schur(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, scalar* z, Strides z_strides,
+    int32_t* info, void* stream,
+) except -1 nogil:
+    return run(
+        &SCHUR, gpu(stream), 0,
+        [
+            strided(a, a_strides, count, n, n), strided(z, z_strides, count, n, n),
+            packed(info, count, 1),
+        ],
+    )
+
+
+cdef int device_solve_tridiagonal(
+    int64_t count, int64_t n, int64_t k, const scalar* dl, Strides dl_strides, const scalar* d,
+    Strides d_strides, const scalar* du, Strides du_strides, scalar* b, Strides b_strides,
+    int32_t* info, void* stream,
+) except -1 nogil:
+    return run(
+        &SOLVE_TRIDIAGONAL, gpu(stream), 0,
+        [
+            spaced(d, d_strides, count, n), spaced(dl, dl_strides, count, max(n - 1, 0)),
+            spaced(du, du_strides, count, max(n - 1, 0)), strided(b, b_strides, count, n, k),
+            packed(info, count, 1),
+        ],
+    )
+
+
+cdef int device_solve_banded(
+    int64_t count, int64_t m, int64_t n, int64_t k, const scalar* ab, Strides ab_strides, scalar* b,
+    Strides b_strides, int64_t lower, int32_t* info, void* stream,
+) except -1 nogil:
+    return run(
+        &SOLVE_BANDED, gpu(stream), 0,
+        [
+            strided(ab, ab_strides, count, m, n), strided(b, b_strides, count, n, k),
+            packed(info, count, 1),
+        ],
+        -1, lower,
+    )
+
+
+cdef int device_solve_symmetric(
+    int64_t count, int64_t n, int64_t k, const scalar* a, Strides a_strides, scalar* b,
+    Strides b_strides, bint lower, bint hermitian, int32_t* info, void* stream,
+) except -1 nogil:
+    return run(
+        &SOLVE_HERMITIAN if hermitian else &SOLVE_SYMMETRIC, gpu(stream), side(not lower),
+        [
+            strided(a, a_strides, count, n, n), strided(b, b_strides, count, n, k),
+            packed(info, count, 1),
+        ],
+        0,
+    )
+
+
+cdef int device_rcond(
+    int64_t count, int64_t n, const scalar* a, Strides a_strides, real* result, int32_t* info,
+    void* stream,
+) except -1 nogil:
+    return run(
+        &RCOND, gpu(stream), 0,
+        [strided(a, a_strides, count, n, n), packed(result, count, 1), packed(info, count, 1)],
+        0,
+    )
+
+
+cdef int device_solve_conditioned(
+    int64_t count, int64_t n, int64_t k, const scalar* a, Strides a_strides, scalar* b,
+    Strides b_strides, double least, int32_t* info, void* stream,
+) except -1 nogil:
+    return run(
+        &SOLVE_CONDITIONED, gpu(stream), 0,
+        [
+            strided(a, a_strides, count, n, n), strided(b, b_strides, count, n, k),
+            packed(info, count, 1),
+        ],
+        least,
+    )
+
+
+cdef int device_inv_conditioned(
+    int64_t count, int64_t n, scalar* a, Strides a_strides, double least, int32_t* info,
+    void* stream,
+) except -1 nogil:
+    return run(
+        &INV_CONDITIONED, gpu(stream), 0,
+        [strided(a, a_strides, count, n, n), packed(info, count, 1)],
+        least,
     )

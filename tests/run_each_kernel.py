@@ -4,16 +4,20 @@ Each team shape runs at its smallest size, which has the most padding, and at it
 Arguments limit the run to the dtypes and families that they name.
 """
 
+import functools
 import sys
 
 import numpy as np
 from support import programs
+from support.bands import band_families, diagonals_of, sides_for
+from support.general import hard_families
 from support.matrices import families, gaussian, positive_families
 from support.places import CUBLAS, CUSOLVER, DTYPES, NATIVE, OFF_CHIP, team_sizes, without_teams
 
 import batchla
 from batchla import LUResult, QRResult
 from batchla._backends.launchers.teams import (
+    EIG_TEAMS,
     EIGH_TEAMS,
     EXPM_DERIVATIVE_TEAMS,
     EXPM_TEAMS,
@@ -247,6 +251,35 @@ def run_product(dtype):
     NATIVE(batchla.matmul, *gaussian((2, 130, 48, 48), dtype))
 
 
+def run_eig(dtype):
+    for n in *team_sizes(EIG_TEAMS, dtype), 260:
+        a = few_hard(n, dtype, coupled=6) if n > 8 else hard_families(n, dtype)
+        a[0, 1:2] *= 1e-6
+        NATIVE(batchla.eig, a, check=False)
+    for n in NATIVE.tiers():
+        NATIVE(batchla.eigvals, few_hard(n, dtype, coupled=6), check=False)
+        NATIVE(batchla.schur, few_hard(n, dtype, coupled=6), check=False)
+    CUSOLVER(batchla.eig, few_hard(33, dtype), check=False)
+
+
+def run_bands(dtype):
+    for shape in (1, 1, 5), (1, 1, 60), (1, 1, 201), (2, 2, 150), (1, 2, 700), (14, 14, 40):
+        ab = band_families(*shape, dtype)[0]
+        NATIVE(
+            functools.partial(batchla.solve_banded, shape[:2]), ab, sides_for(ab, 2), check=False
+        )
+    ab = np.asfortranarray(band_families(1, 1, 130, dtype)[0])
+    NATIVE(batchla.solve_tridiagonal, *diagonals_of(ab), sides_for(ab, 1), check=False)
+
+
+def run_condition(dtype):
+    for n in 3, 14, 40, 70, 130:
+        a, b = hard_batch(n, dtype), gaussian((n, 2), dtype)
+        NATIVE(batchla.rcond, a)
+        NATIVE(batchla.inv, a, rcond=0.01, check=False)
+        NATIVE(batchla.solve, a, b, assume_a="sym", rcond=0.01, check=False)
+
+
 def run_fused(dtype):
     for seed in range(6):
         function = batchla.fuse(programs.program(seed))
@@ -278,6 +311,9 @@ FAMILIES = {
     "tiles": run_tiles,
     "slender": run_slender,
     "product": run_product,
+    "eig": run_eig,
+    "bands": run_bands,
+    "condition": run_condition,
     "fused": run_fused,
     "gradients": run_gradients,
 }

@@ -14,7 +14,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 import scipy.linalg
-from support import functions, ratios
+from support import bands, functions, general, ratios
 from support.hostile import hostile
 from support.matrices import hermitian, right_hand_sides
 from support.places import DTYPES, GPU, HOST, arrays_of
@@ -58,6 +58,11 @@ def scipy_root(a):
     return functions.composed([a], lambda w: np.sqrt(np.maximum(w, 0)))[0]
 
 
+def as_band(dl, d, du):
+    zero = 0 * d[..., :1]
+    return np.stack([np.append(zero, du, axis=-1), d, np.append(dl, zero, axis=-1)], axis=-2)
+
+
 def check_root(a, root):
     scale = ratios.scale_of(a)
     scaled, root = ratios.widen(a) / scale, ratios.widen(root) / np.sqrt(scale)
@@ -98,6 +103,13 @@ METHODS = {
     "polar": ({}, scipy_polar, functions.assert_polar),
     "nearest_rotation": ({}, scipy_rotation, functions.assert_nearest_rotation),
     "sqrtmh": ({}, scipy_root, check_root),
+    "eig": ({}, None, general.assert_eig),
+    "schur": ({}, scipy.linalg.schur, general.assert_schur),
+    "solve_tridiagonal": (
+        {},
+        lambda dl, d, du, b: scipy.linalg.solve_banded((1, 1), as_band(dl, d, du), b),
+        lambda dl, d, du, b, x: bands.assert_solves_band(1, as_band(dl, d, du), x, b),
+    ),
     "lstsq": ({"compute_s": False}, scipy_lstsq, check_lstsq),
 }
 
@@ -122,7 +134,7 @@ def scipy_passes(name, operands):
     return not failing(check, [np.array([x]) for x in (*operands, *results)], [0])
 
 
-def faults_of(place, name, *operands):
+def faults_of(place, name, *operands, matrix=None):
     options, _, check = METHODS[name]
     options = options | ({"rcond": cutoff(operands[0])} if name == "lstsq" else {})
     result, info = place(getattr(batchla, name), *operands, return_info=True, **options)
@@ -130,12 +142,13 @@ def faults_of(place, name, *operands):
     finite = np.isfinite(results[0].reshape(len(info), -1)).all(axis=1)
     suspects = failing(check, [*operands, *results], np.flatnonzero(finite))
     # Rounding decides whether a singular matrix has a pivot of zero or a solution out of range.
-    if name not in ("solve", "solve_triangular", "inv"):
-        suspects += np.flatnonzero(~finite).tolist()
-    else:
-        doubtful = np.flatnonzero(~finite)
-        scaled = ratios.widen(operands[0][doubtful]) / ratios.scale_of(operands[0][doubtful])
-        suspects += doubtful[np.linalg.cond(scaled) * cutoff(operands[0]) < 1].tolist()
+    doubtful = np.flatnonzero(~finite)
+    if name.startswith(("solve", "inv")):
+        a = (operands[0] if matrix is None else matrix)[doubtful]
+        doubtful = doubtful[np.linalg.cond(ratios.widen(a) / ratios.scale_of(a)) * cutoff(a) < 1]
+    suspects += doubtful.tolist()
+    if name == "eig":  # It checks its own vectors, so they must pass even where SciPy's do not.
+        return [(name, i) for i in suspects]
     return [(name, i) for i in suspects if scipy_passes(name, [x[i] for x in operands])]
 
 
@@ -147,9 +160,14 @@ def sweep(place, seed, count, m, n, dtype):
     if m == n:
         calls += [("solve", a, b), ("solve_triangular", np.triu(a), b), ("inv", a)]
         calls += [("cholesky", positive), ("eigh", symmetric), ("sqrtmh", positive)]
+        calls += [("eig", a), ("schur", a)]
         calls += [("nearest_rotation", a)] * (a.dtype.kind == "f")
     with warnings.catch_warnings(action="ignore"):
-        return [fault for call in calls for fault in faults_of(place, *call)]
+        faults = [fault for call in calls for fault in faults_of(place, *call)]
+        if m == n:
+            lines, band = [a.diagonal(k, 1, 2) for k in (-1, 0, 1)], np.triu(np.tril(a, 1), -1)
+            faults += faults_of(place, "solve_tridiagonal", *lines, b, matrix=band)
+    return faults
 
 
 def _sweep_part(arguments):

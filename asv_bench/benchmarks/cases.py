@@ -10,11 +10,21 @@ from numpy.typing import NDArray
 import batchla
 
 from .errors import ERRORS
-from .libraries import LIBRARIES
+from .libraries import GENERAL, LIBRARIES
 
 DEVICES = ("gpu", "cpu")
 REALS = ("float32", "float64")
-SOLVES = ("solve", "lu_solve", "pos_solve", "cho_solve", "trisolve", "lstsq")
+SOLVES = (
+    "solve",
+    "lu_solve",
+    "pos_solve",
+    "cho_solve",
+    "trisolve",
+    "lstsq",
+    "rcond_solve",
+    "sym_solve",
+)
+DIAGONALS = {"tridiagonal": 3, "banded": 5}
 # These take a positive definite matrix, whose lower triangle serves as a factor too.
 POSITIVE = ("cholesky", "pos_solve", "cho_solve", "trisolve", "invsqrtmh", "logmh")
 # These take a matrix near the identity, whose determinant is in range and whose rank is clear.
@@ -32,6 +42,7 @@ PEER_BATCHES = {
 }
 PEER_BATCHES |= {"polar": PEER_BATCHES["svd"] | {"jax": (16384, 256)}}
 PEER_BATCHES |= dict.fromkeys(["invsqrtmh", "eigh_gen"], PEER_BATCHES["eigh"])
+PEER_BATCHES |= dict.fromkeys(GENERAL, dict.fromkeys(["torch", "jax"], (16, 8)))
 # A batch repeats itself after so many elements. A check takes up to so many matrices and elements.
 PERIOD, SAMPLE, SAMPLE_ELEMENTS = 2**20, 64, 2**17
 RATIO_LIMIT = 30
@@ -44,7 +55,7 @@ def full_batch(device: str, n: int, rows: int | None = None) -> int:
 
 
 def rows_for(operation: str, n: int) -> int:
-    return 2 * n if operation == "lstsq" else n
+    return DIAGONALS.get(operation, 2 * n if operation == "lstsq" else n)
 
 
 def batch_for(library: str, device: str, operation: str, n: int, wanted: int) -> int:
@@ -61,10 +72,20 @@ def _gaussian(shape: tuple[int, ...], dtype: str, seed: int = 0) -> NDArray[Any]
     return values.view(dtype)[..., 0]
 
 
+def _band(count: int, rows: int, n: int, dtype: str) -> list[NDArray[Any]]:
+    """It is diagonally dominant, since the peers do not pivot."""
+    ab, b = _gaussian((count, rows, n), dtype).copy(), _gaussian((count, n, 1), dtype, 1)
+    ab[:, rows // 2] += 16
+    ab[:, 0, 0] = ab[:, -1, -1] = 0
+    return [ab, b] if rows > 3 else [*ab.swapaxes(0, 1).copy(), b]
+
+
 @functools.lru_cache(maxsize=1)
 def _operands(
     operation: str, count: int, rows: int, n: int, dtype: str, variant: str
 ) -> list[NDArray[Any]]:
+    if operation in DIAGONALS:
+        return _band(count, rows, n, dtype)
     a, identity = _gaussian((count, rows, n), dtype), np.eye(n, dtype=dtype)
     if operation == "eigh_gen":
         return [
@@ -77,7 +98,7 @@ def _operands(
         a = a.real.copy()
     elif operation in NEAR_IDENTITY:
         a = identity + a / (10 * n)
-    elif operation in POSITIVE or operation in ("eigh", "eigvalsh"):
+    elif operation in POSITIVE or operation in ("eigh", "eigvalsh", "sym_solve"):
         a = a + a.mT.conj() + (10 * n if operation in POSITIVE else 0) * identity
     if variant == "singular":
         a = a[..., np.arange(n) % (n - 1)]  # The last column is the first again.

@@ -73,11 +73,44 @@ def _rotation(a: Any, r: Any) -> Any:
     return _orthonormal_times(a, r, (turned + turned.mT) / 2) + (np.linalg.det(r) < 0)
 
 
+def _eigenvalues(a: Any, w: Any) -> Any:
+    """The first two sums of their powers."""
+    errors = [
+        np.abs((w**k).sum(axis=1) - np.linalg.trace(x)) / _norm(a) ** k
+        for k, x in ((1, a), (2, a @ a))
+    ]
+    return np.maximum(*errors)
+
+
+def _banded(ab: Any, b: Any, x: Any) -> Any:
+    upper = ab.shape[1] // 2
+    rows = np.arange(ab.shape[2]) + np.arange(-upper, upper + 1)[:, None]
+    terms = (ab * (rows == rows % ab.shape[2]))[..., None] * x[:, None]
+    product = sum(np.roll(terms[:, k], k - upper, axis=1) for k in range(ab.shape[1]))
+    return _norm(b - product) / (_norm(ab) * _norm(x))
+
+
+def _tridiagonal(dl: Any, d: Any, du: Any, b: Any, x: Any) -> Any:
+    return _banded(np.stack([np.roll(du, 1, axis=1), d, np.roll(dl, -1, axis=1)], axis=1), b, x)
+
+
+def _estimate(a: Any, rcond: Any) -> Any:
+    """By how much it is below the true value, or far above it."""
+    true = 1 / np.linalg.cond(a, 1).real
+    return np.maximum(true - rcond, rcond - 10 * true)
+
+
 # Each takes the operands and then the results.
 ERRORS: dict[str, Callable[..., Any]] = {
     "matmul": lambda a, b, x: _norm(x - a @ b) / (_norm(a) * _norm(b)),
     "lu": _lu,
-    **dict.fromkeys(["solve", "lu_solve", "pos_solve"], _solution),
+    **dict.fromkeys(["solve", "lu_solve", "pos_solve", "rcond_solve", "sym_solve"], _solution),
+    "eigvals": _eigenvalues,
+    "eig": lambda a, w, v: _norm(a @ v - v * w[:, None]) / (_norm(a) * _norm(v)),
+    "schur": lambda a, t, z: _orthonormal_times(a, z, t @ _adjoint(z)),
+    "banded": _banded,
+    "tridiagonal": _tridiagonal,
+    "rcond": _estimate,
     "inv": _inverse,
     "pinv": lambda a, x: _difference(a @ x @ a, a) / (_norm(a) * _norm(x)),
     "det": lambda a, det: _logarithm(a, np.log(np.abs(det))),

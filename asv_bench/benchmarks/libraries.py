@@ -30,6 +30,14 @@ BATCHLA: dict[str, Callable[..., Any]] = {
     **{name: getattr(batchla, name) for name in ("expm", "polar", "nearest_rotation", "logmh")},
     "invsqrtmh": functools.partial(batchla.powmh, p=-0.5),
     "eigh_gen": lambda a, b, **options: batchla.eigh(a, b=b, **options),
+    **{name: getattr(batchla, name) for name in ("eig", "eigvals", "schur", "rcond")},
+    "rcond_solve": functools.partial(batchla.solve, rcond=1e-30),
+    "sym_solve": functools.partial(batchla.solve, assume_a="sym"),
+    "banded": functools.partial(batchla.solve_banded, (2, 2)),
+    # Its diagonals have n elements each, as the peers' do.
+    "tridiagonal": lambda dl, d, du, b, **options: batchla.solve_tridiagonal(
+        dl[..., 1:], d, du[..., :-1], b, **options
+    ),
 }
 # Those that are timed beside the peers.
 OPERATIONS = (
@@ -38,6 +46,7 @@ OPERATIONS = (
     *("svd", "eigh", "lstsq"),
 )
 FUNCTIONS = "expm", "polar", "invsqrtmh", "eigh_gen"
+GENERAL = "eigvals", "eig"
 
 
 @dataclass(frozen=True)
@@ -108,7 +117,7 @@ def _batchla(gpu: bool) -> Library:
 def _numpy(gpu: bool) -> Library:
     if gpu:
         raise NotImplementedError("NumPy has no GPU arrays")
-    functions = _named(np.linalg, "solve", "inv", "cholesky", "matmul")
+    functions = _named(np.linalg, "solve", "inv", "cholesky", "matmul", *GENERAL)
     functions["lu"] = functools.partial(scipy.linalg.lu_factor, check_finite=False)
     return Library(np.asarray, np.asarray, lambda _: None, _with_composed(functions))
 
@@ -117,6 +126,7 @@ def _scipy(gpu: bool) -> Library:
     """Only for what NumPy lacks."""
     eigh = functools.partial(scipy.linalg.eigh, check_finite=False)
     functions = {"expm": scipy.linalg.expm, "polar": scipy.linalg.polar, "eigh_gen": eigh}
+    functions["banded"] = functools.partial(scipy.linalg.solve_banded, (2, 2), check_finite=False)
     return replace(_numpy(gpu), functions=functions)
 
 
@@ -133,7 +143,7 @@ def _torch(gpu: bool) -> Library:
             {
                 "expm": linalg.matrix_exp,
                 # On a GPU, its lstsq assumes full rank.
-                **_named(linalg, "lstsq", "matmul", "det"),
+                **_named(linalg, "lstsq", "matmul", "det", *GENERAL),
                 "lu": linalg.lu_factor_ex,
                 "solve": lambda a, b: linalg.solve_ex(a, b)[0],
                 "inv": lambda a: linalg.inv_ex(a)[0],
@@ -145,12 +155,25 @@ def _torch(gpu: bool) -> Library:
     )
 
 
+def _by_cusparse(dl: Any, d: Any, du: Any, b: Any) -> Any:
+    """Only its routine for a single system pivots."""
+    cupy, cusparse = _require("cupy"), _require("cupy_backends.cuda.libs.cusparse")
+    (count, n), x, letter = d.shape, b.copy(), "sdcz"["fdFD".index(d.dtype.char)]
+    name, pointers = f"{letter}gtsv2", [each.data.ptr for each in (dl, d, du, x)]
+    arguments = [cupy.cuda.device.get_cusparse_handle(), n, 1, *pointers, n]
+    if count > 1:
+        name, arguments = f"{name}StridedBatch", [arguments[0], n, *pointers, count, n]
+    room = cupy.empty(getattr(cusparse, f"{name}_bufferSizeExt")(*arguments), "uint8")
+    getattr(cusparse, name)(*arguments, room.data.ptr)
+    return x
+
+
 def _cupy(gpu: bool) -> Library:
     if not gpu:
         raise NotImplementedError("CuPy has no host arrays")
     cupy, triangular = _require("cupy"), _require("cupyx.scipy.linalg").solve_triangular
     functions = _named(cupy.linalg, "solve", "inv", "cholesky")
-    functions["matmul"] = cupy.matmul
+    functions |= {"matmul": cupy.matmul, "tridiagonal": _by_cusparse}
     functions["trisolve"] = functools.partial(triangular, lower=True)
     return Library(
         cupy.asarray,
@@ -168,7 +191,7 @@ def _jax(gpu: bool) -> Library:
         raise NotImplementedError("JAX sees no GPU")
     device, linalg = jax.devices("gpu" if gpu else "cpu")[0], jax.numpy.linalg
     functions = {
-        **_named(linalg, "solve", "inv", "det", "matmul"),
+        **_named(linalg, "solve", "inv", "det", "matmul", *GENERAL),
         "lu": lambda a: jax.lax.linalg.lu(a)[:2],
         "cholesky": functools.partial(jax.lax.linalg.cholesky, symmetrize_input=False),
         "cho_solve": lambda a, b: jax.scipy.linalg.cho_solve((a, True), b),
@@ -176,6 +199,7 @@ def _jax(gpu: bool) -> Library:
         "eigh": functools.partial(linalg.eigh, symmetrize_input=False),
         "lstsq": jax.vmap(linalg.lstsq),
         "expm": jax.scipy.linalg.expm,
+        "tridiagonal": jax.lax.linalg.tridiagonal_solve,
     }
     if gpu:  # Its iteration, since the other peers take an SVD.
         functions["polar"] = jax.vmap(jax.scipy.linalg.polar)

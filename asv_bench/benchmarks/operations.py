@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from .cases import DEVICES, REALS, TALL_SHAPES, batch_for, full_batch, prepare
-from .libraries import BATCHLA, FUNCTIONS, LIBRARIES, OPERATIONS
+from .libraries import BATCHLA, FUNCTIONS, GENERAL, LIBRARIES, OPERATIONS
 
 DTYPES = (*REALS, "complex64", "complex128")
 # A matrix to a lane, to part of a warp, to several warps, and in panels.
@@ -43,7 +43,7 @@ class Peers(_Batch):
     params = (
         tuple(LIBRARIES),
         DEVICES,
-        (*OPERATIONS, *FUNCTIONS, "matmul"),
+        (*OPERATIONS, *FUNCTIONS, *GENERAL, "tridiagonal", "matmul"),
         REALS,
         (3, 8, 16, 32, 33, 64, 128, 129),
     )

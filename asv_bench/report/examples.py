@@ -14,6 +14,7 @@ from .timing import median_seconds
 
 EXAMPLES = Path(__file__).parents[2] / "docs/examples"
 LARGEST_EIGH = 65_535  # PyTorch fails on a larger batch.
+COUNTS = {"polynomial_roots": (1000,)}  # PyTorch takes these one at a time.
 
 
 def _of_values(a: Any, function: Callable[[Any], Any]) -> Any:
@@ -26,6 +27,11 @@ def _eigh(a: Any) -> Any:
     return SimpleNamespace(eigenvectors=torch.cat(parts))
 
 
+def _dense_solve(dl: Any, d: Any, du: Any, b: Any) -> Any:
+    """PyTorch has no banded solve."""
+    return torch.linalg.solve(dl.diag_embed(-1) + d.diag_embed() + du.diag_embed(1), b)
+
+
 TORCH = SimpleNamespace(
     eigh=_eigh,
     matmul=torch.matmul,
@@ -33,6 +39,8 @@ TORCH = SimpleNamespace(
     logmh=lambda a: _of_values(a, torch.log),
     expmh=lambda a: _of_values(a, torch.exp),
     powmh=lambda a, p: _of_values(a, lambda w: w**p),
+    eigvals=torch.linalg.eigvals,
+    solve_tridiagonal=_dense_solve,
     svd=torch.linalg.svd,
     det=torch.linalg.det,
     cholesky=lambda a, check: torch.linalg.cholesky_ex(a).L,
@@ -49,7 +57,7 @@ def _milliseconds(call: Callable[[], Any]) -> float:
 
 def _row(path: Path) -> list[str]:
     example = runpy.run_path(str(path))
-    tensors = [torch.from_numpy(x).cuda() for x in example["data"]()]
+    tensors = [torch.from_numpy(x).cuda() for x in example["data"](*COUNTS.get(path.stem, ()))]
     plainly = functools.partial(functools.partial, example["run"])
     calls = [example.get("as_graph", plainly)(*tensors, **x) for x in ({}, {"linalg": TORCH})]
     torch.testing.assert_close(calls[0](), calls[1](), atol=1e-5, rtol=0)

@@ -41,6 +41,8 @@ CALLS: dict[str, Callable[..., Any]] = {
     "ormqr": lambda a, p, b: linalg.ormqr(p, b[..., 0], b),
     "eigh": lambda a, p, b: linalg.eigh(p),
     "svd": lambda a, p, b: linalg.svd(a),
+    "eig": lambda a, p, b: jax.numpy.linalg.eig(a),
+    "tridiagonal_solve": lambda a, p, b: linalg.tridiagonal_solve(a[:, 0], 9 + a[:, 1], a[:, 2], b),
     "dot_general": lambda a, p, b: jax.numpy.matmul(a, p),
 }
 

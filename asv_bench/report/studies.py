@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.cases import REALS, full_batch, rows_for
-from benchmarks.libraries import FUNCTIONS, OPERATIONS
+from benchmarks.cases import DIAGONALS, REALS, full_batch, rows_for
+from benchmarks.libraries import FUNCTIONS, GENERAL, OPERATIONS
 
 from batchla._backends.launchers.teams import TEAMS
 from batchla._backends.launchers.tile_teams import LARGEST_UNTILED
@@ -33,6 +33,9 @@ MANY_TALL = {
     "pinv": ((64, 7),),
 }
 FEW_TALL = ((1, 1_000_000, 3), (8, 100_000, 16), (1, 20_000, 64))
+LONG_BAND = 1_000_000
+BAND_SIZES = (16, 64, 256, 1024, 4096, LONG_BAND)
+ESTIMATES = "solve", "rcond_solve", "rcond", "sym_solve"
 STRIP = 32  # The most columns that the tile tier takes at once.
 SMALLEST_STEP = 16  # Below it, one more row is itself a large step.
 FAMILIES = {
@@ -109,6 +112,25 @@ def _few_tall() -> list[Case]:
     ]
 
 
+def _bands(device: str) -> list[Case]:
+    """Full batches, and then one very long system."""
+    return [
+        Case(operation, dtype, n, max(full_batch(device, n, rows) * (n < LONG_BAND), 1))
+        for n in BAND_SIZES
+        for dtype in REALS
+        for operation, rows in DIAGONALS.items()
+    ]
+
+
+def _general(device: str) -> list[Case]:
+    cases = _grid(SIZES[:6], operations=GENERAL, device=device)
+    return (
+        [case._replace(batch=max(case.batch // 4, 16)) for case in cases]
+        if device == "cpu"
+        else cases
+    )
+
+
 def _small_batches() -> list[Case]:
     cases = [case for batch in SMALL_BATCHES for case in _grid(SIZES, batch)]
     return [case for case in cases if case.batch < full_batch("gpu", case.n)]
@@ -127,6 +149,11 @@ STUDIES = {
     "gpu": Study(_grid(SIZES)),
     "products": Study(_grid(PRODUCT_SIZES, operations=["matmul"])),
     "functions": Study(_grid(SIZES[:6], operations=FUNCTIONS)),
+    "general": Study(_general("gpu")),
+    "bands": Study(_bands("gpu")),
+    "estimates": Study(_grid(SIZES[:7], operations=ESTIMATES), ["batchla"]),
+    "host_general": Study(_general("cpu"), libraries_on("cpu"), "cpu"),
+    "host_bands": Study(_bands("cpu"), libraries_on("cpu"), "cpu"),
     "steps": Study(_steps(), ["batchla"]),
     "variants": Study(_variants(), ["batchla"]),
     "many_tall": Study(_many_tall(), ["batchla"]),

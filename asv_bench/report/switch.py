@@ -68,6 +68,8 @@ CALLS: dict[str, Callable[[Operands], Any]] = {
     "eigh values": lambda x: linalg.eigvalsh(x.positive),
     "svd": lambda x: linalg.svd(x.square),
     "svd values": lambda x: linalg.svdvals(x.square),
+    "eig": lambda x: linalg.eig(x.square),
+    "eigvals": lambda x: linalg.eigvals(x.square),
     "matrix_exp": lambda x: linalg.matrix_exp(x.positive),
     "bmm": lambda x: torch.bmm(x.square, x.positive),
     "bmm column": lambda x: torch.bmm(x.square, x.column),

@@ -17,6 +17,10 @@ NAMES = {
     "thin_svd": "svd(full_matrices=False)",
     "invsqrtmh": "powmh(a, -0.5)",
     "eigh_gen": "eigh(a, b=b)",
+    "tridiagonal": "solve_tridiagonal",
+    "banded": "solve_banded((2, 2))",
+    "rcond_solve": "solve(rcond=...)",
+    "sym_solve": 'solve(assume_a="sym")',
 }
 MICROSECOND = 1000
 
@@ -161,6 +165,7 @@ TABLES: dict[str, Callable[..., str]] = {
     "cpu": by_size,
     "functions": by_size,
     "host_functions": by_size,
+    **dict.fromkeys(["general", "bands", "estimates", "host_general", "host_bands"], by_size),
     "products": products,
     "host_products": products,
 }

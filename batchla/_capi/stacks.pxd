@@ -45,6 +45,16 @@ cdef inline Stack packed(const element* data, int64_t count, int64_t length) noe
     return strided(data, NULL, count, length, 1)
 
 
+cdef inline Stack spaced(
+    const element* data, const int64_t* strides, int64_t count, int64_t length
+) noexcept nogil:
+    """A stack of vectors, which has only two strides."""
+    cdef Stack x = packed(data, count, length)
+    if strides:
+        x.stride[0], x.stride[1] = strides[0] * sizeof(element), strides[1] * sizeof(element)
+    return x
+
+
 cdef inline Stack viewed(
     const element* data, const Py_ssize_t* shape, const Py_ssize_t* strides, int ndim
 ) noexcept nogil:

@@ -11,16 +11,17 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         kFloat32, kFloat64, kComplex64, kComplex128, kInt32, kBool, kInt8, kInt16, kInt64
         kUint8, kUint16, kUint32, kUint64, kFloat16, kBfloat16
         kLuFamily, kCholeskyFamily, kTriangularFamily, kQrFamily, kEighFamily, kSvdFamily
-        kLstsqFamily, kFunctionFamily, kPolynomialFamily
+        kLstsqFamily, kFunctionFamily, kPolynomialFamily, kEigFamily, kBandFamily, kConditionFamily
         kNoTask, kFactor, kSolve, kInvert
         # Only the routines that shared code treats apart need be here.
         kLuFactor, kLuSolve, kLuInvert, kDet, kSlogdet, kUnpackLu, kExchangeRows, kRepairLu
-        kCholeskyFactor, kLogdet, kTriangularSolve, kTriangularInvert, kSubstitute
+        kCholeskyFactor, kCholeskySolve, kLogdet, kTriangularSolve, kTriangularInvert, kSubstitute
         kQrFactor, kQrSolve, kFormQ, kFormR, kApplyQ, kRepairQr
         kEigh, kRepairVectors, kSvd, kOrthogonalize, kPinv, kMatrixRank, kSumCond, kLstsq
         kTruncatedSolve, kProduct, kGeneralizedEigh, kHermitianFunction, kExpmDerivative, kPolar
         kSkewSolve, kWeigh, kNearestRotation, kTridiagonalize, kTridiagonalEigh, kSharedSolve
-        kShorten, kScaledQr, kRoutineCount
+        kShorten, kScaledQr, kEig, kSchur, kRepairEig, kTridiagonalSolve, kBandedSolve, kRcond
+        kConditionedSolve, kRoutineCount
         kFactored, kNoPivoting, kTranspose, kConjugate, kTriangular, kUpper, kUnitDiagonal
         kColumnPivoting, kComplete, kHermitian, kVectors, kSpectrum, kAbsolute, kSmallest, kPanel
         kCooperative, kNeedsFinite, kTauDiagonal, kTinyValues, kTiled, kAtolAlone
@@ -29,7 +30,7 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         kA, kB, kC, kTau, kPivots, kPrior, kInfo, kX, kWork, kSlots
         kCutoff, kAtol
         kInverse, kR, kVh, kResiduals, kMatrixPivots, kValues, kRightPart, kNormBits, kPositive
-        kLogarithm, kPrepared, kBands
+        kLogarithm, kPrepared, kBands, kForm
         kSameDtype, kRealDtype, kIndices
         kAnyShape, kNotWide, kNotEmpty, kNotComplex
         kConjugated, kNegated, kByteSwapped, kMisaligned
@@ -80,6 +81,7 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
     int routine_for(int family, int task)
     int itemsize(int dtype)
     int real_dtype(int dtype)
+    int complex_dtype(int dtype)
     int dtype_by(int rule, int dtype)
     bint reads_triangle(int flags)
     bint has_pivots(int family, int flags)

@@ -1,5 +1,6 @@
 """The derivatives of LU factors, solves, inverses and determinants."""
 
+import functools
 from typing import Any
 
 from batchla._core.table import CONJUGATE, TRANSPOSE
@@ -18,6 +19,16 @@ def solve(p: Point, da: Tangent, db: Tangent) -> list[Tangent]:
         lambda x: lu.solve(p.a, x, check=False), lambda x: lu.solve(adjoint(p.a), x, check=False)
     )
     return [dx]
+
+
+def symmetric_solve(p: Point, da: Tangent, db: Tangent) -> list[Tangent]:
+    """A symmetric matrix's adjoint is its conjugate."""
+    kind = "sym" if p.flags & TRANSPOSE else "her"
+    by = functools.partial(lu.solve, p.a, assume_a=kind, lower=not p.upper, check=False)
+    if kind == "her":
+        return [(db - p.applied(da.hermitian(p.upper), p.outputs[0])).map(by)]
+    whole = da.triangle(p.upper) + da.triangle(p.upper, strict=True).mT
+    return [(db - p.applied(whole, p.outputs[0])).map(by, lambda x: by(x.conj()).conj())]
 
 
 def invert(p: Point, da: Tangent) -> list[Tangent]:

@@ -75,6 +75,13 @@ class Point(NamedTuple):
             lambda y: self._summed_outer(self._masked(y), self._masked(x), shared),
         )
 
+    def scaled(self, t: Tangent, x: Any) -> Tangent:
+        """As `applied`, for the tangent of a diagonal."""
+        return t.map(
+            lambda y: y[..., None] * x,
+            lambda y: self.xp.sum(self._masked(y) * self._masked(x).conj(), axis=-1),
+        )
+
     def applied_both_ways(self, t: Tangent, x: Any, y: Any) -> tuple[Tangent, Tangent]:
         """Return T X and T^H Y, as `applied` would. Their gradients take one product, not two."""
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from batchla._core.table import FACTORED
-from batchla._derivatives import functions, lu, qr, rank, spectral, triangular
+from batchla._derivatives import banded, eig, functions, lu, qr, rank, spectral, triangular
 from batchla._derivatives.algebra import Algebra
 from batchla._derivatives.linear import Tangent, evaluate, transpose
 from batchla._derivatives.point import Point
@@ -46,6 +46,14 @@ _OF_MATRICES: dict[str, Rule] = {
     "expm_derivative": functions.expm_derivative,
     "polar": functions.polar,
     "nearest_rotation": functions.nearest_rotation,
+    "eig": eig.eig,
+    "schur": eig.schur,
+    "complex_schur": eig.schur,
+    "tridiagonal_solve": banded.tridiagonal,
+    "banded_solve": banded.banded,
+    "conditioned_solve": lu.solve,
+    "conditioned_invert": lu.invert,
+    "symmetric_solve": lu.symmetric_solve,
 }
 _OF_FACTORS: dict[str, Rule] = {
     "lu_solve": lu.stored_solve,
@@ -66,8 +74,8 @@ _OF_FACTORS: dict[str, Rule] = {
 
 @functools.cache
 def rule_of(operation: Operation) -> Rule | None:
-    """Return None for an operation whose results are all integers."""
-    if operation.routine == "matrix_rank":
+    """Return None for an operation whose results count as constants."""
+    if operation.routine in ("matrix_rank", "rcond"):
         return None
     if operation.routine == "product" and operation.inputs[1].letters == "n":
         return functools.partial(product, b_is_vector=True)

@@ -53,6 +53,10 @@ def not_converged(results: str) -> Fault:
     return Fault("unconverged", "iteration reached its limit", _remedy(results))
 
 
+def ill_conditioned(results: str) -> Fault:
+    return singular(results)._replace(state="ill-conditioned", cause="estimate is below rcond")
+
+
 def outside_domain(value: str) -> Fault:
     remedy = f"{_remedy('results').removesuffix('.')}, or pass floor."
     return Fault("outside the domain", f"spectrum has a value that {value}", remedy)
@@ -111,7 +115,7 @@ def failure(
         culprits.add((fault.past_n or fault).culprit)
 
     def named(culprit: int) -> str:
-        batch = shapes[culprit][:-2]
+        batch = shapes[culprit][: -len(operation.inputs[culprit].letters)]
         own = zip(first[len(first) - len(batch) :], batch, strict=True)
         index = ", ".join(str(i if extent > 1 else 0) for i, extent in own)
         return operation.inputs[culprit].name + (f"[{index}]" if index else "")

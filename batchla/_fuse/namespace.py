@@ -20,7 +20,7 @@ from batchla._ops.common import FUNCTIONS as OPERATIONS
 Axes = int | Sequence[int] | None
 
 # Not pinv and matrix_rank, whose default cutoffs differ between libraries.
-_LINALG = "cholesky det eigh eigvalsh inv qr slogdet solve svd svdvals"
+_LINALG = "cholesky det eig eigh eigvals eigvalsh inv qr slogdet solve svd svdvals"
 
 
 def _core_axes(axis: Axes, value: Value, added: int = 0) -> tuple[int, ...]:

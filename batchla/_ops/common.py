@@ -1,6 +1,7 @@
 """What the families of operations share."""
 
 import inspect
+import math
 import numbers
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeAlias, TypeVar
@@ -8,6 +9,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from batchla._core.table import CONJUGATE, TRANSPOSE, UPPER
+from batchla._frontend.libraries import library_of
+from batchla._frontend.request import Symbol
 from batchla._frontend.signature import Argument, Fusion
 
 # An array of any supported library. Results belong to the library of the inputs.
@@ -75,6 +78,27 @@ def host_number(value: Any) -> float | None:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     return float(value) if isinstance(value, numbers.Real) else None
+
+
+def finite_number(name: str, keyword: str, value: Any, may_be: float | None = None) -> Any:
+    """No array will do, as it could need a derivative."""
+    if isinstance(value, Symbol) and value.is_real_number():
+        return value
+    number = host_number(value)
+    if number is None:
+        raise TypeError(
+            f"{name}: {keyword} must be one real number, not {type(value).__name__}. Under "
+            "jax.jit, make it a static argument."
+        )
+    # `torch.compile` cannot trace `math.isfinite` of a number that varies.
+    if not -math.inf < number < math.inf and number != may_be:
+        raise ValueError(f"{name}: {keyword} must be finite, not {value}.")
+    return number
+
+
+def shape_of(array: Array, label: str) -> Any:
+    described = array if hasattr(array, "shape") else library_of(array).view(array, label, None)
+    return described.shape[:]  # A traced array's own shape has no length.
 
 
 def trans_flags(name: str, trans: str | int) -> int:

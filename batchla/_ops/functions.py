@@ -6,7 +6,6 @@ from typing import Any
 from batchla._core.table import EXPONENTIAL, LOGARITHMIC
 from batchla._frontend.entry import run
 from batchla._frontend.errors import not_converged, outside_domain
-from batchla._frontend.request import Symbol
 from batchla._frontend.signature import Argument, Fusion, Operation
 from batchla._ops.common import (
     INVERSE,
@@ -15,7 +14,7 @@ from batchla._ops.common import (
     TRIANGLES,
     Array,
     chosen,
-    host_number,
+    finite_number,
     with_common_keywords,
 )
 
@@ -62,25 +61,9 @@ SKEW_SOLVE = Operation("skew_solve", "skew_solve", *_ALONG_ONE, fusion=Fusion(14
 EXPM_DERIVATIVE = Operation("derivative", "expm_derivative", *_ALONG_ONE, fusion=Fusion(128, 24))
 
 
-def _number(name: str, keyword: str, value: Any, may_be: float | None = None) -> Any:
-    """No array will do, as it could need a derivative."""
-    if isinstance(value, Symbol) and value.is_real_number():
-        return value
-    number = host_number(value)
-    if number is None:
-        raise TypeError(
-            f"{name}: {keyword} must be one real number, not {type(value).__name__}. Under "
-            "jax.jit, make it a static argument."
-        )
-    # `torch.compile` cannot trace `math.isfinite` of a number that varies.
-    if not -math.inf < number < math.inf and number != may_be:
-        raise ValueError(f"{name}: {keyword} must be finite, not {value}.")
-    return number
-
-
 def _run(name: str, a: Array, p: Any, UPLO: str, floor: Any, *keywords: Any) -> Any:
     flags = chosen(name, "UPLO", UPLO, TRIANGLES)
-    least = -math.inf if floor is None else _number(name, "floor", floor, -math.inf)
+    least = -math.inf if floor is None else finite_number(name, "floor", floor, -math.inf)
     return run(HERMITIAN_FUNCTIONS[name], (a,), flags, *keywords, least, p)
 
 
@@ -128,7 +111,7 @@ def powmh(
     array([[0.5 , 0.  ],
            [0.  , 0.25]])
     """
-    p = _number("powmh", "p", p)
+    p = finite_number("powmh", "p", p)
     return _run("powmh", a, p, UPLO, floor, check, return_info, out, stream, backend)
 
 

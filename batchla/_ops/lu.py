@@ -6,12 +6,22 @@ from batchla._core.table import FACTORED, NO_PIVOTING, UPPER
 from batchla._frontend.entry import run
 from batchla._frontend.flags import is_set
 from batchla._frontend.signature import Argument, Operation
+from batchla._ops import condition
 from batchla._ops.cholesky import POSITIVE_SOLVE
-from batchla._ops.common import DIRECT, INFO, SQUARE, Array, trans_flags, with_common_keywords
+from batchla._ops.common import (
+    DIRECT,
+    INFO,
+    SQUARE,
+    Array,
+    chosen,
+    trans_flags,
+    with_common_keywords,
+)
 from batchla._ops.lu_result import PIVOTS, LUResult, consumers
 
 FUSED = consumers("", (SQUARE,), 0)
 WITH_FACTORS = consumers("lu_", (Argument("lu", "a", "nn"), PIVOTS), FACTORED)
+_PLAIN_SOLVES = {"gen": FUSED["solve"], "pos": POSITIVE_SOLVE}
 LU_FACTOR = Operation(
     "lu_factor",
     "lu_factor",
@@ -122,6 +132,7 @@ def solve(
     *,
     assume_a: str = "gen",
     lower: bool = True,
+    rcond: float | None = None,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
@@ -136,10 +147,13 @@ def solve(
     b : (..., n, k) or (n,) array
         As in NumPy 2, b is a vector only if it is 1-D. For a stack of vectors, pass
         ``b[..., None]``.
-    assume_a : {"gen", "pos"}
-        "pos" says that a is Hermitian and positive definite, and reads only one triangle.
+    assume_a : {"gen", "pos", "sym", "her"}
+        All but "gen" read only one triangle. They say that a is Hermitian and positive definite,
+        that it is symmetric, or that it is Hermitian.
     lower : bool
-        Which triangle "pos" reads.
+        Which triangle they read.
+    rcond : float, optional
+        A matrix whose estimate from `batchla.rcond` is below this fails, with an ``info`` of n + 1.
 
     Returns
     -------
@@ -149,7 +163,7 @@ def solve(
     Raises
     ------
     LinAlgError
-        If a matrix is singular, or with "pos" is not positive definite.
+        If a matrix is singular or too ill-conditioned, or with "pos" is not positive definite.
 
     Examples
     --------
@@ -161,19 +175,22 @@ def solve(
     >>> info
     array([0, 2], dtype=int32)
     """
-    if assume_a == "gen":
-        operation, flags = FUSED["solve"], 0
-    elif assume_a == "pos":
-        operation, flags = POSITIVE_SOLVE, 0 if is_set("solve", "lower", lower) else UPPER
-    else:
-        raise ValueError(f"solve: assume_a must be 'gen' or 'pos', not {assume_a!r}.")
-    return run(operation, (a, b), flags, check, return_info, out, stream, backend)
+    flags = 0
+    if assume_a != "gen":
+        chosen("solve", "assume_a", assume_a, condition.SOLVES)
+        flags = 0 if is_set("solve", "lower", lower) else UPPER
+    if rcond is None and assume_a in _PLAIN_SOLVES:
+        return run(_PLAIN_SOLVES[assume_a], (a, b), flags, check, return_info, out, stream, backend)
+    least = condition.least_rcond("solve", rcond)
+    operation = condition.SOLVES[assume_a]
+    return run(operation, (a, b), flags, check, return_info, out, stream, backend, least)
 
 
 @with_common_keywords
 def inv(
     a: Array,
     *,
+    rcond: float | None = None,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
@@ -185,16 +202,18 @@ def inv(
     Parameters
     ----------
     a : (..., n, n) array
+    rcond : float, optional
+        A matrix whose estimate from `batchla.rcond` is below this fails, with an ``info`` of n + 1.
 
     Returns
     -------
     (..., n, n) array
-        NaN for a matrix that is singular or not finite.
+        NaN for a matrix that fails.
 
     Raises
     ------
     LinAlgError
-        If a matrix is singular.
+        If a matrix is singular or too ill-conditioned.
 
     Examples
     --------
@@ -202,7 +221,10 @@ def inv(
     array([[ 1., -1.],
            [-1.,  2.]])
     """
-    return run(FUSED["inv"], (a,), 0, check, return_info, out, stream, backend)
+    if rcond is None:
+        return run(FUSED["inv"], (a,), 0, check, return_info, out, stream, backend)
+    least = condition.least_rcond("inv", rcond)
+    return run(condition.INVERT, (a,), 0, check, return_info, out, stream, backend, least)
 
 
 @with_common_keywords

@@ -4,9 +4,8 @@ from typing import Any
 
 from batchla._core.table import TRANSPOSE
 from batchla._frontend.entry import run
-from batchla._frontend.libraries import library_of
 from batchla._frontend.signature import Argument, Fusion, Operation
-from batchla._ops.common import MATRIX, Array, B, with_common_keywords
+from batchla._ops.common import MATRIX, Array, B, shape_of, with_common_keywords
 
 _IN_A_THREAD = Fusion(largest_bytes=2048, weight=0)
 
@@ -24,8 +23,7 @@ _ROW_BY_COLUMN = _declare(_ROW, Argument("b", "b", "n"), "", TRANSPOSE)
 
 
 def _is_vector(array: Array, label: str) -> bool:
-    described = array if hasattr(array, "shape") else library_of(array).view(array, label, None)
-    return len(described.shape[:]) == 1  # A traced array's own shape has no length.
+    return len(shape_of(array, label)) == 1
 
 
 @with_common_keywords

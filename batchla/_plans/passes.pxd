@@ -10,8 +10,9 @@ cdef extern from "batchla/passes/run.hpp" namespace "batchla" nogil:
         kMultiply, kApplySigns, kSortBySize, kCountValues, kDivideRows, kSumResiduals, kValueRatio
         kNormProduct, kMultiplyInRuns, kFoldRows
         kMirror, kHermitianPart, kApplyFunction, kWeighDirection, kReportPencil
+        kSumColumns, kStartProbes, kTakeSigns, kTakePeaks, kJudge, kEstimatePassesEnd
         kFactorPassesEnd, kConditioningPassesEnd, kSpectralPassesEnd, kFunctionPassesEnd
-        kCopiedAtOnce, kProductRows, kMostDirections
+        kCopiedAtOnce, kProductRows, kMostDirections, kProbes, kEstimatorReals
 
 
 cdef int apply(const Call* call, int which) except -1 nogil

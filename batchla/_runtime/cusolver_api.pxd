@@ -78,6 +78,17 @@ ctypedef int (*XsyevBatched)(
     long long lda, int w_type, void* w, int compute_type, void* device_workspace,
     size_t device_bytes, void* host_workspace, size_t host_bytes, int* info, long long count,
 ) noexcept nogil
+ctypedef int (*XgeevBufferSize)(
+    void* handle, void* options, int left_mode, int mode, long long n, int a_type, void* a,
+    long long lda, int w_type, void* w, int left_type, void* left, long long left_ld, int v_type,
+    void* v, long long ldv, int compute_type, size_t* device_bytes, size_t* host_bytes,
+) noexcept nogil
+ctypedef int (*Xgeev)(
+    void* handle, void* options, int left_mode, int mode, long long n, int a_type, void* a,
+    long long lda, int w_type, void* w, int left_type, void* left, long long left_ld, int v_type,
+    void* v, long long ldv, int compute_type, void* device_workspace, size_t device_bytes,
+    void* host_workspace, size_t host_bytes, int* info,
+) noexcept nogil
 
 
 cdef extern from "batchla/vendor/cusolver.hpp" namespace "batchla" nogil:
@@ -112,3 +123,5 @@ cdef extern from "batchla/vendor/cusolver.hpp" namespace "batchla" nogil:
         # Null before CUDA 12.6.2.
         XsyevBatchedBufferSize cusolverDnXsyevBatched_bufferSize
         XsyevBatched cusolverDnXsyevBatched
+        XgeevBufferSize cusolverDnXgeev_bufferSize
+        Xgeev cusolverDnXgeev

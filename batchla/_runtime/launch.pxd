@@ -6,7 +6,7 @@ from batchla._core.call cimport Allocator, Call, int64
 cdef extern from "batchla/simt/spec.hpp" namespace "batchla::gpu" nogil:
     enum:
         kWarp, kReductionBytes, kMaxCooperating
-        kNoTier, kLaneTier, kTeamTier, kBlockTier, kPassTier, kTileTier, kSlenderTier
+        kNoTier, kLaneTier, kTeamTier, kBlockTier, kPassTier, kTileTier, kSlenderTier, kTreeTier
 
     struct BarrierState:
         pass

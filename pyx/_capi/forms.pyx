@@ -4,9 +4,11 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, isfinite
 
 from batchla._core.array cimport Array
-from batchla._core.call cimport epsilon_of, itemsize, kConjugate, kLstsq, kTranspose
+from batchla._core.call cimport (
+    epsilon_of, itemsize, kBandedSolve, kConditionFamily, kConjugate, kLstsq, kTranspose, row_of,
+)
 from batchla._frontend.binder cimport (
-    TOO_LARGE, WIDE, WRONG_DTYPE, Binding, bind_all, core_dims, extent_of,
+    EMPTY, TOO_LARGE, WIDE, WRONG_DTYPE, Binding, bind_all, core_dims, extent_of,
 )
 from batchla._frontend.execution cimport Options, default_options, execute
 from batchla._frontend.signature cimport Operation
@@ -57,6 +59,8 @@ cdef int misfit(
         raise TypeError(f"{start} must have the matrices' precision.")
     if binding.misfit == TOO_LARGE:
         raise ValueError(f"{start} is too large: one matrix must hold fewer than 2**31 elements.")
+    if binding.misfit == EMPTY:
+        raise LinAlgError(f"{start} is empty, and so has no condition number.")
     if binding.misfit == WIDE:
         raise ValueError(f"{start} must have at least as many rows as columns.")
     shape, expected = [stacks[source].extent[0]], [binding.batch[0]]
@@ -133,18 +137,22 @@ cdef double cutoff_for(const Binding* binding, double rcond) noexcept nogil:
 cdef int run(
     const Form* form, Place place, int flags, Stack* stacks, double number=-1, double parameter=0
 ) except -1 nogil:
-    """`number` is the rcond of least squares, or a function's floor."""
+    """`number` is an rcond, or a function's floor."""
     cdef Array arrays[kSlots]
     cdef Binding binding
     cdef Options options = default_options()
     cdef bint has_rcond = form.signature.routine == kLstsq
     if has_rcond and number != number:
         refuse(form, place, "rcond must not be NaN.")
+    if row_of(form.signature.routine).family == kConditionFamily and not 0 <= number < INFINITY:
+        refuse(form, place, "rcond must be finite, and not negative.")
     if not has_rcond and not (number < INFINITY and isfinite(parameter)):
         refuse(form, place, "p must be finite, and floor must be finite or -INFINITY.")
     describe(form, place, stacks, arrays)
     if not bind_all(&binding, form.signature, arrays):
         misfit(form, place, &binding, stacks)
+    if form.signature.routine == kBandedSolve and not 0 <= parameter < extent_of(&binding, 0, 0):
+        refuse(form, place, "lower must be at least 0, and less than the number of diagonals.")
     if binding.batch[0] == 0:
         return 0
     options.flags, options.parameter = flags, parameter

@@ -6,9 +6,10 @@ from libcpp.unordered_map cimport unordered_map
 
 from batchla._backends.simd cimport backend as simd
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, distinct, family_of, int64, itemsize, kA, kB, kCholeskyFamily, kEighFamily,
-    kFactored, kFunctionFamily, kHermitian, kLstsqFamily, kLuFamily, kLuInvert, kProduct, kQrFamily,
-    kSumCond, kSvdFamily, kTriangularFamily, needs_no_backend, size_of, solves, steps_of,
+    FIXED_ROUTE_SIZE, distinct, family_of, int64, itemsize, kA, kB, kCholeskyFamily, kEig,
+    kEighFamily, kFactored, kFunctionFamily, kHermitian, kLstsqFamily, kLuFamily, kLuInvert,
+    kProduct, kQrFamily, kSumCond, kSvdFamily, kTriangularFamily, needs_no_backend, size_of, solves,
+    steps_of,
 )
 from batchla._plans.tall cimport goes_in_bands
 from batchla._runtime.driver cimport device_at
@@ -30,6 +31,9 @@ cdef enum:
     # On the host, BLAS's threads share one large product, which suits a smaller batch than this.
     FEW_PRODUCTS = 16
     LARGEST_UNSHARED_PRODUCT = 128
+    # Above this size, cuSOLVER is faster for up to so many general eigenproblems.
+    LARGEST_OWN_EIG = 160
+    FEW_EIGS = 4
 
 # By dtype, up to where batchla's product on chip is faster than cuBLAS's.
 cdef int[4] LARGEST_OWN_PRODUCT = [96, 72, 96, 64]
@@ -41,6 +45,7 @@ cdef Order order_of(names):
 
 cdef Order gpu_order = order_of(GPU_ORDER), host_order = order_of(HOST_ORDER)
 cdef Order reversed_host_order = order_of(HOST_ORDER[::-1])
+cdef Order reversed_gpu_order = order_of(GPU_ORDER[::-1])
 cdef Order large_product_order = order_of(LARGE_PRODUCT_ORDER)
 cdef unordered_map[int64, Order] measured
 cdef mutex measured_lock
@@ -113,6 +118,8 @@ cdef const Order* order_for(const Call* call) except NULL nogil:
         if family_of(call) == kLstsqFamily and like_square(call) > simd.largest_iteration:
             return &reversed_host_order
         return &host_order
+    if call.routine == kEig and size_of(call) > LARGEST_OWN_EIG and call.count <= FEW_EIGS:
+        return &reversed_gpu_order
     cdef int64 operation = operation_of(call)
     if operation == UNMEASURED:
         return &gpu_order

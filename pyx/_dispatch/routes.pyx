@@ -2,8 +2,8 @@
 
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, int64, is_factorization, is_qr, kFactored, kHermitian, kLstsq, kProduct,
-    size_of, solves,
+    FIXED_ROUTE_SIZE, family_of, int64, is_factorization, is_qr, kConditionFamily, kEig, kFactored,
+    kHermitian, kLstsq, kProduct, size_of, solves,
 )
 from batchla._dispatch.order cimport Order, describe, order_for
 from batchla._dispatch.registry cimport BY_DEFAULT, backend_at, backend_index, works_on_gpu
@@ -52,7 +52,7 @@ cdef int refuse_all(const Call* call) except -1 with gil:
 cdef bint waits_anyway(const Call* call) noexcept nogil:
     """One block for each of a few large eigenproblems would take far longer than the wait costs."""
     cdef bint is_eigh = call.flags & kHermitian and not is_factorization(call)
-    return is_eigh and size_of(call) > LARGEST_WITHOUT_WAITING
+    return (is_eigh or call.routine == kEig) and size_of(call) > LARGEST_WITHOUT_WAITING
 
 
 cdef int choose(const Call* call, int forced, bint may_wait) except -1 nogil:
@@ -119,6 +119,8 @@ cdef bint goes_stepwise(const Call* call, int chosen) noexcept nogil:
     if size_of(call) <= FIXED_ROUTE_SIZE or call.routine == kProduct:
         return False
     if not is_factorization(call):
+        if family_of(call) == kConditionFamily:
+            return chosen == NATIVE
         return chosen == NATIVE and not call.flags & kHermitian
     return chosen != NATIVE and solves(call) and not call.flags & kFactored and not is_qr(call)
 

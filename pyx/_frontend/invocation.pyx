@@ -2,7 +2,7 @@
 
 from libc.limits cimport INT_MAX
 
-from batchla._core.call cimport kIndices, kSameDtype
+from batchla._core.call cimport kB, kBandFamily, kIndices, kSameDtype, row_of
 from batchla._dispatch.registry cimport backend_index
 from batchla._frontend.arrays cimport Arrays
 from batchla._frontend.binder cimport Parameter, bind_inputs, bind_output, dtype_of
@@ -42,6 +42,9 @@ cdef class Invocation(Arrays):
 
     cdef bint may_replace(self, int output, int index) except -1:
         cdef const Parameter* parameters = self.operation.signature.parameters
+        if row_of(self.operation.signature.routine).family == kBandFamily:
+            if parameters[index].slot != kB:
+                return False
         return (
             index < self.operation.signature.inputs
             and parameters[index].dtype_rule == kSameDtype

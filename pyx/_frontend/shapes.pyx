@@ -39,16 +39,19 @@ cdef double cutoff_for(const Binding* binding, rule) except? -1:
 
 cdef str vector_hint(Operation operation, list views):
     a, b = views[0].shape, views[-1].shape
-    if operation.inputs[-1].operand != "b" or len(a) < 2 or len(b) < 2:
+    by_columns = operation.routine in ("product", "tridiagonal_solve", "banded_solve")
+    if len(views) < len(operation.inputs) or operation.inputs[-1].operand != "b":
         return ""
-    length = a[-1] if operation.routine == "product" else a[-2]
+    if len(a) < len(operation.inputs[0].letters) or len(b) < 2:
+        return ""
+    length = a[-1] if by_columns else a[-2]
     return " For a stack of vectors, pass b[..., None]." if b[-1] == length else ""
 
 
 cdef object wrong_core(Operation operation, const Binding* binding, list views, str start):
     cdef int index = binding.culprit, axis
     argument, ndim = operation.inputs[index], len(views[index].shape)
-    if index == 0 and operation.routine != "product":
+    if index == 0 and operation.routine not in ("product", "tridiagonal_solve"):
         if ndim < 2:
             return LinAlgError(f"{start} must have at least two dimensions.")
         return LinAlgError(f"{start} its matrices must be square.")

@@ -2,11 +2,11 @@
 
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    FULL_U_ROWS, adjoint, backwards, ceil_div, columns_of, conjugated, int64, kA, kApplyQ, kB,
-    kBands, kComplete, kConjugate, kEigh, kFactored, kFormQ, kFormR, kHermitian, kInfo, kInt32,
-    kNormBits, kOrthogonalize, kPivots, kPrior, kR, kRepairVectors, kTau, kTridiagonalEigh,
-    kTridiagonalize, kValues, kVectors, kVh, kX, packed, real_dtype, rows_of, set_routine, steps_of,
-    transposed,
+    FULL_U_ROWS, adjoint, backwards, ceil_div, columns_of, complex_dtype, conjugated, int64, kA,
+    kApplyQ, kB, kBands, kComplete, kConjugate, kEigh, kFactored, kForm, kFormQ, kFormR, kHermitian,
+    kInfo, kInt32, kNormBits, kOrthogonalize, kPivots, kPrior, kR, kRepairVectors, kSchur, kTau,
+    kTridiagonalEigh, kTridiagonalize, kValues, kVectors, kVh, kX, packed, real_dtype, rows_of,
+    set_routine, steps_of, transposed,
 )
 from batchla._plans cimport passes
 from batchla._plans.product cimport add_best_product
@@ -279,3 +279,16 @@ cdef int plan_svd(Recipe* recipe, const Call* call) except -1 nogil:
             return plan_through_r(recipe, &tall)
         return plan_in_parts(recipe, &tall, &jacobi)
     return plan_whole(recipe, &tall)
+
+
+cdef int plan_complex_schur(Recipe* recipe, const Call* given) except -1 nogil:
+    """A real matrix is first copied to where its form will be."""
+    if steps_of(given) == 0:
+        return add_report(recipe, given, passes.absent())
+    cdef Call call = given[0]
+    call.routine, call.dtype = kSchur, complex_dtype(given.dtype)
+    if call.dtype != given.dtype:
+        add(recipe, &call, passes.kConvert)[kX] = call.operands[kForm]
+        call.operands[kA] = call.operands[kForm]
+    add(recipe, &call)
+    return 0

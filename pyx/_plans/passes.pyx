@@ -38,8 +38,9 @@ cdef Spec spec_for(int dtype, int which) noexcept nogil:
 
 
 def kernels_for(int dtype):
-    starts = kConvert, kMeasure, kMultiply, kMirror
+    starts = kConvert, kMeasure, kMultiply, kMirror, kSumColumns
     ends = kFactorPassesEnd, kConditioningPassesEnd, kSpectralPassesEnd, kFunctionPassesEnd
+    ends += (kEstimatePassesEnd,)
     return [kernel_of(spec_for(dtype, i)) for each in map(range, starts, ends) for i in each]
 
 
@@ -94,14 +95,15 @@ cdef int apply(const Call* call, int which) except -1 nogil:
         return copy(call, which, x[kA], x[kX], x[kPrior])
     if which == kSumResiduals:
         return run(call, which, 1, x[kResiduals].rows)
-    if which in (kMeasureColumns, kOrderColumns, kSortIfGraded):
+    if which in (kMeasureColumns, kOrderColumns, kSortIfGraded, kSumColumns):
         return run(call, which, 1, x[kValues].rows)
     if which == kMeasureDistance:
         return run(call, which, 1, x[kA].cols)
     if which == kSortBySize:
         return run(call, which, ceil_div(x[kValues].rows, kProductRows), x[kValues].rows)
     if which in (kMeasureAndScale, kReport, kScaleUp, kUnperturb, kCountValues, kValueRatio,
-                 kNormProduct, kApplyFunction, kReportPencil):
+                 kNormProduct, kApplyFunction, kReportPencil, kStartProbes, kTakeSigns, kTakePeaks,
+                 kJudge):
         return run(call, which, 1, 1)
     if which == kMultiply and x[kA].cols > LONGEST_PLAIN_SUM:
         which = kMultiplyInRuns

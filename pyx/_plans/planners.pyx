@@ -6,7 +6,9 @@ from batchla._core.call cimport (
     kApplyQ, kB, kFactor, kFormQ, kInfo, kPivots, kPrior, kRoutineCount, kX, needs_no_backend,
     reads_off, row_of, task_of,
 )
-from batchla._plans cimport decompositions, functions, passes, polar, product, recipe, spectral
+from batchla._plans cimport (
+    condition, decompositions, functions, passes, polar, product, recipe, spectral,
+)
 from batchla._plans.recipe cimport Planner
 
 cdef vector[Planner] planners  # By routine.
@@ -55,6 +57,9 @@ cdef dict BY_NAME = {
     b"function": <size_t>functions.plan_function,
     b"derivative": <size_t>functions.plan_derivative,
     b"polar": <size_t>polar.plan_polar,
+    b"complex_schur": <size_t>decompositions.plan_complex_schur,
+    b"conditioned": <size_t>condition.plan_conditioned,
+    b"symmetric_solve": <size_t>condition.plan_symmetric_solve,
 }
 
 planners.resize(kRoutineCount)

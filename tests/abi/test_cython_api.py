@@ -1,5 +1,7 @@
 """The Cython API gives the bits that Python's functions do, over memoryviews and over pointers."""
 
+import functools
+
 import numpy as np
 import pytest
 from support import consumers
@@ -59,14 +61,14 @@ def call(api, place, name, *arguments):
     given = {key: x for (_, key), x in zip(DECLARED[name], placed, strict=True)}
     if place.gpu:
         name, strides = f"device_{name}", []
-        sizes = {"count": len(info), "m": first.shape[1], "n": first.shape[2], "stream": 0}
+        sizes = {"count": len(info), "m": first.shape[1], "n": first.shape[-1], "stream": 0}
         for key, x in list(given.items()):
             if hasattr(x, "array"):
                 strides.append(np.array(x.array.strides) // x.array.itemsize)
                 given[key] = x.__cuda_array_interface__["data"][0]
                 given[f"{key}_strides"] = strides[-1].ctypes.data
                 sizes["k"] = x.array.shape[-1] if key == "b" else sizes.get("k")
-        given |= sizes
+        given |= sizes | ({"n": first.shape[-1] + 1} if "dl" in given else {})
     precision = "complex128" if first.dtype == float else first.dtype  # Its wrapper takes reals.
     getattr(api, f"cython_api_{name}_{precision}")(*(given[key] for _, key in DECLARED[name]))
     return [to_host(x) for x, plain in zip(placed, arguments, strict=True) if np.ndim(plain)]
@@ -93,6 +95,7 @@ def cases(place, n, dtype):
         factors = tuple(place(batchla.lu_factor, a))
         return [*factors, b], python(batchla.lu_solve, factors, b, trans="C")
 
+    lines = a[:, 1, 1:], a[:, 0], a[:, 2, 1:]
     upper = {"lower": False, "trans": "T", "unit_diagonal": True}
     return {
         "lu_factor": ([tall], python(batchla.lu_factor, tall), [], 0),
@@ -139,6 +142,20 @@ def cases(place, n, dtype):
         "polar": ([tall], python(batchla.polar, tall, side="left"), [True], 0),
         "svd": ([tall], python(batchla.svd, tall, full_matrices=False), [False], None),
         "matmul": ([tall, b], python(batchla.matmul, tall, b), [], None),
+        "eig": ([a], python(batchla.eig, a), [], None),
+        "eigvals": ([a], python(batchla.eigvals, a), [], None),
+        "schur": ([a], python(batchla.schur, a), [], 0),
+        "solve_tridiagonal": ([*lines, b], python(batchla.solve_tridiagonal, *lines, b), [], 3),
+        "solve_banded": (
+            [a[:, :3], b],
+            python(functools.partial(batchla.solve_banded, (2, 0)), a[:, :3], b),
+            [2],
+            1,
+        ),
+        "solve_symmetric": ([a, b], python(batchla.solve, a, b, assume_a="sym"), [True, False], 1),
+        "rcond": ([a], python(batchla.rcond, a), [], None),
+        "solve_conditioned": ([a, b], python(batchla.solve, a, b, rcond=0.003), [0.003], 1),
+        "inv_conditioned": ([a], python(batchla.inv, a, rcond=0.1), [0.1], 0),
         "svdvals": ([tall], python(batchla.svdvals, tall), [], None),
         "lstsq": ([tall, long_b], python(batchla.lstsq, tall, long_b, compute_s=False), [-1], None),
     }

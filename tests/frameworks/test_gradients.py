@@ -300,3 +300,31 @@ def test_backward_takes_memory_like_the_operands(name, constant):
         gradients(lambda *_: CASES[name][0](*inputs), [x for x in inputs if x.requires_grad])
     largest = max(event.self_cpu_memory_usage for event in profile.events())
     assert 0 < largest <= 4 * sum(x.nbytes for x in inputs)
+
+
+def test_the_gradient_of_eig_follows_the_phases_of_its_vectors():
+    assert torch.autograd.gradcheck(batchla.eig, leaves(HOST, gaussian((2, 3, 3), "complex128")))
+
+
+def test_schur_refuses_a_derivative_and_rcond_is_a_constant():
+    (a,) = leaves(HOST, gaussian((3, 3)))
+    assert not batchla.rcond(a).requires_grad
+    with pytest.raises(NotImplementedError, match="schur has no derivative"):
+        batchla.schur(a).T.sum().backward()
+
+
+@pytest.mark.parametrize("name", ["eig", "tridiagonal", "banded", "rcond"])
+def test_a_failed_matrix_that_is_not_used_adds_nothing(place, name):
+    a, b = leaves(place, dominant((4, 3, 3)) * [[[1]], [[np.nan]], [[1]], [[1]]], gaussian((3, 1)))
+    functions = {
+        "eig": lambda **x: batchla.eigvals(a, **x),
+        "tridiagonal": lambda **x: batchla.solve_tridiagonal(a[:, 0, 1:], a[:, 1], a[:, 2, 1:], b, **x),
+        "banded": lambda **x: batchla.solve_banded((1, 1), a, b, **x),
+        "rcond": lambda **x: batchla.solve(a, b, assume_a="sym", rcond=1e-9, **x),
+    }
+    x, info = functions[name](return_info=True)
+    x[info == 0].abs().sum().backward()
+    assert not a.grad[1].any()
+    assert a.grad[0].any()
+    assert a.grad.isfinite().all()
+    assert name == "eig" or b.grad.isfinite().all()

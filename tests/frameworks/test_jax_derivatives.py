@@ -16,7 +16,7 @@ TO_SECOND_ORDER = [
     *("triangular C True", "qr", "eigh", "eigvalsh", "svd", "svdvals", "pinv", "lstsq", "cond 2"),
     *("unpack (2, 3, 3)", "LU solve N", "LU inv", "LU det", "LU slogdet", "cholesky_factor"),
     *("assembled Cholesky inv", "assembled Cholesky logdet", "QR q reduced", "QR apply_q True"),
-    *("logmh", "expm", "polar", "eigh with b"),
+    *("logmh", "expm", "polar", "eigh with b", "eig", "tridiagonal", "banded"),
 ]
 
 

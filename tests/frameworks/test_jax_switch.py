@@ -36,6 +36,25 @@ def test_values_and_derivatives_are_jaxs(jax, jax_switch, dtype):
     assert_all_taken(jax_switch, "lu", "solve", "cholesky", "triangular_solve", "qr", "eigh", "svd")
 
 
+@pytest.mark.parametrize("precision", ["float64", "complex128"])
+def test_general_eigenproblems_and_tridiagonal_systems(jax, jax_switch, precision):
+    jnp = jax.numpy
+
+    def solved(a, b):
+        dl, du = a[:, 0].at[:, 0].set(0), a[:, 2].at[:, -1].set(0)
+        return jax.lax.linalg.tridiagonal_solve(dl, 9 + a[:, 1], du, b)
+
+    def everything(a, b):
+        w, v = jnp.linalg.eig(a)
+        radii = jax.grad(lambda x: abs(jnp.linalg.eigvals(x)).sum())(a)
+        slopes = jax.grad(lambda *x: abs(solved(*x)).sum(), (0, 1))(a, b)
+        return jnp.sort(w.real), v * w[:, None] @ v.mT.conj(), radii, solved(a, b), slopes
+
+    arrays = gaussian((5, 4, 4), precision), gaussian((5, 4, 2), precision, 1)
+    assert_close(*off_and_on(jax, jax_switch, everything, *arrays))
+    assert_all_taken(jax_switch, "eig", "tridiagonal_solve")
+
+
 def test_every_option_of_a_triangular_solve(jax, jax_switch):
     names = "left_side", "lower", "transpose_a", "conjugate_a", "unit_diagonal"
 

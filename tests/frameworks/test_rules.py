@@ -17,6 +17,8 @@ from batchla._frontend.signature import OPERATIONS
 NUMPY = Algebra(np, "cpu", lambda x: x)
 # The third derivative of a function is its last.
 KEYS = [key for key, x in OPERATIONS.items() if rules.rule_of(x) and "third" not in key]
+KEYS = [key for key in KEYS if "schur" not in key]
+IN_STEPS = "banded"  # Its rule has no kernels of its own.
 # One for each file of rules, since each is a kernel to compile.
 EMULATED_NAMES = "det", "cholesky", "QRResult.apply_q", "eigh", "lstsq", "logmh"
 EMULATED_TEAMS = ("eigh", "complex128", 9), ("polar", "float32", 23), ("lstsq", "float64", 12)
@@ -79,7 +81,7 @@ def fused_cases():
     emulated = {OPERATIONS[key].name: key for key in KEYS}
     for name in EMULATED_NAMES:
         yield pytest.param(emulated[name], "float64", 2, marks=EMULATED.param().marks)
-    for key in [key for key in KEYS if "derivative" not in key]:
+    for key in [key for key in KEYS if "derivative" not in key and IN_STEPS not in key]:
         for dtype, n in ("float32", 3), ("complex128", 2):
             yield pytest.param(key, dtype, n, marks=pytest.mark.gpu)
 
@@ -89,7 +91,7 @@ def team_cases():
     for name, dtype, n in EMULATED_TEAMS:
         yield pytest.param(emulated[name], dtype, n, marks=EMULATED.param().marks)
     # A product with a vector fits in a thread, and a pivoted QR's solve has too many arrays.
-    for key in [x for x in KEYS if "product 4" not in x and "info: pivots" not in x]:
+    for key in [x for x in KEYS if "product 4" not in x and "info: pivots" not in x and IN_STEPS not in x]:
         for dtype, n in ("float32", 33), ("complex128", 10):
             yield pytest.param(key, dtype, n, marks=pytest.mark.gpu)
 

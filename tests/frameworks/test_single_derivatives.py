@@ -37,6 +37,20 @@ def polar(linalg, a):
     return u @ vh
 
 
+def general(linalg, a):
+    w, v = linalg.eig(a @ torch.ones_like(a[0]).triu())
+    return (v * w[..., None, :] @ v.mH).real
+
+
+def by_diagonals(a, b):
+    return batchla.solve_tridiagonal(*(a.diagonal(k, 1, 2) for k in (-1, 0, 1)), b)
+
+
+def by_band(a, b):
+    rows = [torch.nn.functional.pad(a.diagonal(k, 1, 2), (max(k, 0), max(-k, 0))) for k in (1, 0, -1, -2)]
+    return batchla.solve_banded((2, 1), torch.stack(rows, dim=1), b)
+
+
 def det_near_one(linalg, a):
     logarithm = a.detach().to(torch.complex128).slogdet()[1][:, None, None]
     return linalg.det(a * (-logarithm / a.shape[-1]).exp().to(a.dtype))
@@ -76,6 +90,10 @@ PAIRS = {
     "svd": of_both(polar),
     "solve": (batchla.solve, theirs.solve),
     "solve pos": (lambda a, b: batchla.solve(a, b, assume_a="pos"), theirs.solve),
+    "solve her": (lambda a, b: batchla.solve(a, b, assume_a="her", rcond=1e-9), theirs.solve),
+    "tridiagonal": (by_diagonals, lambda a, b: theirs.solve(a.tril(1).triu(-1), b)),
+    "banded": (by_band, lambda a, b: theirs.solve(a.tril(1).triu(-2), b)),
+    "eig": of_both(general),
     "lstsq": (lambda a, b: batchla.lstsq(a, b)[0], lambda a, b: theirs.lstsq(a, b)[0]),
     "solve_triangular": (
         lambda a, b: batchla.solve_triangular(batchla.cholesky(a), b, lower=True),

@@ -21,6 +21,7 @@ OPERATIONS = {
     **{x: x for x in ("bmm", "baddbmm", "matrix_exp")},
     **dict.fromkeys(["linalg.eigh", "linalg.eigvalsh"], "eigh"),
     **dict.fromkeys(["linalg.svd", "linalg.svdvals", "linalg.pinv", "linalg.matrix_rank"], "svd"),
+    **{f"linalg.{x}": x for x in ("eig", "eigvals")},
     "linalg.householder_product": "householder_product",
     "linalg.lu": "lu_factor",
     "logdet": "slogdet",
@@ -70,6 +71,9 @@ def comparable(name, results):
     if name == "linalg.eigh":
         w, v = results
         return [w, v * w[..., None, :] @ v.mH, v.mH @ v]
+    if name in ("linalg.eig", "linalg.eigvals"):  # The order of the values may differ.
+        w, *vectors = results
+        return [w.real.sort().values, w.imag.sort().values, *(v * w[..., None, :] @ v.mH for v in vectors)]
     if name == "linalg.svd":
         (u, s, vh), r = results, results[1].shape[-1]
         return [s, u[..., :r] * s[..., None, :] @ vh[..., :r, :], u.mH @ u, vh @ vh.mH]

@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.bands import band_families, diagonals_of
 from support.matrices import families, gaussian, positive_families, right_hand_sides
-from support.places import DTYPES, EMULATED_GPU, GPU, HOST, arrays_of, to_host
+from support.places import DTYPES, EMULATED_GPU, GPU, HOST, arrays_of, assert_same, to_host
 
 import batchla as bl
 from batchla._frontend.signature import OPERATIONS
+from batchla._ops.banded import BANDED
+from batchla._ops.condition import SOLVES
 
 INFO = {"return_info": True}
 SQUARE, TALL, WIDE = (3, 3), (4, 2), (2, 3)
@@ -57,6 +60,16 @@ EXACT = {
     "raw_qr": (WIDE, lambda a, b: (bl.qr(a, "raw"), bl.qr(a, **INFO))),
     "from_qr": ((3, 2), from_qr),
     "eigh": (SQUARE, lambda a, b: (bl.eigh(a, "U", **INFO), bl.eigvalsh(a, **INFO))),
+    "eig": (SQUARE, lambda a, b: (bl.eig(a, **INFO), bl.eigvals(a, **INFO))),
+    "schur": (SQUARE, lambda a, b: (bl.schur(a, **INFO), bl.schur(a, "complex", **INFO))),
+    "rcond": (SQUARE, lambda a, b: (bl.rcond(a, **INFO), bl.inv(a, rcond=0.01, **INFO))),
+    "symmetric": (
+        SQUARE,
+        lambda a, b: (
+            bl.solve(a, b, assume_a="sym", rcond=0.01, **INFO),
+            bl.solve(a, b, assume_a="her", lower=False, **INFO),
+        ),
+    ),
     "pencil": (
         None,
         lambda a, b: (bl.eigh(bl.matmul(a, a), "U", b=a, **INFO), bl.eigvalsh(a, b=a, **INFO)),
@@ -141,7 +154,16 @@ def test_a_power_and_a_floor_are_run_time_parameters(place):
 
 
 def test_every_public_operation_has_a_form_for_one_thread():
-    assert all(x.fusion for x in OPERATIONS.values() if x.name != "derivative")
+    """A band's widths are not known to a fused kernel."""
+    lacking = [x for x in OPERATIONS.values() if not x.fusion and x.name != "derivative"]
+    assert {*lacking} == {BANDED, SOLVES["pos"]}
+
+
+def test_a_tridiagonal_solve(place):
+    ab, b = band_families(1, 1, 6, "float32")[0], gaussian((37, 6, 2), "float32")
+    ab = np.nan_to_num(ab)
+    function = bl.fuse(lambda ab, b: bl.solve_tridiagonal(*diagonals_of(ab), b, **INFO))
+    assert_same(place.fused(function, ab, b), place(bl.solve_tridiagonal, *diagonals_of(ab), b, **INFO))
 
 
 @pytest.mark.parametrize("factor", [bl.lu_factor, bl.cholesky_factor, bl.qr_factor])

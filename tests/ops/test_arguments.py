@@ -42,7 +42,8 @@ class Lazy:
         (lambda: batchla.lu_solve((EYE, EYE[0]), EYE), TypeError, "pivots has dtype float64"),
         (lambda: batchla.lu_solve((EYE, [0, 1]), EYE), ValueError, r"pivots has shape \(2,\)"),
         (lambda: batchla.lu_factor(EYE).solve(EYE, "H"), ValueError, "trans must be"),
-        (lambda: batchla.solve(EYE, EYE, assume_a="sym"), ValueError, "'gen' or 'pos', not 'sym'"),
+        (lambda: batchla.solve(EYE, EYE, assume_a="tri"), ValueError, "'sym' or 'her', not 'tri'"),
+        (lambda: batchla.schur(EYE, "quasi"), ValueError, "output must be 'real', 'complex'"),
         (lambda: batchla.solve_triangular(EYE, EYE), TypeError, "lower"),
         (lambda: batchla.cholesky(EYE[:2]), LinAlgError, "square"),
         (lambda: batchla.qr(EYE, "full"), ValueError, "'r' or 'raw', not 'full'"),
@@ -115,6 +116,7 @@ def test_a_string_that_means_false_is_refused(function, name):
     parameters = inspect.signature(function).parameters
     operands = {x: EYE for x in ("a", "A", "b", "x", "factor") if x in parameters}
     others = {"factors": batchla.lu_factor(EYE), "lower": True, "assume_a": "pos", "p": 2}
+    others |= {"dl": [0, 0], "d": [1, 1, 1], "du": [0, 0], "l_and_u": (2, 0), "ab": EYE + 1}
     operands |= {x: value for x, value in others.items() if x in parameters}
     for word in "False", "N", b"no", {"lower": "U"}.get(name, "L"):
         with pytest.raises(ValueError, match=f"{name} must be True or False"):

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import scipy.linalg
 from numpy.testing import assert_allclose
 
 import batchla
@@ -17,12 +18,20 @@ PRINTS = {
     "kalman": "10,000 targets have a mean speed of 1.",
     "covariance_mean": "20 means has 1",
     "local_fits": "from 0.05 to 0.01",
+    "polynomial_roots": "1,000,000 polynomials have 1.7",
+    "diffusion": "stays 0.5061, from 0.5061",
 }
 
 
 def composed(a, function):
     w, v = np.linalg.eigh(a)
     return v * function(w)[..., None, :] @ v.mT
+
+
+def by_scipy(dl, d, du, b):
+    rows = np.pad(du, [(0, 0), (1, 0)]), d, np.pad(dl, [(0, 0), (0, 1)])
+    pairs = zip(np.stack(rows, axis=1), b, strict=True)
+    return np.stack([scipy.linalg.solve_banded((1, 1), *each) for each in pairs])
 
 
 NUMPY = SimpleNamespace(
@@ -32,6 +41,8 @@ NUMPY = SimpleNamespace(
     expmh=lambda a: composed(a, np.exp),
     powmh=lambda a, p: composed(a, lambda w: w**p),
     eigh=np.linalg.eigh,
+    eigvals=np.linalg.eigvals,
+    solve_tridiagonal=by_scipy,
     svd=np.linalg.svd,
     det=np.linalg.det,
     cholesky=lambda a, check: np.linalg.cholesky(a),

@@ -28,14 +28,15 @@ FUNCTIONS = {
     "sqrtmh": functools.partial(batchla.sqrtmh, floor=1),
     "eigh with b": pencil,
 }
-POLYNOMIALS = {name: getattr(batchla, name) for name in ("expm", "polar", "nearest_rotation")}
-ALL = FUNCTIONS | POLYNOMIALS
+OWN = {name: getattr(batchla, name) for name in ("expm", "polar", "nearest_rotation")}
+OWN |= {name: getattr(batchla, name) for name in ("eig", "eigvals", "schur")}
+ALL = FUNCTIONS | OWN
 every_function = pytest.mark.parametrize("function", ALL.values(), ids=ALL)
 every_route = pytest.mark.parametrize(
     ("backend", "n", "function"),
     [
         pytest.param(*case.values, function, id=f"{name}-{case.id}", marks=case.marks)
-        for backends, functions in ((SPECTRAL, FUNCTIONS), (POLYNOMIAL, POLYNOMIALS))
+        for backends, functions in ((SPECTRAL, FUNCTIONS), (POLYNOMIAL, OWN))
         for name, function in functions.items()
         for case in (each.param(n) for each in backends for n in each.tiers())
     ],
@@ -69,7 +70,7 @@ def test_a_value_that_is_not_finite_in_each_position(backend, n, function):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", ["svd", "pinv", "matrix_rank", "lstsq", *POLYNOMIALS])
+@pytest.mark.parametrize("name", ["svd", "pinv", "matrix_rank", "lstsq", *OWN])
 def test_a_large_matrix_that_is_not_finite(name):
     clean = gaussian((3, OFF_CHIP, OFF_CHIP), "float32")
     a = clean.copy()

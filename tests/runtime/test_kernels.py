@@ -32,7 +32,7 @@ from batchla._runtime import compiler
 
 ELF = b"\x7fELF"
 SHARED_BYTES = {75: 64 * 1024, 80: 163 * 1024, 90: 227 * 1024, 120: 99 * 1024}
-LANE, TEAM, BLOCK, TILE, SLENDER = 1, 2, 3, 5, 6
+LANE, TEAM, BLOCK, TILE, SLENDER, TREE = 1, 2, 3, 5, 6, 7
 VARIANTS = [
     ("lu_factor", 0),
     ("lu_factor", NO_PIVOTING),
@@ -58,6 +58,8 @@ VARIANTS = [
     ("hermitian_function", 0),
     ("expm", 0),
     ("polar", 0),
+    ("eig", VECTORS),
+    ("conditioned_solve", 0),
 ]
 TARGETS = pytest.mark.parametrize(
     ("dtype", "arch"), [("float32", 90), ("float64", 80), ("complex64", 120), ("complex128", 75)]
@@ -102,6 +104,13 @@ def test_each_family_compiles(dtype, arch, n, routine, flags):
         (TEAM, "weigh", 0, (14, 14, 14)),
         (LANE, "lstsq", SPECTRUM, (5, 3, 2)),
         (LANE, "shared_solve", 0, (64, 7, 1)),
+        (BLOCK, "schur", 0, (300, 300, 0)),
+        (BLOCK, "repair_eig", 0, (300, 300, 0)),
+        (TEAM, "rcond", 0, (14, 14, 0)),
+        (LANE, "tridiagonal_solve", 0, (16, 16, 1)),
+        (LANE, "banded_solve", 0, (4, 300, 1)),
+        (TREE, "tridiagonal_solve", 0, (9000, 9000, 1)),
+        (BLOCK, "banded_solve", 0, (200, 300, 1)),
         (LANE, "pinv", 0, (4, 3, 4)),
         (SLENDER, "shorten", 0, (40, 7, 2)),
         (SLENDER, "scaled_qr", 0, (300, 5, 5)),

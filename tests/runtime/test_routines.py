@@ -95,7 +95,7 @@ def test_a_call_that_no_back_end_lists_is_an_error(declare, backend):
 
 @pytest.mark.parametrize(
     ("routine", "output", "cause"),
-    [("eig", INVERSE, "has no routine 'eig'"), ("det", Argument("w", "tau", "n"), "routine lacks")],
+    [("qz", INVERSE, "has no routine 'qz'"), ("det", Argument("w", "tau", "n"), "routine lacks")],
 )
 def test_an_operation_must_agree_with_the_table(declare, routine, output, cause):
     with pytest.raises(ValueError, match=cause):

@@ -52,6 +52,7 @@ def wrappers(module, dtypes):
             formal, actual = [], []
             for declared, argument in parameters:
                 kind = declared.replace("Strides", "int64_t*")
+                kind = kind.replace("complex_scalar", "real complex")
                 kind = kind.replace("scalar", C_TYPES[dtype][0]).replace("real", C_TYPES[dtype][1])
                 formal.append(f"{'size_t' if '*' in kind else kind} {argument}")
                 actual.append(f"<{kind}>{argument}" if "*" in kind else argument)

@@ -36,6 +36,12 @@ def svd_terms(a, **options):
     return s, u[..., :r, None] * vh[..., None, :r, :], squares(u[..., :r]), *rest
 
 
+def eig_terms(a):
+    """What does not depend on the order of the values, or on the signs of the vectors."""
+    w, v = batchla.eig(a)
+    return (v * v * w[..., None, :]).sum(-1), (squares(v) * squares(w)[..., None, :]).sum(-1)
+
+
 def complete_qr(a):
     q, r = batchla.qr(a, mode="complete")
     n = a.shape[-1]
@@ -90,6 +96,21 @@ CASES = {
     "solve a vector": (batchla.solve, A, (3,)),
     "solve pos": (with_options(batchla.solve, assume_a="pos"), P, B),
     "solve pos upper": (with_options(batchla.solve, assume_a="pos", lower=False), P, (3,)),
+    "solve sym": (with_options(batchla.solve, assume_a="sym"), A, B),
+    "solve her upper": (with_options(batchla.solve, assume_a="her", lower=False), A, B),
+    "solve with rcond": (with_options(batchla.solve, rcond=1e-9), A, B),
+    "solve pos with rcond": (with_options(batchla.solve, assume_a="pos", rcond=1e-9), P, B),
+    "tridiagonal": (
+        lambda d, dl, du, b: batchla.solve_tridiagonal(dl[..., 1:], d + 8, du[..., 1:], b),
+        (2, 1, 3),
+        (3,),
+        (2, 3),
+        B,
+    ),
+    "banded": (lambda ab, b: batchla.solve_banded((2, 1), ab, b), (2, 1, 4, 3), B),
+    "eig": (eig_terms, (2, 3, 3)),
+    "eigvals": (lambda a: (batchla.eigvals(a) ** 3).sum(-1), (2, 3, 3)),
+    "inv with rcond": (with_options(batchla.inv, rcond=1e-9), A),
     "inv": (batchla.inv, A),
     "det": (batchla.det, A),
     "slogdet": (batchla.slogdet, A),

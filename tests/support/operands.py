@@ -17,6 +17,8 @@ def operands_for(operation, n, dtype, count=4):
     a = hermitian(a) if operation.flags & HERMITIAN else a
     given = {
         "a": a,
+        "below": gaussian((count, max(n - 1, 0)), dtype, 5),
+        "above": gaussian((count, max(n - 1, 0)), dtype, 6),
         "metric": hermitian(dominant((count, n, n), dtype, 4)),
         **{x: gaussian(a.shape, dtype, i) for i, x in enumerate(["direction", "second", "third"])},
         "b": gaussian((count, n, 2), dtype, 1),
@@ -27,6 +29,10 @@ def operands_for(operation, n, dtype, count=4):
     if operation.flags & FACTORED and operation.name.startswith("QR"):
         stored = batchla.qr_factor(a)
         given.update(a=stored.factors, tau=stored.tau)
+    if operation.routine == "tridiagonal_solve":
+        given["a"] = a.diagonal(0, 1, 2).copy()
+    if operation.routine == "banded_solve":  # An upper triangle, whose diagonal is the last row.
+        given["a"] = np.stack([given["direction"].sum(axis=1) / 4, a.diagonal(0, 1, 2)], axis=1)
     arrays = [given[x.operand] for x in operation.inputs]
     pairs = zip(arrays, operation.inputs, strict=True)
     return [x[..., 0].copy() if x.ndim > len(argument.letters) + 1 else x for x, argument in pairs]

@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import batchla
 from batchla._backends.launchers import factorizations, iterations, slender
 from batchla._backends.launchers.teams import (
+    EIG_TEAMS,
     EIGH_TEAMS,
     EXPM_DERIVATIVE_TEAMS,
     EXPM_TEAMS,
@@ -146,7 +147,11 @@ def team_sizes(teams, dtype):
 
 def sample_of_sizes(teams, dtype):
     """Each is a kernel to compile, so the dtypes share the kinds of team out between them."""
-    most = LARGEST_EMULATED_ITERATION if teams in (*OF_EIGH, SVD_TEAMS) else LARGEST_EMULATED
+    most = (
+        LARGEST_EMULATED_ITERATION
+        if teams in (*OF_EIGH, SVD_TEAMS, EIG_TEAMS)
+        else LARGEST_EMULATED
+    )
     most = LARGEST_EMULATED_POLYNOMIAL if teams in POLYNOMIAL_TEAMS else most
     sizes = [n for n in team_sizes(teams, dtype) if n <= most]
     return sizes[-1 - DTYPES.index(dtype) :: -max(len(sizes) // 2, 4)]
@@ -307,7 +312,7 @@ def each_tier(backends, off_chip=True):
 every_size, every_tier = each_size(BACKENDS, LU_TEAMS), each_tier(BACKENDS)
 SPECTRAL = among("native", "cusolver", "simd", "lapack")
 spectral_tiers = each_tier(SPECTRAL, off_chip=False)
-POLYNOMIAL = [each for each in among("native", "simd", "lapack") if not each.tiled]
+POLYNOMIAL = GENERAL = [each for each in among("native", "simd", "lapack") if not each.tiled]
 polynomial_tiers = each_tier(POLYNOMIAL, off_chip=False)
 own_kernels = each_tier(among("native", "simd"))
 

@@ -5,3 +5,4 @@ from batchla._core.call cimport int64
 
 
 cdef int64 decompose(CusolverApi* api, Handles handles, const Job* job) except -1 nogil
+cdef int data_type(int dtype) noexcept nogil

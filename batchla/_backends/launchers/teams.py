@@ -296,3 +296,23 @@ TEAMS: dict[str, Mapping[str, Sequence[tuple[int, ...]]]] = {
     "expm": EXPM_TEAMS,
     "polar": POLAR_TEAMS,
 }
+
+
+# With an estimate, LU stays on chip only while that is faster than the tile tier's steps.
+CONDITION_TEAMS = {
+    dtype: tuple(team for team in teams if team[0] <= 96) for dtype, teams in LU_TEAMS.items()
+}
+
+# The matrices stay in shared memory. The fourth entry is how many rows a thread has in flight.
+EIG_TEAMS = {
+    dtype: (
+        (lane, 1, 1, 2, 0),
+        (2 * lane, 4, 1, 2, 0),
+        (4 * lane, 8, 1, 2, 0),
+        (6 * lane, 16, 1, 2, 0),
+        (64, 32, 1, 2, 0),
+        (256, 32, 4, 2, 0),
+    )
+    for dtype, lane in {"float32": 6, "float64": 5, "complex64": 5, "complex128": 4}.items()
+}
+EIGVALS_TEAMS = EIG_TEAMS

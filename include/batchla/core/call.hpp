@@ -16,6 +16,9 @@ constexpr int kNotConverged = 1;
 // For an eigenvalue at which a function of an n x n matrix is not defined.
 BATCHLA_INLINE constexpr int outside_domain(int n) { return n + 1; }
 
+// For an n x n matrix whose reciprocal condition number is below the call's cutoff.
+BATCHLA_INLINE constexpr int ill_conditioned(int n) { return n + 1; }
+
 // Of a generalised eigenproblem, from those of the second matrix's factor and the standard problem.
 BATCHLA_INLINE constexpr int pencil_info(int of_factor, int n, int reduced) {
   return of_factor > 0 ? n + of_factor : of_factor < 0 ? of_factor : reduced;

@@ -18,7 +18,10 @@ enum Family {
   kLstsqFamily,
   kProductFamily,
   kFunctionFamily,
-  kPolynomialFamily
+  kPolynomialFamily,
+  kEigFamily,
+  kBandFamily,
+  kConditionFamily
 };
 
 // What a routine does with a factorization, for the code that serves every such family.
@@ -74,6 +77,16 @@ enum Routine {
   kSharedSolve,
   kShorten,
   kScaledQr,
+  kEig,
+  kSchur,
+  kComplexSchur,
+  kRepairEig,
+  kTridiagonalSolve,
+  kBandedSolve,
+  kRcond,
+  kConditionedSolve,
+  kConditionedInvert,
+  kSymmetricSolve,
   kRoutineCount
 };
 
@@ -133,6 +146,8 @@ enum Slot {
   kInverse = kC,
   kCutoff = kD,
   kAtol = kC,
+  kBelow = kC,
+  kAbove = kD,
   kLogarithm = kY,
   kL = kY,
   kR = kY,
@@ -142,6 +157,7 @@ enum Slot {
   kPositive = kY,
   kPrepared = kY,
   kBands = kY,
+  kForm = kY,
   kU = kZ,
   kValues = kZ,
   kRightPart = kZ,
@@ -210,9 +226,9 @@ struct RoutineRow {
 };
 
 // Each is also the name of the family's file in kernels/.
-inline constexpr const char* kFamilyNames[] = {"lu",       "cholesky",  "triangular", "qr",
-                                               "eigh",     "svd",       "lstsq",      "product",
-                                               "function", "polynomial"};
+inline constexpr const char* kFamilyNames[] = {
+    "lu",      "cholesky", "triangular", "qr",  "eigh", "svd",      "lstsq",
+    "product", "function", "polynomial", "eig", "band", "condition"};
 
 namespace table {
 
@@ -356,6 +372,38 @@ inline constexpr RoutineRow rows[] = {
   {kShorten, "shorten", "has no least squares", kQrFamily, kNoTask, 0, {a, b}, {x, r}},
   // Q and R, both times a power of two that brings A near 1. Then A's pseudoinverse is r's times x^H.
   {kScaledQr, "scaled_qr", "has no pseudoinverse", kQrFamily, kNoTask, 0, {a}, {x, r}},
+
+  // A V = V diag(values), for any square.
+  {kEig, "eig", "has no general eigenvalues", kEigFamily, kNoTask, kNeedsFinite,
+   {a}, {{"values", kValues, kComplexDtype}, {"vectors", kX, kComplexDtype}}},
+  // A = Z T Z^H. A real T has a block of 2 x 2 for each pair of complex values.
+  {kSchur, "schur", "has no Schur form", kEigFamily, kNoTask, kNeedsFinite | kVectors,
+   {a}, {{"t", kForm}, {"z", kX}}},
+  {kComplexSchur, "complex_schur", "has no Schur form", kEigFamily, kNoTask, kNeedsFinite | kVectors,
+   {a}, {{"t", kForm, kComplexDtype}, {"z", kX, kComplexDtype}}, "complex_schur"},
+  // kEig, from a vendor's values, vectors and info for the scaled matrix, wherever those are right.
+  {kRepairEig, "repair_eig", "has no repair of factors", kEigFamily, kNoTask, kNeedsFinite | kVectors,
+   {a, {"found_vectors", kB}, {"found_values", kC, kComplexDtype}, prior},
+   {{"values", kValues, kComplexDtype}, {"vectors", kX, kComplexDtype}}},
+
+  // A X = B, where a is the diagonal.
+  {kTridiagonalSolve, "tridiagonal_solve", "has no banded solve", kBandFamily, kNoTask, 0,
+   {a, {"below", kBelow}, {"above", kAbove}, b}, {x}},
+  // Here a's rows are the diagonals, from the highest. The parameter counts those below the main one.
+  {kBandedSolve, "banded_solve", "has no banded solve", kBandFamily, kNoTask, 0, {a, b}, {x}},
+
+  // An estimate of 1 / (|A| |inv(A)|), in the 1-norm.
+  {kRcond, "rcond", "has no condition estimate", kConditionFamily, kNoTask, 0,
+   {a}, {condition}, "conditioned", kNotEmpty},
+  // These fail a matrix whose estimate is below the cutoff. With kNoPivoting it is positive definite.
+  {kConditionedSolve, "conditioned_solve", "has no condition estimate", kConditionFamily, kSolve, 0,
+   {a, b}, {x}, "conditioned"},
+  {kConditionedInvert, "conditioned_invert", "has no condition estimate", kConditionFamily, kInvert,
+   0, {a}, {x}, "conditioned"},
+  // kLuSolve, or with a cutoff kConditionedSolve, of the matrix that a triangle stands for. With
+  // kTranspose, its mirror image is not conjugated.
+  {kSymmetricSolve, "symmetric_solve", "has no LU solve", kConditionFamily, kNoTask, kHermitian,
+   {a, b}, {x}, "symmetric_solve"},
 };
 // clang-format on
 
@@ -372,7 +420,7 @@ constexpr const RoutineRow* row_of(int routine) { return &table::rows[routine]; 
 constexpr bool shares_factors(int routine) {
   const int family = row_of(routine)->family;
   return family != kProductFamily && family != kFunctionFamily && family != kPolynomialFamily &&
-         routine != kGeneralizedEigh;
+         family != kEigFamily && family != kBandFamily && routine != kGeneralizedEigh;
 }
 
 // A family's routine for a task, or -1.

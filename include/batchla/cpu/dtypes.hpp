@@ -1,6 +1,7 @@
 // From a dtype known at run time to a template argument.
 #pragma once
 
+#include "batchla/algorithms/eig/layout.hpp"
 #include "batchla/math/scalar.hpp"
 
 namespace batchla::cpu {
@@ -39,6 +40,36 @@ constexpr bool copies_triangle(const Operand& a) {
 // The solutions have their own room, because the result may be written over an operand.
 constexpr int64 row_substitution_bytes(const Operand& a, int cols) {
   return int64(a.rows) * (cols + copies_triangle(a) * a.rows) * itemsize(a.dtype);
+}
+
+constexpr int kWidestVector = 64;  // In bytes.
+
+// Scratch memory has `kWidestVector` bytes to spare for this.
+template <class Vector>
+Vector* vectors_at(char* room) {
+  return reinterpret_cast<Vector*>(room + (-reinterpret_cast<size_t>(room) & (kWidestVector - 1)));
+}
+
+constexpr int64 lane_eig_bytes(int n, int flags, int dtype) {
+  return (eig_elements(n, flags) * (dtype < kComplex64 ? 1 : 2) + 1) * kWidestVector;
+}
+
+// The most diagonals beside the main one, and the most scratch memory for a band in lanes.
+constexpr int kMaxSimdBand = 16, kMostBandBytes = 1 << 25;
+
+// An element is two vectors: twins, or a complex number's parts.
+constexpr int64 band_vector_bytes(int n, int width) {
+  return (int64(n | 1) * (width + 2) * 2 + 1) * kWidestVector;
+}
+
+// A short system is in a lane whatever the batch, which keeps its bits the same.
+constexpr bool fills_lanes(int n, int width, int64 items) {
+  return band_vector_bytes(n, width) <= kMostBandBytes && (n <= 64 || items > 2);
+}
+
+constexpr int64 lane_band_bytes(int n, int width, int dtype) {
+  const int64 in_lanes = band_vector_bytes(n, width);
+  return in_lanes <= kMostBandBytes ? in_lanes : 4LL * n * itemsize(dtype) + kWidestVector;
 }
 
 // Calls `visit` with a value of the type that `dtype` names.

@@ -240,6 +240,12 @@ BATCHLA_INLINE Binade<Pack<S>> binade(Pack<S> x) {
   return {number((ones - 2) * one - field), number(field + one), exponent};
 }
 
+template <class S>
+BATCHLA_INLINE Pack<S> modulus(Complex<Pack<S>> x) {
+  const Binade<Pack<S>> size = binade(x);
+  return square_root(plus_square(Pack<S>(0), x * size.scale)) * size.unit;
+}
+
 namespace lane {
 
 // A matrix too large for registers is in memory. Where it has more rows than a vector has lanes,

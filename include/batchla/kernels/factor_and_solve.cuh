@@ -7,8 +7,8 @@
 namespace batchla::gpu {
 
 // Teams past the batch's end work on whatever their tiles hold, and nothing of it is stored.
-template <class T, Spec S, class Solver>
-BATCHLA_INLINE void factor_and_solve(Group<S> group, const Call& call) {
+template <class T, Spec S, class Solver, class... More>
+BATCHLA_INLINE void factor_and_solve(Group<S> group, const Call& call, const More&... more) {
   if (group.live(call) == 0) return;
   const int64 index = group.first_matrix() + group.team();
   const bool leader = index < call.count && group.lane() == 0 && group.warp() == 0;
@@ -23,7 +23,7 @@ BATCHLA_INLINE void factor_and_solve(Group<S> group, const Call& call) {
   const int prior = S.flags & kFactored ? call.prior(smaller(index, call.count - 1)) : 0;
   group.finish_copies();
 
-  Solver solver(group);
+  Solver solver(group, more...);
   int info;
   if constexpr (S.flags & kFactored) {
     info = solver.adopt(call.has(kPrior), prior);
@@ -42,6 +42,8 @@ BATCHLA_INLINE void factor_and_solve(Group<S> group, const Call& call) {
   } else if constexpr (S.routine == kDet || S.routine == kSlogdet) {
     const Determinant<T> det = solver.determinant();
     if (leader) store_determinant(call, S.routine, index, det, info);
+  } else if constexpr (S.routine == kRcond) {
+    if (leader) call.matrix<RealOf<T>>(kX, index)() = solver.rcond;
   } else if constexpr (inverts_by_elimination(S)) {
     solver.write_inverse(good);
     group.sync();

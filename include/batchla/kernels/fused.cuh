@@ -6,6 +6,9 @@
 
 #include "batchla/kernels/entry.cuh"
 #include "batchla/math/convert.hpp"
+#include "batchla/routines/band.cuh"
+#include "batchla/routines/condition.cuh"
+#include "batchla/routines/eig.cuh"
 #include "batchla/routines/elementwise.cuh"
 #include "batchla/routines/functions.cuh"
 #include "batchla/routines/polynomial.cuh"

@@ -34,20 +34,8 @@ BATCHLA_INLINE void run_lu(const Call& call, int argument) {
   }
 }
 
-// Left alone, the compiler spends registers on the short stretches around a team's elimination,
-// and fewer teams fit on an SM.
-BATCHLA_INLINE constexpr int lu_min_blocks(Spec s) {
-  constexpr int kSchedulers = 4, kGranule = 8;
-  if (s.tier == kBlockTier && s.routine == kLuSolve) return few_rhs_min_blocks(s);
-  if (s.tier != kTeamTier) return 0;
-  const int columns = ceil_div(s.cols, s.warps);
-  const int held = (s.rows_per_lane() + 1) * (columns + 2) * itemsize(s.dtype) / 4;
-  const int working = inverts_by_elimination(s) && s.warps > 1 ? 32 : 12;
-  const int registers = ceil_div(held + working, kGranule) * kGranule;
-  const int warps = kRegisterFile / kSchedulers / (kWarp * registers) * kSchedulers;
-  return larger(smaller(warps, 32) * kWarp / s.threads(), 1);
-}
-
-BATCHLA_KERNEL(run_lu, lu_min_blocks(kSpec))
+BATCHLA_KERNEL(run_lu, kSpec.tier == kBlockTier && kSpec.routine == kLuSolve
+                           ? few_rhs_min_blocks(kSpec)
+                           : team::lu_min_blocks(kSpec))
 
 }  // namespace batchla::gpu

@@ -2,7 +2,9 @@
 // built as a library of its own for each instruction set.
 #pragma once
 
+#include "batchla/algorithms/band/host.hpp"
 #include "batchla/algorithms/cholesky/lane.hpp"
+#include "batchla/algorithms/eig/host.hpp"
 #include "batchla/algorithms/eigh/host.hpp"
 #include "batchla/algorithms/eigh/lane.hpp"
 #include "batchla/algorithms/jacobi/first_basis.hpp"
@@ -172,6 +174,9 @@ Kernel kernel_for(int routine) {
     case kLuFactor:
     case kLuSolve:
     case kLuInvert:
+    case kRcond:
+    case kConditionedSolve:
+    case kConditionedInvert:
     case kDet:
     case kSlogdet: return run_factorization<T, lane::Lu>;
     case kCholeskyFactor:
@@ -193,6 +198,10 @@ Kernel kernel_for(int routine) {
     case kExpmDerivative: return run_polynomial<T, kExpmDerivative>;
     case kPolar: return run_polynomial<T, kPolar>;
     case kNearestRotation: return run_polynomial<T, kNearestRotation>;
+    case kEig:
+    case kSchur: return run_eig<T>;
+    case kTridiagonalSolve:
+    case kBandedSolve: return run_band<T>;
     default: return nullptr;
   }
 }

@@ -1,6 +1,7 @@
 // The way from operands to results for LU, Cholesky and QR, with a matrix in each lane of a vector.
 #pragma once
 
+#include "batchla/algorithms/condition/lane.hpp"
 #include "batchla/cpu/gathered.hpp"
 #include "batchla/cpu/twin.hpp"
 #include "batchla/math/determinant.hpp"
@@ -11,6 +12,7 @@ namespace batchla::cpu {
 template <class T, template <class, class, class> class Algorithm, class Rows, class Cols>
 class FactorAndSolve {
   using Vector = InLanes<T, Rows>;
+  using Real = RealOf<Vector>;
   using Index = IndexOf<Vector>;
   using Factors = Algorithm<Vector, Rows, Cols>;
   static constexpr bool kLu = Factors::kFamily == kLuFamily, kQr = Factors::kFamily == kQrFamily;
@@ -26,9 +28,15 @@ class FactorAndSolve {
         x = entry_of<Vector>(flags, i, j, [&] { return x; });
       });
     }
-    const Index info = call_.flags & kFactored ? adopt() : factors_.factor(call_.flags);
+    const bool estimates = kLu && row_of(call_.routine)->family == kConditionFamily;
+    const Real size = estimates ? lane::size_for_estimate(factors_.a) : Real(0);
+    Index info = call_.flags & kFactored ? adopt() : factors_.factor(call_.flags);
+    if constexpr (kLu) {
+      if (estimates) info = judge(size, info);
+    }
     operands_.report(info);
     if constexpr (kLu) {
+      if (call_.routine == kRcond) return;
       if (call_.routine == kDet || call_.routine == kSlogdet) return store_determinants(info);
     }
     good_ = survives_zero_pivot(call_.routine, call_.flags) ? info > Index(-1) : is_zero(info);
@@ -59,6 +67,12 @@ class FactorAndSolve {
     } else {
       return factors_.adopt(call_.has(kPrior), prior);
     }
+  }
+
+  BATCHLA_INLINE Index judge(Real size, Index info) const {
+    const Real rcond = lane::estimate_rcond(factors_, size, info);
+    if (call_.routine == kRcond) operands_.reals(kX).store(rcond);
+    return judged(info, rcond, call_.cutoff, factors_.a.rows);
   }
 
   BATCHLA_INLINE Vector or_nan(Vector x) const { return select(good_, x, not_a_number<Vector>()); }

@@ -38,6 +38,9 @@ template <class T>
 using IndexOf = typename Traits<T>::Index;
 
 template <class T>
+using ComplexOf = Complex<RealOf<T>>;
+
+template <class T>
 using MaskOf = decltype(RealOf<T>() > RealOf<T>());
 
 template <class T>
@@ -99,6 +102,21 @@ BATCHLA_INLINE void swap_if(Mask condition, T& x, T& y) {
   const T old_x = x, old_y = y;
   x = select(condition, old_y, old_x);
   y = select(condition, old_x, old_y);
+}
+
+// Whether a mask is one thread's, and not a vector's.
+template <class Mask>
+constexpr bool kIsSingle = sizeof(Mask) == sizeof(bool);
+
+// These two do not touch x in a thread whose condition is false.
+template <class Mask, class T>
+BATCHLA_INLINE T load_if(Mask condition, const T& x) {
+  return !kIsSingle<Mask> || any(condition) ? select(condition, x, T(0)) : T(0);
+}
+
+template <class Mask, class T>
+BATCHLA_INLINE void store_if(Mask condition, T& x, T value) {
+  if (!kIsSingle<Mask> || any(condition)) x = select(condition, value, x);
 }
 
 template <class Real>

@@ -8,7 +8,7 @@
 namespace batchla {
 
 enum FunctionPass {
-  kMirror = 96,    // kX = the Hermitian matrix that kA's lower triangle stands for.
+  kMirror = 96,    // kX = the kHermitian, or else symmetric, matrix of kA's lower triangle.
   kHermitianPart,  // kX = (kA + kA^H) / 2
   // Checks the rising kValues, whose info is kPrior, and reports. kX = their function, or for a
   // derivative what their slopes share. A failure makes the values and the function NaN.
@@ -52,7 +52,10 @@ struct FunctionPasses {
 
   BATCHLA_INLINE void mirror() const {
     const auto a = p.entries();
-    p.copy([&](int64 i, int64 j) { return conjugate_if(i < j, a(larger(i, j), smaller(i, j))); });
+    const bool conjugates = p.call.flags & kHermitian;
+    p.copy([&](int64 i, int64 j) {
+      return conjugate_if(conjugates && i < j, a(larger(i, j), smaller(i, j)));
+    });
   }
 
   BATCHLA_INLINE void apply_function() const {

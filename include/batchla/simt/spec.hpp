@@ -16,13 +16,14 @@ constexpr int kReductionBytes = 512;
 
 // How many threads work on one matrix.
 enum Tier {
-  kNoTier,      // There is no such kernel.
-  kLaneTier,    // One, which holds the matrix in its registers.
-  kTeamTier,    // Part of a warp, or several warps, with the matrix in their registers.
-  kBlockTier,   // One block or several, which learn the matrix's size at run time.
-  kPassTier,    // Any number, in a plain loop over the elements.
-  kTileTier,    // One block, which learns the size at run time and has a strip of columns on chip.
-  kSlenderTier  // A team, each of whose threads has whole rows in its registers.
+  kNoTier,       // There is no such kernel.
+  kLaneTier,     // One, which holds the matrix in its registers.
+  kTeamTier,     // Part of a warp, or several warps, with the matrix in their registers.
+  kBlockTier,    // One block or several, which learn the matrix's size at run time.
+  kPassTier,     // Any number, in a plain loop over the elements.
+  kTileTier,     // One block, which learns the size at run time and has a strip of columns on chip.
+  kSlenderTier,  // A team, each of whose threads has whole rows in its registers.
+  kTreeTier      // One for each few rows of a long band, and then for each few of their results.
 };
 
 // A *team* of `lanes` x `warps` threads works on one matrix. A *group* is the threads that load

@@ -3,7 +3,7 @@
 from cpython.ref cimport PyObject
 
 from batchla._plans cimport passes
-from batchla._backends.lapack_style cimport cusolver_spectral, verification
+from batchla._backends.lapack_style cimport cusolver_eig, cusolver_spectral, verification
 from batchla._backends.lapack_style.cublas cimport operation
 from batchla._backends.lapack_style.staged cimport (
     MAX_COLUMNS, Job, Staged, matrix_at, part_of_b, q_trans, reflectors, tau_at,
@@ -11,10 +11,11 @@ from batchla._backends.lapack_style.staged cimport (
 from batchla._runtime cimport vendors
 from batchla._runtime.cusolver_api cimport CusolverApi
 from batchla._runtime.handles cimport Handles, handles_for
+from batchla._runtime.memory cimport give_scratch, take_scratch
 from batchla._runtime.streams cimport is_capturing
 from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, Call, ceil_div, family_of, int64, is_factorization, is_qr, itemsize, kApplyQ,
-    kCholeskyFamily, kColumnPivoting, kFactored, kFormQ, kRepairVectors, kTranspose,
+    kCholeskyFamily, kColumnPivoting, kEig, kFactored, kFormQ, kRepairVectors, kTranspose,
 )
 from batchla.vendor.constants cimport (
     CUBLAS_FILL_MODE_LOWER, CUBLAS_SIDE_LEFT, CUSOLVER_STATUS_ALLOC_FAILED,
@@ -70,6 +71,8 @@ cdef class Cusolver(Staged):
     cdef const char* limit(self, const Call* call) except NULL nogil:
         if call.flags & kColumnPivoting:
             return "it cannot pivot columns"
+        if call.routine == kEig and not api.cusolverDnXgeev:
+            return "it has general eigenvalues only from CUDA 12.6.2 on"
         if self.waits(call):
             with gil:
                 if is_capturing(call.device, <size_t>call.stream):
@@ -81,6 +84,20 @@ cdef class Cusolver(Staged):
 
     cdef bint waits(self, const Call* call) noexcept nogil:
         return not is_factorization(call)
+
+    cdef int64 scratch(self, const Call* call) except -1 nogil:
+        if call.routine != kEig:
+            return Staged.scratch(self, call)
+        return cusolver_eig.solve(api, handles, call, NULL) + cusolver_eig.repair_scratch(call[0])
+
+    cdef int run(self, const Call* call) except -1 nogil:
+        if call.routine != kEig:
+            return Staged.run(self, call)
+        cdef char* memory = take_scratch(call, cusolver_eig.solve(api, handles, call, NULL))
+        try:
+            return cusolver_eig.solve(api, handles, call, memory)
+        finally:
+            give_scratch(call, memory)
 
     cdef int64 workspace(self, const Job* job) except -1 nogil:
         if job.call.routine == kRepairVectors:
@@ -213,5 +230,5 @@ cdef class Cusolver(Staged):
 
 QR_ROUTINES = "qr_factor", "form_q", "form_r", "apply_q"
 backend = Cusolver(
-    (*LU_ROUTINES, *CHOLESKY_ROUTINES, *QR_ROUTINES, "eigh", "svd", "repair_vectors")
+    (*LU_ROUTINES, *CHOLESKY_ROUTINES, *QR_ROUTINES, "eigh", "svd", "repair_vectors", "eig")
 )

@@ -10,7 +10,7 @@ from batchla._backends.lapack_style.staged cimport matrix_at
 from batchla._runtime.driver cimport check, cu
 from batchla._core.call cimport (
     FULL_U_ROWS, Arena, Call, Operand, ceil_div, conjugated, itemsize, kA, kComplete, kEigh, kInfo,
-    kValues, kVectors, kX, kVh, narrow, packed, real_dtype, reserve,
+    kValues, kVectors, kVh, kX, narrow, packed, real_dtype, reserve,
 )
 from batchla.vendor.constants cimport (
     CUBLAS_FILL_MODE_LOWER, CUDA_C_32F, CUDA_C_64F, CUDA_R_32F, CUDA_R_64F,
@@ -25,6 +25,10 @@ cdef enum:
     LARGEST_JACOBI = 32
 
 cdef int[4] DATA_TYPES = [CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F]
+
+
+cdef int data_type(int dtype) noexcept nogil:
+    return DATA_TYPES[dtype]
 
 
 cdef int mode_of(const Call* call) noexcept nogil:

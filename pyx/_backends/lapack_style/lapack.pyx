@@ -4,6 +4,7 @@ from libc.limits cimport INT_MAX
 from libc.string cimport memset
 
 from batchla._backends.lapack_style.capsules cimport resolve
+from batchla._backends.lapack_style.lapack_direct cimport direct_scratch, is_direct, run_direct
 from batchla._backends.lapack_style.lapack_lstsq cimport truncate, truncation_scratch
 from batchla._backends.lapack_style.lapack_lu cimport Block, Trsm, factor, factor_unpivoted, invert
 from batchla._backends.lapack_style.lapack_polynomial cimport polynomial_scratch, run_polynomial
@@ -94,14 +95,14 @@ cdef class Lapack(Staged):
             return truncation_scratch(call, self)
         if family_of(call) == kPolynomialFamily:
             return polynomial_scratch(call)
-        return Staged.scratch(self, call)
+        return direct_scratch(call) if is_direct(call) else Staged.scratch(self, call)
 
     cdef int run(self, const Call* call) except -1 nogil:
         if call.routine == kTruncatedSolve:
             return truncate(call, self)
         if family_of(call) == kPolynomialFamily:
             return run_polynomial(call)
-        return Staged.run(self, call)
+        return run_direct(call) if is_direct(call) else Staged.run(self, call)
 
     cdef int64 workspace(self, const Job* job) except -1 nogil:
         if not is_factorization(&job.call):
@@ -227,4 +228,5 @@ cdef class Lapack(Staged):
 
 backend = Lapack(
     (*FACTORIZATION_ROUTINES, *POLYNOMIAL_ROUTINES, "eigh", "svd", "truncated_solve", "product")
+    + ("eig", "schur", "tridiagonal_solve", "banded_solve")
 )

@@ -2,7 +2,7 @@
 
 from libc.string cimport memset
 
-from batchla._core.call cimport kA, kB, kX, row_of, set_routine
+from batchla._core.call cimport family_of, kA, kB, kBandFamily, kX, row_of, set_routine
 from batchla._runtime.driver cimport device_at
 from batchla._runtime.launch cimport kBlockTier, kernel_of, kNoTier, kWarp
 
@@ -46,6 +46,7 @@ cdef class Launcher(Backend):
         set_routine(&call, routine_named(routine), flags)
         call.dtype, call.count = DTYPES[dtype], 1
         call.operands[kA].rows, call.operands[kA].cols = rows, cols
+        call.operands[kB].rows = cols if family_of(&call) == kBandFamily else rows
         call.operands[kB].cols = call.operands[kX].cols = rhs
         for i, name in enumerate(operands_of(routine)[0]):
             if name in given:

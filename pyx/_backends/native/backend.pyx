@@ -133,6 +133,7 @@ cdef Backend native = Native(
     TallQr(["qr_factor", "form_q", "form_r"]),
     *launchers("slender", "tiled_factorizations", "factorizations", "few_rhs"),
     *launchers("iterations", "large_eigh", "products", "polynomials"),
+    *launchers("eig", "bands", "conditioned"),
     BlockedTier(FACTORIZATION_ROUTINES),
     *launchers("block_qr", "block_jacobi"),
 )

@@ -1,10 +1,11 @@
 """The GPU's lane algorithms on the host, with one matrix in each lane of a CPU vector."""
 
 from batchla._core.backend cimport Backend
+from batchla._core.band cimport Shape, shape_of
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Call, Operand, distinct, family_of, int64, is_qr, kA, kB, kColumnPivoting,
-    kFactored, kSolve, reads_triangle, task_of, kEighFamily, kFloat32, kGeneralizedEigh,
-    kPolynomialFamily, kProduct, kWork, size_of, steps_of,
+    FIXED_ROUTE_SIZE, Call, Operand, distinct, family_of, int64, is_qr, kA, kB, kBandFamily,
+    kColumnPivoting, kEigFamily, kEighFamily, kFactored, kFloat32, kGeneralizedEigh,
+    kPolynomialFamily, kProduct, kSolve, kWork, reads_triangle, size_of, steps_of, task_of,
 )
 from batchla._runtime.memory cimport give_scratch, take_scratch
 
@@ -16,6 +17,10 @@ from batchla._core.table import ROUTINES
 
 cdef extern from "batchla/cpu/dtypes.hpp" namespace "batchla::cpu" nogil:
     const int kMaxSimdSize, kMaxSimdProduct, kMaxSimdPolynomial, kMaxSimdEigh, kFewRhs, kLongestLine
+    const int kMaxSimdBand
+    bint fills_lanes(int n, int width, int64 items)
+    int64 lane_band_bytes(int n, int width, int dtype)
+    int64 lane_eig_bytes(int n, int flags, int dtype)
     int largest_jacobi_svd(int vector_bytes)
     int64 row_eigh_bytes(int n, int dtype)
     int64 row_qr_bytes(int m, int n, int dtype)
@@ -36,6 +41,7 @@ LARGEST_PRODUCT = {"avx512": 256, "avx2": 128, "baseline": 128}
 
 cdef enum:
     LONGEST_ROW_QR = 512  # A band of so many rows fills the first cache.
+    LARGEST_EIG = 128
 
 cdef Finder kernel_for
 cdef int vector_bytes
@@ -72,8 +78,12 @@ cdef bint only_substitutes(const Call* call) noexcept nogil:
 
 
 cdef int64 row_bytes(const Call* call) noexcept nogil:
-    """Return the scratch memory of a call that takes one matrix at a time, and otherwise 0."""
+    """Return the scratch memory of a call whose matrices are not on the stack, and otherwise 0."""
     cdef Operand a = call.operands[kA]
+    if family_of(call) == kEigFamily:
+        return lane_eig_bytes(a.rows, call.flags, call.dtype)
+    if family_of(call) == kBandFamily:
+        return lane_band_bytes(shape_of(call[0]).n, shape_of(call[0]).width, call.dtype)
     if is_row_eigh(call):
         return row_eigh_bytes(a.rows, call.dtype)
     if is_row_qr(call):
@@ -81,6 +91,12 @@ cdef int64 row_bytes(const Call* call) noexcept nogil:
     if only_substitutes(call) and a.rows > kLongestLine:
         return row_substitution_bytes(a, call.operands[kB].cols)
     return 0
+
+
+cdef bint takes_band(Shape shape) noexcept nogil:
+    if shape.below == 1 and shape.width == 2:
+        return True
+    return shape.width <= kMaxSimdBand and fills_lanes(shape.n, shape.width, shape.items)
 
 
 cdef class Simd(Backend):
@@ -93,6 +109,12 @@ cdef class Simd(Backend):
                 return "its eigenproblems have at most 128 rows and columns"
             if call.routine == kGeneralizedEigh and not is_row_eigh(call):
                 return "it takes so small a problem in steps"
+        elif family_of(call) == kEigFamily:
+            if size_of(call) > (LARGEST_EIG if call.count >= 16 else FIXED_ROUTE_SIZE):
+                return "its eigenproblems have at most 64 rows and columns, or 128 in a batch"
+        elif family_of(call) == kBandFamily:
+            if not takes_band(shape_of(call[0])):
+                return "its bands have at most 17 diagonals, and only tridiagonal ones any length"
         elif family_of(call) == kPolynomialFamily:
             if steps_of(call) > kMaxSimdPolynomial or steps_of(call) < size_of(call):
                 return "its exponentials and polar decompositions are of squares up to 16 x 16"

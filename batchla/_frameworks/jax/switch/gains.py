@@ -14,6 +14,8 @@ ON_GPU: Limits = {
     **dict.fromkeys(["cholesky", "triangular_solve"], ((48, 1), (2048, 4))),
     "solve": ((LARGEST_SOLVE, 1),),
     "eigh": ((96, 1),),
+    "eig": ((96, 1), (512, 8)),
+    "tridiagonal_solve": ((sys.maxsize, 1),),
     "svd": ((2048, 1),),
     "dot_general": ((24, 4096),),
 }
@@ -25,6 +27,8 @@ ON_HOST: Limits = {
     "triangular_solve": ((8, 64), (32, 512)),
     "solve": ((4, 1), (LARGEST_SOLVE, 8)),
     "eigh": ((24, 32),),
+    "eig": ((64, 16),),
+    "tridiagonal_solve": ((4096, 32),),
     "svd": ((16, 32),),
     "dot_general": (),
 }

@@ -9,7 +9,9 @@ import jax
 from jax.lax import linalg
 
 from batchla._frameworks.jax.switch.gains import Match
+from batchla._ops.banded import solve_tridiagonal
 from batchla._ops.cholesky import cholesky
+from batchla._ops.eig import eig, eigvals
 from batchla._ops.eigh import eigh
 from batchla._ops.lu import lu_factor
 from batchla._ops.qr import qr, qr_factor
@@ -17,8 +19,11 @@ from batchla._ops.qr_result import QRResult
 from batchla._ops.svd import svd
 from batchla._ops.triangular import solve_triangular
 
-_UNLESS_SET = {"algorithm", "subset_by_index", "pivoting"}  # JAX keeps a call with any of these.
-_IGNORED = {"sort_eigenvalues", "use_magma"}  # JAX itself has no use for them in the other calls.
+# JAX keeps a call with any of these.
+_UNLESS_SET = {"algorithm", "subset_by_index", "pivoting", "compute_left_eigenvectors"}
+_UNLESS_SET |= {"implementation", "perturb_singular"}
+# JAX itself has no use for these in the other calls, once it lowers them.
+_IGNORED = {"sort_eigenvalues", "use_magma", "enable_eigvec_derivs"}
 
 
 def _lu(a: Any) -> list[Any]:
@@ -79,14 +84,18 @@ REPLACEMENTS: dict[str, Callable[..., Any]] = {
     "householder_product": _householder_product,
     "ormqr": _ormqr,
     "eigh": lambda a, lower: [*eigh(a, "L" if lower else "U")][::-1],
+    "eig": lambda a, compute_right_eigenvectors: (
+        [*eig(a)] if compute_right_eigenvectors else [eigvals(a)]
+    ),
     "svd": _svd,
+    "tridiagonal_solve": lambda dl, d, du, b: [solve_tridiagonal(dl[..., 1:], d, du[..., :-1], b)],
 }
 
 
 def match(name: str, types: Sequence[Any], options: dict[str, Any]) -> Match | None:
-    if any(map(options.get, _UNLESS_SET)):
+    if any(options.get(key) not in (None, False) for key in _UNLESS_SET):
         return None
     known = {key: x for key, x in options.items() if key not in _UNLESS_SET | _IGNORED}
-    dims = types[0].ndim - 2
+    dims = types[0].ndim - (1 if name == "tridiagonal_solve" else 2)
     size, count = max(max(x.shape[dims:]) for x in types), math.prod(types[0].shape[:dims])
     return Match(functools.partial(REPLACEMENTS[name], **known), size, count)

@@ -12,6 +12,7 @@ ON_GPU: Limits = {
     "ormqr": ((32, 4), (128, 1), (2048, 16)),
     "lstsq": ((8, 2**15), (128, 1), (2048, 4)),
     "eigh": ((96, 1), (256, 4)),
+    **dict.fromkeys(["eig", "eigvals"], ((96, 1), (512, 8))),
     "svd": ((2048, 1),),
     "matrix_exp": ((64, 1),),
     **dict.fromkeys(["bmm", "baddbmm"], ((28, 4096),)),
@@ -30,6 +31,7 @@ ON_HOST: Limits = {
     **dict.fromkeys(["qr", "geqrf", "lstsq"], ((4, 128), (32, 32))),
     **dict.fromkeys(["ormqr", "householder_product"], ((32, 256),)),
     "eigh": ((24, 32),),
+    **dict.fromkeys(["eig", "eigvals"], ((64, 16),)),
     "svd": ((16, 32),),
     "matrix_exp": ((32, 1),),
 }

@@ -41,6 +41,8 @@ KERNELS: dict[str, tuple[Kernel, str, str]] = {
     "householder_product": (qr.householder_product, "m", "linalg_householder_product"),
     "lstsq": (qr.lstsq, "mv", "linalg_lstsq"),
     "eigh": (spectral.eigh, "m", "_linalg_eigh"),
+    "eig": (spectral.eig, "m", "linalg_eig"),
+    "eigvals": (spectral.eigvals, "m", "_linalg_eigvals linalg_eigvals"),
     "svd": (spectral.svd, "m", "_linalg_svd"),
     "matrix_exp": (exponential.matrix_exp, "m", "linalg_matrix_exp"),
     "bmm": (product.bmm, "pp", "bmm"),

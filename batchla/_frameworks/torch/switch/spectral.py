@@ -1,10 +1,11 @@
-"""ATen's Hermitian eigenproblems and SVD. As PyTorch's do, they wait to learn of any failure."""
+"""ATen's eigenproblems and SVD. As PyTorch's do, they wait to learn of any failure."""
 
 from typing import Any
 
 from batchla._core.table import UPPER
 from batchla._frameworks.torch.direct import for_switch
 from batchla._frameworks.torch.switch.conventions import require
+from batchla._ops.eig import EIG, EIGVALS
 from batchla._ops.eigh import EIGH, EIGVALSH
 from batchla._ops.svd import SVDS, SVDVALS
 
@@ -14,6 +15,14 @@ def eigh(a: Any, triangle: str = "L", compute_v: bool = True) -> Any:
     flags = UPPER if triangle.upper() == "U" else 0
     found = for_switch(EIGH if compute_v else EIGVALSH, (a,), flags, checks=True)
     return tuple(found) if compute_v else (*found, a.new_empty(0))
+
+
+def eig(a: Any) -> Any:
+    return tuple(for_switch(EIG, (a,), checks=True))
+
+
+def eigvals(a: Any) -> Any:
+    return for_switch(EIGVALS, (a,), checks=True)[0]
 
 
 def svd(

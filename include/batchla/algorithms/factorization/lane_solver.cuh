@@ -61,7 +61,7 @@ class LaneSolver {
     }
   }
 
- private:
+ protected:
   // Pairs the pivots and taus in registers with their places in the tiles.
   template <class Visit>
   BATCHLA_INLINE void each_extra(Visit visit) {

@@ -54,8 +54,8 @@ class Lu : public Factors<T, Rows, Cols> {
     return info;
   }
 
-  // Overwrites x with the solution. Only stored pivots can point above their own row. With no
-  // transpose, x's rows may be `exchanged` already.
+  // Overwrites x with the solution. Only stored pivots can point above their own row. With
+  // `exchanged`, P is left out.
   template <class Nrhs>
   BATCHLA_INLINE void solve(Matrix<T, Rows, Nrhs>& x, int flags, bool exchanged = false) const {
     const auto unit = [](int, T y) { return y; };
@@ -67,7 +67,9 @@ class Lu : public Factors<T, Rows, Cols> {
       substitute<true>(x, a.rows, entry, divide);
       substitute<false>(x, a.rows, entry, unit);
       BATCHLA_UNROLL
-      for (int k = steps() - 1; k >= 0; --k) swap(k);
+      for (int k = steps() - 1; k >= 0; --k) {
+        if (!exchanged) swap(k);
+      }
     } else {
       const auto entry = [&](int i, int j) { return a(i, j); };
       BATCHLA_UNROLL

@@ -124,4 +124,17 @@ class Lu {
   int source_[kRows];  // The row of the matrix that became each of this lane's rows of the factors.
 };
 
+// Left alone, the compiler spends registers on the short stretches around a team's elimination,
+// and fewer teams fit on an SM.
+BATCHLA_INLINE constexpr int lu_min_blocks(Spec s) {
+  constexpr int kSchedulers = 4, kGranule = 8;
+  if (s.tier != gpu::kTeamTier) return 0;
+  const int columns = ceil_div(s.cols, s.warps);
+  const int held = (s.rows_per_lane() + 1) * (columns + 2) * itemsize(s.dtype) / 4;
+  const int working = inverts_by_elimination(s) && s.warps > 1 ? 32 : 12;
+  const int registers = ceil_div(held + working, kGranule) * kGranule;
+  const int warps = gpu::kRegisterFile / kSchedulers / (gpu::kWarp * registers) * kSchedulers;
+  return larger(smaller(warps, 32) * gpu::kWarp / s.threads(), 1);
+}
+
 }  // namespace batchla::team

@@ -1,0 +1,3 @@
+from batchla._core.backend cimport Backend
+
+cdef Backend in_scratch
