@@ -7,8 +7,8 @@ from libc.limits cimport INT_MAX
 from libcpp.vector cimport vector
 
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Call, ceil_div, int64, is_factorization, kA, kProduct, kX, narrow, size_of,
-    steps_of, varies,
+    FIXED_ROUTE_SIZE, Call, ceil_div, family_of, int64, is_factorization, kA, kBandFamily,
+    kEigFamily, kProduct, kX, narrow, size_of, steps_of, varies,
 )
 from batchla._dispatch.batch cimport run_batch
 from batchla._dispatch.chunks cimport Caller, max_concurrent
@@ -31,6 +31,7 @@ cdef extern from "<pthread.h>" nogil:
 cdef enum:
     SLICE_NANOSECONDS = 300_000  # Several times what starting a thread takes.
     MAX_LANES = 16
+    LONGEST_IN_LANES = 1 << 16
     SMALLEST_FOR_BLAS = 256  # From here, BLAS's threads serve a few matrices better.
 
 cdef object chosen_count = None
@@ -141,7 +142,9 @@ cdef int cut(
     """Make about the `wanted` number of slices, and choose how many threads take them."""
     cdef const Call* call = &batch.call
     cdef bint calls_blas = backend.needs_staging()
-    cdef int64 unit = 1 if calls_blas or size_of(call) > FIXED_ROUTE_SIZE else <int>MAX_LANES
+    cdef bint any_size = family_of(call) in (kEigFamily, kBandFamily)
+    cdef int largest = <int>LONGEST_IN_LANES if any_size else <int>FIXED_ROUTE_SIZE
+    cdef int64 unit = 1 if calls_blas or size_of(call) > largest else <int>MAX_LANES
     cdef int dim = dim_to_slice(call) if wanted >= 2 else -1
     slices.batch, slices.backend, slices.dim = batch, <void*>backend, max(dim, 0)
     slices.length, slices.threads = call.extent[0], 1

@@ -2,6 +2,7 @@
 
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
+from posix.mman cimport MADV_HUGEPAGE, madvise
 
 from batchla._runtime.driver cimport (
     CU_MEM_ALLOCATION_TYPE_PINNED, CU_MEM_LOCATION_TYPE_DEVICE, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
@@ -9,6 +10,9 @@ from batchla._runtime.driver cimport (
     PoolProperties, check, cu, device_at, enter, leave, usable,
 )
 from batchla._runtime.streams cimport synchronize
+
+cdef enum:
+    HUGE_PAGE = 1 << 21
 
 # Freed memory up to this much stays in the pool: taking it back from the driver is slow.
 cdef unsigned long long KEPT_BYTES = 1 << 30
@@ -90,6 +94,9 @@ cdef char* take_scratch(const Call* call, int64 nbytes) except NULL nogil:
         data = <char*>allocate(call.device, nbytes, call.stream)
     else:
         data = <char*>malloc(max(nbytes, 1))
+        if data and nbytes >= 2 * HUGE_PAGE:  # Or the first touch of each page would cost the most.
+            skipped = -<size_t>data & (HUGE_PAGE - 1)
+            madvise(data + skipped, nbytes - skipped, MADV_HUGEPAGE)
     if data == NULL:
         with gil:
             raise MemoryError(f"Could not allocate {nbytes} bytes of scratch memory.")

@@ -318,7 +318,9 @@ def test_a_failed_matrix_that_is_not_used_adds_nothing(place, name):
     a, b = leaves(place, dominant((4, 3, 3)) * [[[1]], [[np.nan]], [[1]], [[1]]], gaussian((3, 1)))
     functions = {
         "eig": lambda **x: batchla.eigvals(a, **x),
-        "tridiagonal": lambda **x: batchla.solve_tridiagonal(a[:, 0, 1:], a[:, 1], a[:, 2, 1:], b, **x),
+        "tridiagonal": lambda **x: batchla.solve_tridiagonal(
+            a[:, 0, 1:], a[:, 1], a[:, 2, 1:], b, **x
+        ),
         "banded": lambda **x: batchla.solve_banded((1, 1), a, b, **x),
         "rcond": lambda **x: batchla.solve(a, b, assume_a="sym", rcond=1e-9, **x),
     }

@@ -91,7 +91,9 @@ def team_cases():
     for name, dtype, n in EMULATED_TEAMS:
         yield pytest.param(emulated[name], dtype, n, marks=EMULATED.param().marks)
     # A product with a vector fits in a thread, and a pivoted QR's solve has too many arrays.
-    for key in [x for x in KEYS if "product 4" not in x and "info: pivots" not in x and IN_STEPS not in x]:
+    for key in [
+        x for x in KEYS if "product 4" not in x and "info: pivots" not in x and IN_STEPS not in x
+    ]:
         for dtype, n in ("float32", 33), ("complex128", 10):
             yield pytest.param(key, dtype, n, marks=pytest.mark.gpu)
 

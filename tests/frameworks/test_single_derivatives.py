@@ -47,7 +47,10 @@ def by_diagonals(a, b):
 
 
 def by_band(a, b):
-    rows = [torch.nn.functional.pad(a.diagonal(k, 1, 2), (max(k, 0), max(-k, 0))) for k in (1, 0, -1, -2)]
+    rows = [
+        torch.nn.functional.pad(a.diagonal(k, 1, 2), (max(k, 0), max(-k, 0)))
+        for k in (1, 0, -1, -2)
+    ]
     return batchla.solve_banded((2, 1), torch.stack(rows, dim=1), b)
 
 

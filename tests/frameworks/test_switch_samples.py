@@ -73,7 +73,11 @@ def comparable(name, results):
         return [w, v * w[..., None, :] @ v.mH, v.mH @ v]
     if name in ("linalg.eig", "linalg.eigvals"):  # The order of the values may differ.
         w, *vectors = results
-        return [w.real.sort().values, w.imag.sort().values, *(v * w[..., None, :] @ v.mH for v in vectors)]
+        return [
+            w.real.sort().values,
+            w.imag.sort().values,
+            *(v * w[..., None, :] @ v.mH for v in vectors),
+        ]
     if name == "linalg.svd":
         (u, s, vh), r = results, results[1].shape[-1]
         return [s, u[..., :r] * s[..., None, :] @ vh[..., :r, :], u.mH @ u, vh @ vh.mH]

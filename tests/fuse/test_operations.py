@@ -163,7 +163,9 @@ def test_a_tridiagonal_solve(place):
     ab, b = band_families(1, 1, 6, "float32")[0], gaussian((37, 6, 2), "float32")
     ab = np.nan_to_num(ab)
     function = bl.fuse(lambda ab, b: bl.solve_tridiagonal(*diagonals_of(ab), b, **INFO))
-    assert_same(place.fused(function, ab, b), place(bl.solve_tridiagonal, *diagonals_of(ab), b, **INFO))
+    assert_same(
+        place.fused(function, ab, b), place(bl.solve_tridiagonal, *diagonals_of(ab), b, **INFO)
+    )
 
 
 @pytest.mark.parametrize("factor", [bl.lu_factor, bl.cholesky_factor, bl.qr_factor])

@@ -26,7 +26,7 @@ SHAPES += [(1, 2, 513), (4, 4, 70), (7, 9, 4), (14, 14, 45), (30, 3, 50)]
 CASES = [
     each.param(dtype, shape)
     for each in (*GENERAL, SMALL_CARD)
-    for i, shape in enumerate(SHAPES[:: 5 if each is SMALL_CARD else 1])
+    for i, shape in enumerate(SHAPES[1::5] if each is SMALL_CARD else SHAPES)
     for dtype in ([DTYPES[i % 4]] if each.card else DTYPES)
     if each.name != "simd" or min(shape[0], shape[2]) + min(shape[1], shape[2]) <= 16
 ]

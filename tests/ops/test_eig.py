@@ -154,6 +154,11 @@ def test_the_ends_of_the_range(backend, n, dtype):
     assert_schur(a, *backend(batchla.schur, a))
 
 
+def test_a_pair_stays_complex_where_its_imaginary_part_underflows(place):
+    a = np.float32([[2.4651906e-31, 2.8e-44, 2.8e-44]] * 3)[None]
+    assert_eig(a, *place(batchla.eig, a))
+
+
 def test_a_result_may_take_the_matrixs_place(place):
     a = gaussian((35, 5, 5), "complex64")
     for function, index in (batchla.eig, 1), (batchla.schur, 0):

@@ -18,7 +18,7 @@ PRINTS = {
     "kalman": "10,000 targets have a mean speed of 1.",
     "covariance_mean": "20 means has 1",
     "local_fits": "from 0.05 to 0.01",
-    "polynomial_roots": "1,000,000 polynomials have 1.7",
+    "polynomial_roots": "1,000,000 polynomials have 1.67",
     "diffusion": "stays 0.5061, from 0.5061",
 }
 

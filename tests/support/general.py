@@ -36,7 +36,7 @@ def hard_families(n, dtype):
         basis @ (eye + up) @ basis.conj().T,
         np.kron(eye, [[0, 1], [-1, 0]])[:n, :n] + np.eye(n, k=2),  # Defective pairs.
         *(companion(roots / 2) for roots in (1 + u**0.5 * k, np.cos(k), np.ones(n)) if n < 100),
-        scipy.linalg.toeplitz(eye[0] - up[0], k < 4),  # Grcar's.
+        scipy.linalg.toeplitz(eye[0] - up[0], 1.0 * (k < 4)),  # Grcar's.
         *(frank(n), frank(n).T, up - up.T, draw - draw.conj().T, up + 1e-4 * up.T),
         *(draw * grades / grades[:, None], draw / grades * grades[:, None]),
         draw * grades * grades[:, None],
@@ -68,13 +68,21 @@ def assert_eig(a, w, v):
         assert_pairs(w, v)
 
 
+def _distance_to_singular(a, w):
+    """The largest, for some of the values."""
+    n = a.shape[-1]
+    shifted = a[:, None] - w[..., :: n // 8 + 1, None, None] * np.eye(n)
+    return np.linalg.svdvals(shifted)[..., -1].max(axis=-1)
+
+
 def assert_eigenvalues(a, w):
-    """Each is one of a nearby matrix, and together they have the trace."""
+    """Each is one of a nearby matrix, unless balancing does as much harm in LAPACK."""
     scale = scale_of(a)
     scaled, values = widen(a) / scale, widen(w) / scale[..., 0]
     assert_small(abs(values.sum(axis=-1) - np.linalg.trace(scaled)), norm(scaled), a)
-    shifted = scaled[:, None] - values[..., :: len(a[0]) // 8 + 1, None, None] * np.eye(len(a[0]))
-    assert_small(np.linalg.svdvals(shifted)[..., -1].max(axis=-1), norm(scaled), a)
+    theirs = _distance_to_singular(scaled, scipy.linalg.eigvals(scaled.astype(a.dtype)))
+    size = np.maximum(norm(scaled), 2 * theirs / (a.shape[-1] * np.finfo(a.dtype).eps))
+    assert_small(_distance_to_singular(scaled, values), size, a)
 
 
 def assert_schur(a, t, z):

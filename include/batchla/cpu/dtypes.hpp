@@ -1,7 +1,6 @@
 // From a dtype known at run time to a template argument.
 #pragma once
 
-#include "batchla/algorithms/eig/layout.hpp"
 #include "batchla/math/scalar.hpp"
 
 namespace batchla::cpu {
@@ -50,8 +49,8 @@ Vector* vectors_at(char* room) {
   return reinterpret_cast<Vector*>(room + (-reinterpret_cast<size_t>(room) & (kWidestVector - 1)));
 }
 
-constexpr int64 lane_eig_bytes(int n, int flags, int dtype) {
-  return (eig_elements(n, flags) * (dtype < kComplex64 ? 1 : 2) + 1) * kWidestVector;
+constexpr int64 lane_bytes(int64 elements, int dtype) {
+  return (elements * (dtype < kComplex64 ? 1 : 2) + 1) * kWidestVector;
 }
 
 // The most diagonals beside the main one, and the most scratch memory for a band in lanes.

@@ -20,11 +20,15 @@ cdef extern from "batchla/cpu/dtypes.hpp" namespace "batchla::cpu" nogil:
     const int kMaxSimdBand
     bint fills_lanes(int n, int width, int64 items)
     int64 lane_band_bytes(int n, int width, int dtype)
-    int64 lane_eig_bytes(int n, int flags, int dtype)
+    int64 lane_bytes(int64 elements, int dtype)
     int largest_jacobi_svd(int vector_bytes)
     int64 row_eigh_bytes(int n, int dtype)
     int64 row_qr_bytes(int m, int n, int dtype)
     int64 row_substitution_bytes(Operand a, int cols)
+
+
+cdef extern from "batchla/algorithms/eig/layout.hpp" namespace "batchla" nogil:
+    int64 eig_elements(int n, int flags)
 
 
 cdef extern from "batchla/cpu/features.hpp" namespace "batchla::cpu" nogil:
@@ -81,7 +85,7 @@ cdef int64 row_bytes(const Call* call) noexcept nogil:
     """Return the scratch memory of a call whose matrices are not on the stack, and otherwise 0."""
     cdef Operand a = call.operands[kA]
     if family_of(call) == kEigFamily:
-        return lane_eig_bytes(a.rows, call.flags, call.dtype)
+        return lane_bytes(eig_elements(a.rows, call.flags), call.dtype)
     if family_of(call) == kBandFamily:
         return lane_band_bytes(shape_of(call[0]).n, shape_of(call[0]).width, call.dtype)
     if is_row_eigh(call):

@@ -78,7 +78,9 @@ class Front {
       const int j = width_ - back;
       known_[j] = known_[j - 1], sum = minus_product(sum, T(row(j)), known_[j]);
     });
-    known_[0] = pivot_divisor(T(row(0)))(sum);
+    // A complex quotient is slow, and its estimate's reciprocal waits for no earlier row.
+    const Divisor<T> pivot = pivot_divisor(T(row(0)));
+    known_[0] = Traits<T>::kComplex ? pivot.estimate(sum) : pivot(sum);
     return select(good_, known_[lower_], not_a_number<T>());
   }
 

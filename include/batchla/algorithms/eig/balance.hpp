@@ -1,7 +1,7 @@
 // Balancing, which keeps the eigenvalues exactly, and makes them less sensitive to rounding.
 //
 // A permutation first sets aside the values that zeros isolate. Then powers of two bring each row's
-// sum near to its column's. As James, Langou and Lowery advise, the sums include the diagonal.
+// length near to its column's. As James, Langou and Lowery advise, those include the diagonal.
 #pragma once
 
 #include "batchla/algorithms/eig/similarity.hpp"
@@ -53,6 +53,7 @@ class Balance {
       }
       if (!changed) break;
     }
+    w_.team.sync();
   }
 
  private:
@@ -92,11 +93,13 @@ class Balance {
   // Returns whether any peer changed. The spare row has each column's factor so far.
   BATCHLA_INLINE bool even_out(int i, Mask allowed) const {
     const Real most = Work::kSingle ? 0x1p50 : 0x1p400, least = Work::kSingle ? 0x1p-50 : 0x1p-400;
-    Real row = 0, column = 0;
-    w_.each(0, w_.n, [&](int k) {
-      row = row + magnitude(w_.h(i, k)), column = column + magnitude(w_.h(k, i));
-    });
-    row = w_.team.total(row), column = w_.team.total(column);
+    const auto length = [&](bool of_row) {
+      const auto each = [&](auto visit) {
+        w_.each(0, w_.n, [&](int k) { visit(of_row ? w_.h(i, k) : w_.h(k, i)); });
+      };
+      return length_of<T>(each, w_.team);
+    };
+    const Real row = length(true), column = length(false);
     const Real before = real_part(w_.spare(i));
     const Real wanted = before * binade(square_root(row) / square_root(column + column)).unit;
     const Real after = select(wanted > most, most, maximum(wanted, least));

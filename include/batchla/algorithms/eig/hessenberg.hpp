@@ -20,9 +20,9 @@ BATCHLA_INLINE void reduce_to_hessenberg(const Work& w) {
     // A column meets the adjoint from the left, and a row meets the reflector from the right.
     const auto reflect = [&](auto x, bool is_row) {
       const auto v = [&](int i) { return conjugate_if(is_row, w.spare(i)); };
-      T sum = x(k + 1);
-      for (int i = k + 2; i < w.n; ++i) sum = plus_inner(sum, v(i), x(i));
-      sum = sum * conjugate_if(!is_row, reflector.tau);
+      const T sum = w.plus_dot(
+                        x(k + 1), k + 2, w.n, [&](int i) { return conjugate(v(i)); }, x) *
+                    conjugate_if(!is_row, reflector.tau);
       x(k + 1) = x(k + 1) - sum;
       for (int i = k + 2; i < w.n; ++i) x(i) = minus_product(x(i), v(i), sum);
     };

@@ -7,7 +7,7 @@
 
 namespace batchla::cpu {
 
-// The call's kWork has `lane_eig_bytes`.
+// The call's kWork has `lane_bytes` for `eig_elements`.
 template <class T>
 __attribute__((flatten, noinline)) void run_eig(const Call& call) {
   using Vector = Packed<T>;

@@ -45,7 +45,8 @@ class LapackEig {
       return;
     }
     const Strided<C> values = call_.matrix<C>(kValues, index), v = call_.matrix<C>(kX, index);
-    for (int j = 0; j < n_; ++j) values(j) = info ? not_a_number<C>() : value(j) * unit_;
+    for (int j = 0; j < n_; ++j)
+      values(j) = info ? not_a_number<C>() : eig::kept_complex(value(j) * unit_, value(j).im);
     if (has_z_) each([&](int i, int j) { v(i, j) = info ? not_a_number<C>() : element(i, j); });
   }
 
@@ -64,12 +65,13 @@ class LapackEig {
     reinterpret_cast<void (*)(Arguments*...)>(routine)(arguments...);
   }
 
-  // Returns whether the matrix is finite. LAPACK's own scaling overflows for the very largest.
+  // Returns whether the matrix is finite. LAPACK's own scaling back can overflow or underflow.
   bool measure(Strided<T> a) {
     FiniteProbe<Real> probe;
     Real size = 0;
     each([&](int i, int j) { probe.show(a(i, j)), size = maximum(size, largest_part(a(i, j))); });
-    unit_ = size > 1 / kLeastNormal<T> / 16 ? 16 : 1, scale_ = binade(size).scale;
+    unit_ = size > 1 / kLeastNormal<T> / 16 ? 16 : smaller<Real>(binade(size).unit, 1);
+    scale_ = binade(size).scale;
     return probe.all_finite();
   }
 
@@ -136,7 +138,7 @@ class LapackEig {
       norm = larger(norm, sum);
     }
     for (int j = 0; j < n_; ++j) {
-      const C scaled = value(j) * scale_ * unit_;
+      const C scaled = value(j) * (scale_ * unit_);
       for (int i = 0; i < n_; ++i) {
         const C y = scaled * element(i, j);
         if constexpr (kReal) {

@@ -16,6 +16,15 @@ namespace batchla::eig {
 // below 30.
 constexpr int kMostResidual = 14;
 
+// A pair's values must stay complex, as its vectors are, even if scaling them back underflows.
+template <class Real>
+BATCHLA_INLINE Complex<Real> kept_complex(Complex<Real> scaled_back, Real imaginary) {
+  constexpr auto kLeast = kLeastNormal<Real> * (2 * kRoundoff<Real>);
+  const Real least = select(imaginary > Real(0), Real(kLeast), Real(-kLeast));
+  return {scaled_back.re,
+          select(is_zero(scaled_back.im) && !is_zero(imaginary), least, scaled_back.im)};
+}
+
 template <class T, class Team, class Extent>
 class Problem {
   using Work = Similarity<T, Team, Extent>;
@@ -80,7 +89,10 @@ class Problem {
   // Calls `visit(value, j)`.
   template <class Visit>
   BATCHLA_INLINE void each_value(Visit visit) const {
-    w_.each(0, w_.n, [&](int j) { visit(delivered(at_scale(w_.value(j))), j); });
+    w_.each(0, w_.n, [&](int j) {
+      const Complex<Real> value = w_.value(j);
+      visit(delivered(kept_complex(at_scale(value), value.im)), j);
+    });
   }
 
   // Calls `visit(element, i, j)`.

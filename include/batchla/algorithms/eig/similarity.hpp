@@ -48,6 +48,18 @@ struct Similarity {
 
   BATCHLA_INLINE T* row_among(int i, int end) const { return &h(i < end ? i : i - end + n + 2, 0); }
 
+  // sum + the products of left(k) and right(k), in two parts that do not wait for each other.
+  template <class Left, class Right>
+  static BATCHLA_INLINE T plus_dot(T sum, int first, int end, Left left, Right right) {
+    T other = T(0);
+    int k = first;
+    for (; k + 1 < end; k += 2) {
+      sum = plus_product(sum, left(k), right(k));
+      other = plus_product(other, left(k + 1), right(k + 1));
+    }
+    return k < end ? plus_product(sum + other, left(k), right(k)) : sum + other;
+  }
+
   BATCHLA_INLINE Mask any_member(Mask vote) const {
     return team.largest(select(vote, Real(1), Real(0))) > Real(0);
   }

@@ -25,9 +25,8 @@ class Vectors {
     w_.each(0, w_.n, [&](int i) {
       BATCHLA_KEEP_ROLLED
       for (int j = w_.n - 1; j >= 0; --j) {
-        T sum = T(0);
-        for (int k = 0; k <= j; ++k) sum = plus_product(sum, w_.z(i, k), x(k, j));
-        w_.z(i, j) = sum;
+        w_.z(i, j) = w_.plus_dot(
+            T(0), 0, j + 1, [&](int k) { return w_.z(i, k); }, [&](int k) { return x(k, j); });
       }
     });
     w_.team.sync();
@@ -55,8 +54,8 @@ class Vectors {
       w_.each(0, w_.n, [&](int k) { free_row(k) = a(i, k); });
       w_.team.sync();
       w_.each(0, w_.n, [&](int j) {
-        T sum = T(0);
-        for (int k = 0; k < w_.n; ++k) sum = plus_product(sum, free_row(k), w_.z(k, j));
+        T sum = w_.plus_dot(
+            T(0), 0, w_.n, [&](int k) { return free_row(k); }, [&](int k) { return w_.z(k, j); });
         if constexpr (kReal) {
           const C value = w_.value(j) * unit, y = element(i, j);
           sum = sum - select(is_second(j), (conjugate(value) * y).im, (value * y).re);
