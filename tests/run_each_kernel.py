@@ -205,6 +205,8 @@ def run_lstsq(dtype):
 
 def run_blocked(dtype):
     a, b = hard_batch(OFF_CHIP, dtype), gaussian((OFF_CHIP, 1), dtype)
+    for rows in 2100, 9000:
+        NATIVE(batchla.lu_factor, gaussian((2, rows, 10), dtype))
     factors = NATIVE(batchla.lu_factor, a)
     NATIVE(batchla.lu_solve, factors, b, trans="C", check=False)
     NATIVE(batchla.lu_solve, factors, np.tile(b, 5), check=False)

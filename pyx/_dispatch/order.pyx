@@ -34,6 +34,8 @@ cdef enum:
     # Above this size, cuSOLVER is faster for up to so many general eigenproblems.
     LARGEST_OWN_EIG = 160
     FEW_EIGS = 4
+    # With more rows than this, cuSOLVER's LU may never return once it has made a NaN.
+    TALLEST_VENDOR_LU = 1024
 
 # By dtype, up to where batchla's product on chip is faster than cuBLAS's.
 cdef int[4] LARGEST_OWN_PRODUCT = [96, 72, 96, 64]
@@ -66,6 +68,8 @@ cdef int operation_of(const Call* call) noexcept nogil:
     if family == kLuFamily:
         if call.flags & kFactored:
             return LU_SOLVE
+        if call.operands[kA].rows > TALLEST_VENDOR_LU:
+            return UNMEASURED
         return INV if call.routine == kLuInvert else LU_FACTOR
     if family == kCholeskyFamily or family == kTriangularFamily:
         return SOLVE_TRIANGULAR if call.flags & kFactored else CHOLESKY

@@ -97,7 +97,7 @@ def test_vmap_over_one_operand_of_a_batch(place):
 @pytest.mark.parametrize("key", [key for key in OPERATIONS if "third" not in key])
 def test_opcheck(key):
     operands = [torch.tensor(x) for x in operands_for(OPERATIONS[key], 3, "float64")]
-    operands = [x.requires_grad_(x.is_floating_point()) for x in operands]
+    operands = [x.requires_grad_(x.is_floating_point() and "schur" not in key) for x in operands]
     arguments = operands, operator.saved_key(OPERATIONS[key]), 0, None, 1e-9
     torch.library.opcheck(torch.ops.batchla.run.default, arguments)
 

@@ -97,13 +97,13 @@ def test_least_squares_near_the_cutoff():
 
 
 def test_steps_on_different_back_ends():
-    a, b = gaussian((1, 2100, 2100), "float32"), gaussian((1, 2100, 1), "float32")
+    a, b = gaussian((1, 1024, 1024), "complex128"), gaussian((1, 1024, 1), "complex128")
     route = batchla.explain("inv", GPU.put(a))
     assert route.backend == "cusolver"
     assert "takes its own route" in route.reason
     assert_inverts(a, GPU(batchla.inv, a))
     assert_solves(a, GPU(batchla.solve, a, b), b)
-    tall = a[..., :1100]
+    tall = a[..., :600]
     assert_least_squares(tall, GPU(batchla.lstsq, tall, b, compute_s=False).solution, b)
     a[0, :, 7] = 0
     assert GPU(batchla.solve, a, b, return_info=True)[1] == 8

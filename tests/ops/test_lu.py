@@ -5,7 +5,16 @@ import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 from support.matrices import FIRST_GAUSSIAN, dominant, families, gaussian, right_hand_sides
-from support.places import BACKENDS, every_size, every_tier, own_kernels
+from support.places import (
+    BACKENDS,
+    DTYPES,
+    EMULATED_GPU,
+    GPU,
+    SMALL_CARD,
+    every_size,
+    every_tier,
+    own_kernels,
+)
 from support.ratios import (
     assert_factors,
     assert_info,
@@ -198,3 +207,21 @@ def test_factors_pass_to_and_from_scipy(place):
     a, b = gaussian((6, 6)), gaussian((6, 2), seed=1)
     assert_solves(a, scipy.linalg.lu_solve(place(batchla.lu_factor, a), b), b)
     assert_solves(a, place(batchla.lu_solve, scipy.linalg.lu_factor(a), b), b)
+
+
+@pytest.mark.parametrize(
+    ("place", "dtype", "m", "n"),
+    [GPU.param(x, *shape) for x in DTYPES for shape in ((2500, 5), (2100, 70), (30_000, 11))]
+    + [EMULATED_GPU.param("float32", 2100, 3), SMALL_CARD.param("complex128", 600, 11)],
+)
+def test_panels_that_no_team_holds(place, dtype, m, n):
+    """cuSOLVER never returns from the one with a subnormal pivot."""
+    a = gaussian((4, m, n), dtype)
+    a[1, :, 1] *= np.finfo(dtype).tiny / 64
+    a[2, :, 2], a[3] = 0, np.sign(a[3].real)
+    factors = place(batchla.lu_factor, a)
+    assert factors.info.tolist() == [0, 0, 3, 0]
+    assert_factors(a, factors)
+    assert_array_equal(factors.pivots[::3, :2], batchla.lu_factor(a[::3]).pivots[:, :2])
+    a = dominant((2, m, n), dtype)
+    assert_factors(a, place(batchla.lu_factor, a, pivot=False))

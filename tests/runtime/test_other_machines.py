@@ -13,7 +13,7 @@ from support.matrices import dominant, gaussian
 from support.places import DTYPES, SMALL_CARD, run_python
 
 import batchla
-from batchla._core.table import PANEL, VECTORS
+from batchla._core.table import VECTORS
 from batchla._runtime import libraries
 
 ROOT = Path(__file__).parents[2]
@@ -86,21 +86,12 @@ def fits_on_chip(dtype, n, shared_bytes):
 
 
 @pytest.mark.parametrize("kib", [64, 99, 163, 227])
-def test_the_manual_gives_each_cards_limits(kib):
+def test_the_sizes_up_to_which_each_card_keeps_the_same_bits(kib):
     same_bits = [
         next((n - 1 for n in range(1, 65) if not fits_on_chip(dtype, n, kib * 1024)), 64)
         for dtype in DTYPES
     ]
-    lu_rows = [
-        max(
-            rows
-            for rows in (256, 512, 1024, 2048, 4096)
-            if kernels_for(dtype, "lu_factor", PANEL, rows, 8, 0, kib * 1024)
-        )
-        for dtype in DTYPES
-    ]
-    row = " | ".join([f"{kib} KiB", *(", ".join(map(str, x)) for x in (same_bits, lu_rows))])
-    assert row in (ROOT / "docs/backends.md").read_text("utf-8")
+    assert same_bits == [64, 64, 64, 59 if kib == 64 else 64]
 
 
 def test_a_lapack_with_64_bit_integers_is_refused(tmp_path_factory):

@@ -109,7 +109,7 @@ CASES = {
     ),
     "banded": (lambda ab, b: batchla.solve_banded((2, 1), ab, b), (2, 1, 4, 3), B),
     "eig": (eig_terms, (2, 3, 3)),
-    "eigvals": (lambda a: (batchla.eigvals(a) ** 3).sum(-1), (2, 3, 3)),
+    "eigvals": (lambda a: (batchla.eigvals(a) ** 3).sum(-1).real, (2, 3, 3)),
     "inv with rcond": (with_options(batchla.inv, rcond=1e-9), A),
     "inv": (batchla.inv, A),
     "det": (batchla.det, A),

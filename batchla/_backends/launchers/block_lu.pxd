@@ -13,3 +13,4 @@ cdef int exchange_rows(const Call* call, int offset) except -1 nogil
 cdef int repair(
     const Call* call, Operand factors, Operand pivots, Operand info, bint verify
 ) except -1 nogil
+cdef int factor_panel(Call call, Operand room) except -1 nogil

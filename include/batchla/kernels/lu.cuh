@@ -3,6 +3,7 @@
 
 #include "batchla/algorithms/factorization/lane_solver.cuh"
 #include "batchla/algorithms/lu/block_exchange.cuh"
+#include "batchla/algorithms/lu/block_panel.cuh"
 #include "batchla/algorithms/lu/block_repair.cuh"
 #include "batchla/algorithms/lu/lane.hpp"
 #include "batchla/algorithms/lu/team.cuh"
@@ -25,6 +26,8 @@ BATCHLA_INLINE void run_lu(const Call& call, int argument) {
     run_tiled<T, S, tiled::Lu>(call);
   } else if constexpr (S.routine == kLuSolve) {
     block::FewRhs<T, S>(whole_block<S>(), call).run();
+  } else if constexpr (S.routine == kLuFactor) {
+    block::factor_panel<T, S>(whole_block<S>(), call);
   } else if constexpr (S.routine == kExchangeRows) {
     block::exchange_rows<T, S>(whole_block<S>(), call, argument);
   } else if constexpr (S.routine == kRepairLu) {

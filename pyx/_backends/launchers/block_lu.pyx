@@ -1,13 +1,16 @@
-"""Launches the LU family's kernels of the block tier that serve other back ends' factorizations."""
+"""Launches the LU family's kernels of the block tier that are steps of other factorizations."""
 
-from batchla._backends.launchers.launcher cimport block_spec
+from batchla._backends.launchers.factorizations cimport NARROWEST_PANEL
+from batchla._backends.launchers.launcher cimport block_spec, shared_limit_of
 from batchla._core.call cimport (
-    ceil_div, int64, itemsize, kExchangeRows, kPivots, kPrior, kRepairLu, kRightPart, kX,
+    bytes_of, ceil_div, int64, itemsize, kA, kExchangeRows, kLuFactor, kPanel, kPivots, kPrior,
+    kRepairLu, kRightPart, kWork, kX,
 )
-from batchla._runtime.launch cimport LONGEST_GRID, Dim, kernel_of, kWarp, launch
+from batchla._runtime.launch cimport LONGEST_GRID, Dim, kernel_of, kReductionBytes, kWarp, launch
 
 cdef enum:
     WARPS = 8
+    PANEL_WARPS = 32
     EXCHANGE_BYTES = 512  # Of each row, for one block.
 
 
@@ -17,8 +20,25 @@ cdef Spec exchange_spec(int dtype) noexcept nogil:
     return spec
 
 
+cdef Spec panel_spec(int dtype) noexcept nogil:
+    cdef int warps = <int>PANEL_WARPS // (2 if itemsize(dtype) > 8 else 1)
+    cdef Spec spec = block_spec(kLuFactor, dtype, kPanel, warps)
+    spec.cols, spec.splits = NARROWEST_PANEL, warps * kWarp
+    return spec
+
+
 def kernels_for(int dtype):
-    return [kernel_of(exchange_spec(dtype)), kernel_of(block_spec(kRepairLu, dtype, 0, WARPS))]
+    repair = block_spec(kRepairLu, dtype, 0, WARPS)
+    return [kernel_of(exchange_spec(dtype)), kernel_of(panel_spec(dtype)), kernel_of(repair)]
+
+
+cdef int factor_panel(Call call, Operand room) except -1 nogil:
+    """For a panel that no team holds. It uses the room only if shared memory is too small."""
+    cdef Spec spec = panel_spec(call.dtype)
+    cdef int64 nbytes = kReductionBytes + bytes_of(call.operands[kA])
+    if nbytes > shared_limit_of(&call):
+        call.operands[kWork], nbytes = room, kReductionBytes
+    return launch(&spec, &call, Dim(call.count, 1, 1), Dim(spec.splits, 1, 1), nbytes, 0)
 
 
 cdef int exchange_rows(const Call* call, int offset) except -1 nogil:

@@ -56,12 +56,10 @@ cdef class Factorization(OnChip):
 
 
 cdef Team lu_panel_team(int dtype, int m, int n) noexcept nogil:
-    """The narrowest is given even if its registers spill, because nothing else takes it."""
     cdef int rows = m // kWarp, column = rows * itemsize(dtype)
     cdef int warps = max(1, min(column * n // PANEL_THREAD_BYTES, <int>MAX_PANEL_WARPS))
     cdef bint fits = column * (n // warps + 1) + rows * <int>sizeof(int) <= THREAD_BYTES
-    fits = m <= TALLEST_PANEL and (fits or n == NARROWEST_PANEL)
-    return Team(kWarp if fits else 0, warps, PANEL_ROLLED, 0, kWarp)
+    return Team(kWarp if fits and m <= TALLEST_PANEL else 0, warps, PANEL_ROLLED, 0, kWarp)
 
 
 cdef class Lu(Factorization):

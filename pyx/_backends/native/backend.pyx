@@ -3,12 +3,11 @@
 from cpython.ref cimport PyObject
 from libcpp.vector cimport vector
 
-from batchla._backends.launchers cimport factorizations
 from batchla._backends.launchers.few_rhs cimport FEW_RHS
 from batchla._core.backend cimport Backend
 from batchla._core.call cimport (
-    FIXED_ROUTE_SIZE, Call, family_of, int64, is_qr, kA, kColumnPivoting, kFactored, kLuFactor,
-    kLuFamily, kPanel, kX, reads_b, set_routine, size_of, steps_of,
+    FIXED_ROUTE_SIZE, Call, int64, is_qr, kColumnPivoting, kFactored, kX, reads_b, size_of,
+    steps_of,
 )
 from batchla._plans cimport recipe, tall
 
@@ -30,12 +29,6 @@ cdef bint gains_from_panels(const Call* qr) noexcept nogil:
     return large and not qr.flags & kColumnPivoting
 
 
-cdef bint has_lu_panels(Call call) except -1 nogil:
-    set_routine(&call, kLuFactor, kPanel)
-    call.operands[kA].cols = factorizations.NARROWEST_PANEL
-    return factorizations.lu.takes(&call)
-
-
 cdef class BlockedTier(Backend):
     """Stands for blocked.pyx, which is loaded at first use because it needs cuBLAS."""
 
@@ -50,8 +43,6 @@ cdef class BlockedTier(Backend):
     cdef const char* limit(self, const Call* call) except NULL nogil:
         if is_qr(call) and not gains_from_panels(call):
             return "it gains nothing from panels"
-        if family_of(call) == kLuFamily and not (call.flags & kFactored or has_lu_panels(call[0])):
-            return "it has no panel so tall"
         return ""
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:

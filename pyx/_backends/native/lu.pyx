@@ -7,8 +7,8 @@ from batchla._backends.lapack_style.staged cimport exchange_rhs, pivots_at, refl
 from batchla._backends.launchers cimport block_lu, factorizations
 from batchla._backends.native cimport panels, triangle
 from batchla._core.call cimport (
-    Call, Operand, adjoint, columns_of, kA, kLuFactor, kMatrixPivots, kNoPivoting, kPivots,
-    kRightPart, kUnitDiagonal, kUpper, kX, rows_of, transposed,
+    Arena, Call, Operand, adjoint, columns_of, kA, kLuFactor, kMatrixPivots, kNoPivoting, kPivots,
+    kRightPart, kUnitDiagonal, kUpper, kX, packed, reserve, rows_of, transposed,
 )
 from batchla._plans cimport passes
 
@@ -16,16 +16,27 @@ cdef enum:
     AT_ONCE = 256  # Columns in one update. Fewer are slower on an H100.
 
 
+cdef Operand panel_room(const Job* job, Arena* arena) noexcept nogil:
+    """It follows the panels' own pivots."""
+    reserve(arena, CUBLAS_BYTES + job.call.count * reflectors(job) * sizeof(int))
+    return packed(arena, &job.call, job.a.rows, factorizations.NARROWEST_PANEL, job.call.dtype)
+
+
 cdef int64 workspace(const Job* job) noexcept nogil:
-    """The panels' own pivots."""
-    return CUBLAS_BYTES + job.call.count * reflectors(job) * sizeof(int)
+    cdef Arena arena = Arena(NULL, 0)
+    panel_room(job, &arena)
+    return arena.used
 
 
 cdef int factor_panel(const Job* job, Call panel, int first) except -1 nogil:
     cdef Operand* x = panel.operands
     cdef int end = first + x[kA].cols, last = min(end, job.a.rows)
     x[kPivots] = rows_of(pivots_at(job, job.workspace + CUBLAS_BYTES), first, last)
-    factorizations.lu.run(&panel)
+    cdef Arena arena = Arena(job.workspace, 0)
+    if factorizations.lu.takes(&panel):
+        factorizations.lu.run(&panel)
+    else:
+        block_lu.factor_panel(panel, panel_room(job, &arena))
     if panel.flags & kNoPivoting:
         return 0
     rows = rows_of(job.a, first, job.a.rows)
