@@ -30,6 +30,10 @@ CALLS = [
     ("eigh", (A,), {"b": A[0]}),
     ("powmh", (A,), {"p": -0.5, "floor": 16}),
     ("expm", (A,), {}),
+    ("eig", (A,), {}),
+    ("schur", (A,), {"output": "complex"}),
+    ("rcond", (A,), {}),
+    ("solve", (A, B), {"assume_a": "sym", "rcond": 1e-3}),
     ("polar", (TALL,), {"side": "left"}),
     ("nearest_rotation", (A,), {}),
     ("svd", (TALL,), {}),
@@ -45,6 +49,14 @@ CALLS = [
 
 def chunked(x, size=3):
     return da.from_array(x, chunks=(size, *[-1] * (x.ndim - 1))) if np.ndim(x) > 2 else x
+
+
+def test_banded_solves():
+    for function in (
+        lambda a: batchla.solve_tridiagonal(a[..., 0, 1:], a[..., 1, :], a[..., 2, 1:], B),
+        lambda a: batchla.solve_banded((1, 2), a, B),
+    ):
+        assert_same(function(chunked(A)).compute(), function(A))
 
 
 @pytest.mark.parametrize(("name", "operands", "options"), CALLS)

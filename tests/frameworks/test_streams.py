@@ -193,6 +193,31 @@ def test_a_graph_of_everything_that_iterates(torch, n):
     assert all(map(torch.equal, replayed, work()))
 
 
+@pytest.mark.parametrize("n", [3, 40, 260])
+def test_a_graph_of_general_eigenproblems_bands_and_estimates(torch, n):
+    a, b = system(torch, n, 6)
+    long = a.flatten(1)  # From n = 40 on, many threads share each of these systems.
+
+    def work():
+        results = [
+            function(a, check=False) for function in (batchla.eig, batchla.schur, batchla.rcond)
+        ]
+        results += [
+            batchla.solve(a, b, assume_a="sym", rcond=1e-3, return_info=True),
+            batchla.solve_tridiagonal(long[:, 1:], long + 9, long[:, 1:], long[0], check=False),
+            batchla.solve_banded((n - 2, 1), a + 9, b, check=False),
+        ]
+        return arrays_of(tuple(results))
+
+    work()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        replayed = work()
+    a.copy_(system(torch, n, 6, seed=1)[0])
+    graph.replay()
+    torch.testing.assert_close(replayed, work(), rtol=0, atol=0, equal_nan=True)
+
+
 @pytest.mark.parametrize("n", [OFF_CHIP, 1024])
 def test_a_graph_of_a_large_eigh(torch, n):
     a = torch.tensor(hermitian(gaussian((1, n, n))), device="cuda")
@@ -221,6 +246,7 @@ def test_a_graph_of_a_large_svd(torch):
     [
         (batchla.svd, "cusolver"),
         (batchla.eigh, "cusolver"),
+        (batchla.eig, "cusolver"),
         pytest.param(batchla.inv, "magma", marks=pytest.mark.magma),
     ],
 )

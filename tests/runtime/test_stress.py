@@ -114,7 +114,11 @@ def test_scratch_while_pytorchs_idle_cache_holds_the_gpu():
 
 @pytest.mark.parametrize(
     ("name", "n"),
-    [*((name, 3) for name in ("cholesky", "eigh", "svd")), ("qr", 40), ("lu_factor", OFF_CHIP)],
+    [
+        *((name, 3) for name in ("cholesky", "eigh", "svd", "eigvals")),
+        ("qr", 40),
+        ("lu_factor", OFF_CHIP),
+    ],
 )
 def test_operands_past_2_to_the_31_elements(torch, name, n):
     few = torch.from_numpy(hermitian(dominant((301, n, n), "float32"))).cuda()
@@ -123,6 +127,15 @@ def test_operands_past_2_to_the_31_elements(torch, name, n):
     results = arrays_of(function(few.repeat(2**31 // few.numel() + 2, 1, 1, 1)))
     for result, expected in zip(results, arrays_of(function(few)), strict=True):
         assert all(torch.isclose(part, expected, atol=1e-5).all() for part in result.chunk(64))
+
+
+@pytest.mark.parametrize("n", [16, 200])
+def test_a_band_past_2_to_the_31_elements(torch, n):
+    d, beside = torch.rand(301, n, device="cuda") + 3, torch.rand(301, n - 1, device="cuda")
+    many = d.repeat(2**31 // d.numel() + 2, 1, 1)
+    x = batchla.solve_tridiagonal(beside, many, beside, many[..., None])
+    expected = batchla.solve_tridiagonal(beside, d, beside, d[..., None])
+    assert all((part == expected).all() for part in x.chunk(64))
 
 
 def test_a_fused_function_past_2_to_the_31_elements(torch):

@@ -27,6 +27,7 @@ cdef enum:
     LONGEST_CHUNK = 32
     TREE_WARPS = 2
     WIDEST_TREE = 4
+    MOST_TREE_BYTES = 1 << 29  # For the sides of one system, which no chunk can part.
     MOST_WIDE_WARPS = 8
 
 
@@ -88,9 +89,12 @@ cdef class Tree(Launcher):
         cdef Shape shape = shape_of(call[0])
         cdef Spec spec = block_spec(call.routine, call.dtype, 0, TREE_WARPS)
         spec.rows, spec.cols, spec.tier = shape.below, max(shape.width, 1), kNoTier
-        if shape.n >= self.shortest and shape.items <= self.most_items:
-            if shape.width <= WIDEST_TREE and call.operands[kB].cols:
-                spec.tier = kTreeTier
+        cdef int sides = call.operands[kB].cols
+        if shape.n < self.shortest or shape.items > self.most_items or shape.width > WIDEST_TREE:
+            return spec
+        cdef int64 nbytes = sides * tree_elements(spec.cols, shape.n) * itemsize(call.dtype)
+        if sides == 1 or 0 < nbytes <= MOST_TREE_BYTES:
+            spec.tier = kTreeTier
         return spec
 
     cdef int64 lay_out(self, Call* call, char* memory) noexcept nogil:
