@@ -254,7 +254,7 @@ def run_product(dtype):
 
 
 def run_eig(dtype):
-    for n in *team_sizes(EIG_TEAMS, dtype), 260:
+    for n in team_sizes(EIG_TEAMS, dtype):
         a = few_hard(n, dtype, coupled=6) if n > 8 else hard_families(n, dtype)
         a[0, 1:2] *= 1e-6
         NATIVE(batchla.eig, a, check=False)

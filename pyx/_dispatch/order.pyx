@@ -31,11 +31,11 @@ cdef enum:
     # On the host, BLAS's threads share one large product, which suits a smaller batch than this.
     FEW_PRODUCTS = 16
     LARGEST_UNSHARED_PRODUCT = 128
-    # Above this size, cuSOLVER is faster for up to so many general eigenproblems.
-    LARGEST_OWN_EIG = 160
-    FEW_EIGS = 4
+    # Above this size, cuSOLVER is faster for up to one general eigenproblem for each so many rows.
+    LARGEST_OWN_EIG = 168
+    ROWS_FOR_AN_EIG = 100
     # With more rows than this, cuSOLVER's LU may never return once it has made a NaN.
-    TALLEST_VENDOR_LU = 1024
+    TALLEST_VENDOR_LU = 1536
 
 # By dtype, up to where batchla's product on chip is faster than cuBLAS's.
 cdef int[4] LARGEST_OWN_PRODUCT = [96, 72, 96, 64]
@@ -122,8 +122,8 @@ cdef const Order* order_for(const Call* call) except NULL nogil:
         if family_of(call) == kLstsqFamily and like_square(call) > simd.largest_iteration:
             return &reversed_host_order
         return &host_order
-    if call.routine == kEig and size_of(call) > LARGEST_OWN_EIG and call.count <= FEW_EIGS:
-        return &reversed_gpu_order
+    if call.routine == kEig and size_of(call) > LARGEST_OWN_EIG:
+        return &reversed_gpu_order if call.count <= size_of(call) // ROWS_FOR_AN_EIG else &gpu_order
     cdef int64 operation = operation_of(call)
     if operation == UNMEASURED:
         return &gpu_order

@@ -95,9 +95,9 @@ cdef int apply(const Call* call, int which) except -1 nogil:
         return copy(call, which, x[kA], x[kX], x[kPrior])
     if which == kSumResiduals:
         return run(call, which, 1, x[kResiduals].rows)
-    if which in (kMeasureColumns, kOrderColumns, kSortIfGraded, kSumColumns):
+    if which in (kMeasureColumns, kOrderColumns, kSortIfGraded):
         return run(call, which, 1, x[kValues].rows)
-    if which == kMeasureDistance:
+    if which == kMeasureDistance or which == kSumColumns:
         return run(call, which, 1, x[kA].cols)
     if which == kSortBySize:
         return run(call, which, ceil_div(x[kValues].rows, kProductRows), x[kValues].rows)

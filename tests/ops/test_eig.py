@@ -26,21 +26,22 @@ from support.places import (
 )
 
 import batchla
-from batchla._backends.launchers.teams import EIG_TEAMS
+from batchla._backends.launchers.teams import EIG_TEAMS, EIGVALS_TEAMS
 
 
-def sizes_for(backend, dtype):
-    if backend.card:
-        return sample_of_sizes(EIG_TEAMS, dtype)
-    if backend.name == "native":
-        return [*team_sizes(EIG_TEAMS, dtype), 260]
-    return [1, 2, 3, 4, 5, 8, 17, 33, 64] + [80, 170] * (backend.name == "lapack")
+def each_size(teams):
+    def sizes(backend, dtype):
+        if backend.card:
+            return sample_of_sizes(teams, dtype)
+        if backend.name == "native":
+            return team_sizes(teams, dtype)  # No card has room for the last team's largest.
+        return [1, 2, 3, 4, 5, 8, 17, 33, 64] + [80, 170] * (backend.name == "lapack")
+
+    cases = [each.param(x, n) for each in GENERAL for x in DTYPES for n in sizes(each, x)]
+    return pytest.mark.parametrize(("backend", "dtype", "n"), cases)
 
 
-every_size = pytest.mark.parametrize(
-    ("backend", "dtype", "n"),
-    [each.param(dtype, n) for each in GENERAL for dtype in DTYPES for n in sizes_for(each, dtype)],
-)
+every_size = each_size(EIG_TEAMS)
 every_tier = each_tier(GENERAL, off_chip=False)
 
 
@@ -62,7 +63,7 @@ def test_eig(backend, dtype, n):
     assert (np.where(v.imag == 0, sizes, 0).max(axis=-2) > 0.999 * sizes.max(axis=-2)).all()
 
 
-@every_size
+@each_size(EIGVALS_TEAMS)
 def test_eigvals(backend, dtype, n):
     a = batch_for(backend, n, dtype)
     w, info = backend.guarded(batchla.eigvals, a)

@@ -79,7 +79,8 @@ def assert_eigenvalues(a, w):
     """Each is one of a nearby matrix, unless balancing does as much harm in LAPACK."""
     scale = scale_of(a)
     scaled, values = widen(a) / scale, widen(w) / scale[..., 0]
-    assert_small(abs(values.sum(axis=-1) - np.linalg.trace(scaled)), norm(scaled), a)
+    drift = abs(values.sum(axis=-1) - np.linalg.trace(scaled))  # A sum of n errors.
+    assert_small(drift, norm(scaled) * a.shape[-1] ** 0.5, a)
     theirs = _distance_to_singular(scaled, scipy.linalg.eigvals(scaled.astype(a.dtype)))
     size = np.maximum(norm(scaled), 2 * theirs / (a.shape[-1] * np.finfo(a.dtype).eps))
     assert_small(_distance_to_singular(scaled, values), size, a)

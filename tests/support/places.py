@@ -18,6 +18,7 @@ from batchla._backends.launchers import factorizations, iterations, slender
 from batchla._backends.launchers.teams import (
     EIG_TEAMS,
     EIGH_TEAMS,
+    EIGVALS_TEAMS,
     EXPM_DERIVATIVE_TEAMS,
     EXPM_TEAMS,
     FUNCTION_TEAMS,
@@ -149,7 +150,7 @@ def sample_of_sizes(teams, dtype):
     """Each is a kernel to compile, so the dtypes share the kinds of team out between them."""
     most = (
         LARGEST_EMULATED_ITERATION
-        if teams in (*OF_EIGH, SVD_TEAMS, EIG_TEAMS)
+        if teams in (*OF_EIGH, SVD_TEAMS, EIG_TEAMS, EIGVALS_TEAMS)
         else LARGEST_EMULATED
     )
     most = LARGEST_EMULATED_POLYNOMIAL if teams in POLYNOMIAL_TEAMS else most

@@ -300,19 +300,24 @@ TEAMS: dict[str, Mapping[str, Sequence[tuple[int, ...]]]] = {
 
 # With an estimate, LU stays on chip only while that is faster than the tile tier's steps.
 CONDITION_TEAMS = {
-    dtype: tuple(team for team in teams if team[0] <= 96) for dtype, teams in LU_TEAMS.items()
+    dtype: tuple(team for team in teams if team[0] <= 144) for dtype, teams in LU_TEAMS.items()
 }
 
-# The matrices stay in shared memory. The fourth entry is how many rows a thread has in flight.
-EIG_TEAMS = {
-    dtype: (
-        (lane, 1, 1, 2, 0),
-        (2 * lane, 4, 1, 2, 0),
-        (4 * lane, 8, 1, 2, 0),
-        (6 * lane, 16, 1, 2, 0),
-        (64, 32, 1, 2, 0),
-        (256, 32, 4, 2, 0),
+
+def _doubling(*largest: int) -> tuple[tuple[int, ...], ...]:
+    """Teams of 1, 2, 4 and so on threads. The last takes all that shared memory holds."""
+    return tuple(
+        (n, min(2**i, 32), max(2**i // 32, 1), 0, 0) for i, n in enumerate((*largest, 256))
     )
-    for dtype, lane in {"float32": 6, "float64": 5, "complex64": 5, "complex128": 4}.items()
+
+
+EIG_TEAMS = {
+    "float32": _doubling(6, 9, 13, 20, 38, 44, 84),
+    **dict.fromkeys(["float64", "complex64"], _doubling(4, 8, 10, 16, 32, 48, 72)),
+    "complex128": _doubling(3, 6, 8, 14, 22, 40, 56),
 }
-EIGVALS_TEAMS = EIG_TEAMS
+EIGVALS_TEAMS = {
+    "float32": _doubling(7, 13, 20, 28, 48, 90, 128),
+    **dict.fromkeys(["float64", "complex64"], _doubling(6, 10, 16, 22, 36, 72, 100)),
+    "complex128": _doubling(4, 8, 11, 18, 28, 52, 72),
+}

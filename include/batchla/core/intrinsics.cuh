@@ -55,15 +55,23 @@ BATCHLA_INLINE void start_copy(T& to, const T& from, bool wanted = true) {
 #endif
 }
 
-// As `start_copy`, but it writes zeros if the source does not exist.
-template <class T>
+// As `start_copy`, but it writes zeros if the source does not exist. With `Around`, the 256 bytes
+// around the source come to the L2 cache too.
+template <bool Around = false, class T>
 BATCHLA_INLINE void start_copy_or_clear(T& to, const T* from, bool exists) {
 #if __CUDA_ARCH__ >= 800
   const unsigned address = __cvta_generic_to_shared(&to);
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;"
-               :
-               : "r"(address), "l"(from), "n"(sizeof(T)), "r"(exists ? int(sizeof(T)) : 0)
-               : "memory");
+#define BATCHLA_COPY(hint)                                                                 \
+  asm volatile("cp.async.ca.shared.global" hint " [%0], [%1], %2, %3;"                     \
+               :                                                                           \
+               : "r"(address), "l"(from), "n"(sizeof(T)), "r"(exists ? int(sizeof(T)) : 0) \
+               : "memory")
+  if constexpr (Around) {
+    BATCHLA_COPY(".L2::256B");
+  } else {
+    BATCHLA_COPY("");
+  }
+#undef BATCHLA_COPY
 #else
   to = exists ? *from : T(0);
 #endif

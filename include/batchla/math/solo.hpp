@@ -10,7 +10,7 @@
 namespace batchla {
 
 struct Solo : Alone {
-  static constexpr int kMembers = 1, kAtOnce = 1;
+  static constexpr int kMembers = 1;
 
   static BATCHLA_INLINE int member() { return 0; }
   static BATCHLA_INLINE void sync() {}

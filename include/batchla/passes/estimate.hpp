@@ -32,7 +32,20 @@ struct EstimatePasses {
 
     template <class Visit>
     BATCHLA_INLINE void each(Visit visit) const {
-      for (int i = 0; i < n; ++i) visit(x(i, 0), i, 0), visit(x(i, 1), i, 1);
+      constexpr int kRows = 16;  // Their loads are in flight together.
+      BATCHLA_KEEP_ROLLED
+      for (int first = 0; first < n; first += kRows) {
+        T held[kRows * kProbes];
+        const auto each_held = [&](auto use) {
+          BATCHLA_UNROLL
+          for (int e = 0; e < kRows * kProbes; ++e) {
+            if (first + e / kProbes < n) use(held[e], first + e / kProbes, e % kProbes);
+          }
+        };
+        each_held([&](T& y, int i, int c) { y = x(i, c); });
+        each_held(visit);
+        each_held([&](T y, int i, int c) { x(i, c) = y; });
+      }
     }
   };
 
@@ -64,6 +77,9 @@ struct EstimatePasses {
     const Real weight = column_weight<Real>(n);
     for (int64 j = p.cols.first; j < n; j += p.cols.step) {
       Real sum = 0;
+#ifdef __CUDACC__
+#pragma unroll 16
+#endif
       for (int i = 0; i < n; ++i) sum += modulus(a(i, j) * weight);
       sums(j) = sum;
     }

@@ -10,7 +10,6 @@ namespace batchla::gpu {
 template <Spec S>
 struct Members : Subgroups<S> {
   static constexpr int kMembers = S.splits;
-  static constexpr int kAtOnce = larger(S.rolled, 1);  // Turns of a loop whose loads come first.
 
   using Subgroups<S>::Subgroups;
 

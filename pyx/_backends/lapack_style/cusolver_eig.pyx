@@ -53,6 +53,7 @@ cdef int64 solve(CusolverApi* api, Handles handles, const Call* call, char* memo
         host_work.resize(on_host)
         scale_down(call, info, a)
         for i in range(call.count):
+            check(cu.cuMemsetD8Async(<size_t>work, 0, on_device, call.stream))
             handles.check(api.cusolverDnXgeev(
                 handle, options, CUSOLVER_EIG_MODE_NOVECTOR, CUSOLVER_EIG_MODE_VECTOR, n, kind,
                 a.data + i * bytes_of(a), n, complex_kind, w.data + i * bytes_of(w), kind, NULL, n,

@@ -19,10 +19,11 @@ cdef extern from "batchla/algorithms/band/layout.hpp" namespace "batchla::gpu" n
     const int kFanIn
     int sweep_bytes "batchla::gpu::bytes_of<batchla::gpu::SweepLayout>"(Spec spec)
     int64 checkpoint_elements(Spec spec, int n)
+    int64 tree_threads(int width, int n, int64 span)
     int64 tree_elements(int width, int n)
 
 cdef enum:
-    FRONT_BYTES = 512  # What a sweep's thread may hold in registers.
+    FRONT_BYTES = 1000  # What a sweep's thread may hold in registers.
     CHUNK_STEP = 8
     LONGEST_CHUNK = 32
     TREE_WARPS = 2
@@ -83,7 +84,7 @@ cdef class Tree(Launcher):
 
     def __init__(self, sweep):
         super().__init__(sweep.routines)
-        self.sweep, self.shortest, self.most_items = sweep, 512, 2048
+        self.sweep, self.shortest, self.most_items = sweep, 512, 1024
 
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
         cdef Shape shape = shape_of(call[0])
@@ -103,6 +104,7 @@ cdef class Tree(Launcher):
         cdef int64 each = tree_elements(max(shape.width, 1), shape.n) * itemsize(call.dtype)
         call.operands[kPrior].data = reserve(&arena, shape.items * sizeof(int))
         call.operands[kWork].data = reserve(&arena, shape.items * each)
+        call.operands[kWork].batch_stride[0] = each
         return arena.used
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:
@@ -111,7 +113,7 @@ cdef class Tree(Launcher):
 
     cdef int launch_level(self, Spec spec, const Call* call, int span, int way) except -1 nogil:
         cdef Shape shape = shape_of(call[0])
-        cdef int64 threads = shape.items * ceil_div(shape.n, <int64>spec.cols * span * kFanIn)
+        cdef int64 threads = shape.items * tree_threads(spec.cols, shape.n, span)
         cdef Dim block = Dim(spec.warps * kWarp, 1, 1), grid = Dim(ceil_div(threads, block.x), 1, 1)
         return launch(&spec, call, grid, block, 0, way * span)
 

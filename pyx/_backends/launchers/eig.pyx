@@ -50,7 +50,7 @@ cdef class BlockEig(Launcher):
         cdef int n = call.operands[kA].rows
         cdef int warps = min(power_of_two_from(n) // kWarp, <int>MOST_WARPS)
         cdef Spec spec = block_spec(call.routine, call.dtype, call.flags, max(warps, 2))
-        spec.splits, spec.rolled = spec.warps * kWarp, 2
+        spec.splits = spec.warps * kWarp
         if eig_elements(n, call.flags) > INT_MAX:
             spec.tier = kNoTier
         return spec

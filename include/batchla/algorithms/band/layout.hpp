@@ -25,14 +25,25 @@ BATCHLA_INLINE constexpr int64 checkpoint_elements(const Spec& s, int n) {
 // How many blocks of rows a thread of the tree tier joins.
 constexpr int kFanIn = 8;
 
-// For one item: what each separator's elimination leaves behind, and then what goes up the tree.
-BATCHLA_INLINE constexpr int64 separator_elements(int width, int n) {
-  return int64(ceil_div(n, width)) * width * (3 * width + 1);
+// Of an item, at the level whose blocks each stand for `span` of the matrix's own.
+BATCHLA_INLINE constexpr int64 tree_threads(int width, int n, int64 span) {
+  int64 threads = ceil_div(n, width * kFanIn);
+  for (; span > 1; span /= kFanIn) threads = ceil_div<int64>(threads, kFanIn);
+  return threads;
+}
+
+// An item's memory starts with the blocks that go up the tree. Then each level has what its
+// separators' eliminations leave behind.
+BATCHLA_INLINE constexpr int64 level_start(int width, int n, int64 span) {
+  int64 start = tree_threads(width, n, 1) * width * (2 * width + 1);
+  for (int64 lower = 1; lower < span; lower *= kFanIn) {
+    start += tree_threads(width, n, lower) * (kFanIn - 1) * width * (3 * width + 1);
+  }
+  return start;
 }
 
 BATCHLA_INLINE constexpr int64 tree_elements(int width, int n) {
-  return separator_elements(width, n) +
-         int64(ceil_div(n, width * kFanIn)) * width * (2 * width + 1);
+  return level_start(width, n, ceil_div(n, width));
 }
 
 }  // namespace batchla::gpu

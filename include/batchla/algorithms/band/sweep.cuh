@@ -20,6 +20,7 @@ template <class T, Spec S>
 class Sweep {
   static constexpr gpu::SweepLayout kLayout{S};
   static constexpr int kWidth = S.cols, kChunk = S.width, kSolution = kWidth + 2;
+  static constexpr int kRowsAtOnce = kWidth <= 4 ? 4 : 1;
   static constexpr bool kOverlaps = S.rolled > 1;
   static constexpr int kMovers = (S.warps - kOverlaps) * kWarp;
 
@@ -84,16 +85,16 @@ class Sweep {
       };
       if (visit < last) {
         front_.each_held([&](T x, int i, int j) { checkpoint(i, j) = x; });
-#pragma unroll 4
+#pragma unroll kRowsAtOnce
         for (int i = 0; i < kChunk; ++i) front_.template eliminate<false>(first + i, row(i));
         return;
       }
       if (visit > last) front_.each_held([&](T& x, int i, int j) { x = checkpoint(i, j); });
     }
-#pragma unroll 4
+#pragma unroll kRowsAtOnce
     for (int i = 0; i < count; ++i) front_.eliminate(first + i, row(i));
     if (visit == last) report(front_.finish(system_.n));
-#pragma unroll 4
+#pragma unroll kRowsAtOnce
     for (int i = count - 1; i >= 0; --i) row(i)(kSolution) = front_.substitute(row(i));
   }
 
@@ -121,11 +122,12 @@ class Sweep {
     }
   }
 
+  // A chunk's lines are too short for memory to be fast at, so the next chunks' come to the cache.
   BATCHLA_INLINE void fetch(int chunk, int visit) const {
 #pragma unroll 1
     for (int j = 0; j < kSolution; ++j) {
       pair_up(j, chunk, visit, [](T& here, const T* there, bool exists, int) {
-        intrinsics::start_copy_or_clear(here, there, exists);
+        intrinsics::start_copy_or_clear<kOverlaps>(here, there, exists);
       });
     }
   }

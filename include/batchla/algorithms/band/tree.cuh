@@ -36,8 +36,8 @@ class Tree {
     Block held = block_at(first_);
     bool is_sound = true;
 #pragma unroll 1
-    for (int64 s = first_ + span_; s < end_; s += span_) {
-      const Block next = block_at(s);
+    for (int k = 1; k < count_; ++k) {
+      const Block next = block_at(first_ + k * span_);
       Matrix<2 * kW, 3 * kW + 1> both;
       both.each([&](T& x, int i, int j) {
         const int part = j / kW, own = part == 3 ? 2 * kW : j % kW;
@@ -48,7 +48,7 @@ class Tree {
         }
       });
       is_sound &= triangularize(both);
-      pivots_at(s).each([&](T& x, int i, int j) { x = both(i, j); });
+      pivots_at(k).each([&](T& x, int i, int j) { x = both(i, j); });
       held.each([&](T& x, int i, int j) { x = both(kW + i, kW + j); });
     }
     if (first_ > 0 || end_ < blocks_) {
@@ -65,8 +65,8 @@ class Tree {
     each_unknown(first_, [&](T* x, int i) { left(i) = x ? *x : T(0); });
     each_unknown(end_, [&](T* x, int i) { right(i) = x ? *x : T(0); });
 #pragma unroll 1
-    for (int64 s = first_ + (end_ - 1 - first_) / span_ * span_; s > first_; s -= span_) {
-      const Pivots rows = pivots_at(s);
+    for (int k = count_ - 1; k > 0; --k) {
+      const Pivots rows = pivots_at(k);
       Unknowns middle;
       middle.each([&](T& x, int i, int) {
         x = rows(i, 3 * kW);
@@ -77,7 +77,7 @@ class Tree {
         }
       });
       substitute(rows, middle);
-      each_unknown(s, [&](T* x, int i) {
+      each_unknown(first_ + k * span_, [&](T* x, int i) {
         if (x) *x = middle(i);
       });
       right = middle;
@@ -89,35 +89,32 @@ class Tree {
     return reinterpret_cast<int*>(system_.call.operands[kPrior].data)[item_];
   }
 
-  BATCHLA_INLINE T* scratch() const {
-    return reinterpret_cast<T*>(system_.call.operands[kWork].data) +
-           item_ * gpu::tree_elements(kW, system_.n);
-  }
-
   // A matrix in scratch memory.
   template <class Held>
   struct Stored {
     T* values;
+    int64 spacing;
 
     BATCHLA_INLINE operator Held() const {
       Held held;
-      held.each([&](T& x, int i, int j) { x = values[i * held.cols + j]; });
+      held.each([&](T& x, int i, int j) { x = values[(i * held.cols + j) * spacing]; });
       return held;
     }
 
     template <class Visit>
     BATCHLA_INLINE void each(Visit visit) const {
       Held shape;
-      shape.each([&](T&, int i, int j) { visit(values[i * shape.cols + j], i, j); });
+      shape.each([&](T&, int i, int j) { visit(values[(i * shape.cols + j) * spacing], i, j); });
     }
   };
 
-  BATCHLA_INLINE Stored<Pivots> pivots_at(int64 s) const {
-    return {scratch() + s * kW * (3 * kW + 1)};
+  // Of the thread's k-th separator. Neighbouring threads have neighbouring elements.
+  BATCHLA_INLINE Stored<Pivots> pivots_at(int k) const {
+    return {level_ + (k - 1) * kW * (3 * kW + 1) * threads_, threads_};
   }
 
   BATCHLA_INLINE Stored<Block> joined_at(int64 s) const {
-    return {scratch() + gpu::separator_elements(kW, system_.n) + s / kFanIn * kW * (2 * kW + 1)};
+    return {scratch_ + s / kFanIn * kW * (2 * kW + 1), 1};
   }
 
   // Each row is brought near to 1, so that all count alike. Rows past the last are the identity's.
@@ -215,10 +212,16 @@ class Tree {
   };
 
   const System system_;
-  const int64 span_, blocks_ = ceil_div(system_.n, kW), threads_ = ceil_div(blocks_, span_* kFanIn);
+  const int64 span_, blocks_ = ceil_div(system_.n, kW);
+  const int64 threads_ = gpu::tree_threads(kW, system_.n, span_);
   const int64 thread_ = int64(blockIdx.x) * blockDim.x + threadIdx.x, item_ = thread_ / threads_;
   const int64 first_ = (thread_ - item_ * threads_) * span_ * kFanIn;
   const int64 end_ = smaller(first_ + span_ * kFanIn, blocks_);
+  const int count_ = ceil_div<unsigned>(end_ - first_, span_);
+  T* const scratch_ = reinterpret_cast<T*>(system_.call.operands[kWork].data +
+                                           item_ * system_.call.operands[kWork].batch_stride[0]);
+  T* const level_ =
+      scratch_ + gpu::level_start(kW, system_.n, span_) + (thread_ - item_ * threads_);
   const Starts starts_{system_, item_};
 };
 

@@ -169,33 +169,19 @@ class QrIteration {
   // Reflects short parts of rows, or of columns. `line(i)` points to where each starts.
   template <bool OfRows, int Length, class Line>
   BATCHLA_INLINE void reflect(const T (&v)[Length], T tau, int first, int end, Line line) const {
-    constexpr int kMembers = Work::Team::kMembers, kAtOnce = Work::Team::kAtOnce;
     const int step = OfRows ? 1 : w_.n | 1;
-    BATCHLA_KEEP_ROLLED
-    for (int i = first + w_.team.member(); i < end; i += kAtOnce * kMembers) {
-      T x[kAtOnce][Length];
-      const auto each_line = [&](auto visit) {
-        BATCHLA_UNROLL
-        for (int e = 0; e < kAtOnce; ++e) {
-          if (e == 0 || i + e * kMembers < end) visit(x[e], line(i + e * kMembers));
-        }
-      };
-      each_line([&](T* held, const T* from) {
-        BATCHLA_UNROLL
-        for (int r = 0; r < Length; ++r) held[r] = from[r * step];
-      });
-      each_line([&](const T* held, T* to) {
-        T sum = held[0];
-        BATCHLA_UNROLL
-        for (int r = 1; r < Length; ++r) sum = plus_inner(sum, conjugate_if(OfRows, v[r]), held[r]);
-        sum = sum * tau;
-        to[0] = held[0] - sum;
-        BATCHLA_UNROLL
-        for (int r = 1; r < Length; ++r) {
-          to[r * step] = minus_product(held[r], conjugate_if(OfRows, v[r]), sum);
-        }
-      });
-    }
+    w_.each(first, end, [&](int i) {
+      T* const x = line(i);
+      T held[Length], sum = held[0] = x[0];
+      BATCHLA_UNROLL
+      for (int r = 1; r < Length; ++r) {
+        sum = plus_inner(sum, conjugate_if(OfRows, v[r]), held[r] = x[r * step]);
+      }
+      sum = sum * tau, x[0] = held[0] - sum;
+      BATCHLA_UNROLL
+      for (int r = 1; r < Length; ++r)
+        x[r * step] = minus_product(held[r], conjugate_if(OfRows, v[r]), sum);
+    });
   }
 
   // Splits each block of 2 x 2 whose values are real, and gives the others their standard form.

@@ -34,7 +34,7 @@ void start_copy(T& to, const T& from, bool wanted = true) {
   if (wanted) emulator::start_copy(&to, &from, sizeof(T));
 }
 
-template <class T>
+template <bool Around = false, class T>
 void start_copy_or_clear(T& to, const T* from, bool exists) {
   if (exists) return start_copy(to, *from);
   to = T{};
