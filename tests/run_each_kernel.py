@@ -261,7 +261,6 @@ def run_eig(dtype):
     for n in NATIVE.tiers():
         NATIVE(batchla.eigvals, few_hard(n, dtype, coupled=6), check=False)
         NATIVE(batchla.schur, few_hard(n, dtype, coupled=6), check=False)
-    CUSOLVER(batchla.eig, few_hard(33, dtype), check=False)
 
 
 def run_bands(dtype):

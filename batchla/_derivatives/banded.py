@@ -36,8 +36,13 @@ def banded(p: Point, dab: Tangent, db: Tangent) -> list[Tangent]:
         used = row.part(COLUMNS, max(offset, 0), n + min(offset, 0), n)
         db = db - _times_x(p, used.map(lambda x: x[..., 0, :], lambda x: x[..., None, :]), offset)
 
+    def mirrored(k: int) -> Any:
+        """The row that holds the elements (i + k, i), as the transpose stores them."""
+        row, cut = p.a[..., upper + k : upper + k + 1, :], -k % n
+        return p.xp.concat([row[..., cut:], row[..., :cut]], axis=COLUMNS) if cut else row
+
     def by_adjoint(x: Any) -> Any:
-        rows = [p.xp.roll(p.a[..., upper + k, :], k, axis=-1) for k in range(lower, -upper - 1, -1)]
-        return solve_banded((upper, lower), p.xp.stack(rows, axis=ROWS).conj(), x, check=False)
+        rows = [mirrored(k) for k in range(lower, -upper - 1, -1)]
+        return solve_banded((upper, lower), p.xp.concat(rows, axis=ROWS).conj(), x, check=False)
 
     return [db.map(lambda x: solve_banded((lower, upper), p.a, x, check=False), by_adjoint)]

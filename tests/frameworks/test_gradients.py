@@ -46,8 +46,10 @@ def test_derivatives_on_a_gpu(name, dtype):
     )
 
 
-# Those that are left out have their own pivots, or a batch of vectors.
-@pytest.mark.parametrize("name", [x for x in CASES if not x.startswith(("LU ", "QR q "))])
+# Those that are left out have their own pivots, a batch of vectors, or a fixed count of rows.
+@pytest.mark.parametrize(
+    "name", [x for x in CASES if not x.startswith(("LU ", "QR q ", "tridiagonal", "banded"))]
+)
 @pytest.mark.gpu
 def test_a_teams_kernels_agree_with_the_steps(name):
     """A gradient that is itself recorded is made step by step."""

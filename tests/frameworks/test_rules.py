@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.matrices import gaussian
 from support.operands import operands_for
-from support.places import EMULATED
+from support.places import EMULATED, GPU
 from support.ratios import widen
 
 import batchla
@@ -18,7 +18,7 @@ NUMPY = Algebra(np, "cpu", lambda x: x)
 # The third derivative of a function is its last.
 KEYS = [key for key, x in OPERATIONS.items() if rules.rule_of(x) and "third" not in key]
 KEYS = [key for key in KEYS if "schur" not in key]
-IN_STEPS = "banded"  # Its rule has no kernels of its own.
+OF_BANDS = [key for key in KEYS if "banded" in key or "tridiagonal" in key]
 # One for each file of rules, since each is a kernel to compile.
 EMULATED_NAMES = "det", "cholesky", "QRResult.apply_q", "eigh", "lstsq", "logmh"
 EMULATED_TEAMS = ("eigh", "complex128", 9), ("polar", "float32", 23), ("lstsq", "float64", 12)
@@ -81,7 +81,7 @@ def fused_cases():
     emulated = {OPERATIONS[key].name: key for key in KEYS}
     for name in EMULATED_NAMES:
         yield pytest.param(emulated[name], "float64", 2, marks=EMULATED.param().marks)
-    for key in [key for key in KEYS if "derivative" not in key and IN_STEPS not in key]:
+    for key in [key for key in KEYS if "derivative" not in key and "banded" not in key]:
         for dtype, n in ("float32", 3), ("complex128", 2):
             yield pytest.param(key, dtype, n, marks=pytest.mark.gpu)
 
@@ -92,7 +92,7 @@ def team_cases():
         yield pytest.param(emulated[name], dtype, n, marks=EMULATED.param().marks)
     # A product with a vector fits in a thread, and a pivoted QR's solve has too many arrays.
     for key in [
-        x for x in KEYS if "product 4" not in x and "info: pivots" not in x and IN_STEPS not in x
+        x for x in KEYS if "product 4" not in x and "info: pivots" not in x and x not in OF_BANDS
     ]:
         for dtype, n in ("float32", 33), ("complex128", 10):
             yield pytest.param(key, dtype, n, marks=pytest.mark.gpu)
@@ -141,3 +141,17 @@ def test_a_larger_rule_is_a_few_kernels(key, dtype, n):
     exact = [x for x in both_modes(site._replace(dtype=wide[0][0].dtype), *wide) if x is not None]
     for (x, plain, bound), best in zip(compared, exact, strict=True):
         assert (abs(x - best) <= np.maximum(bound, 10 * abs(plain - best).max())).all()
+
+
+@pytest.mark.parametrize("key", OF_BANDS)
+@pytest.mark.parametrize(
+    "rows",
+    [pytest.param(x, marks=each.param().marks) for x in (3, 100) for each in (GPU, EMULATED)],
+)
+def test_a_bands_rule_in_kernels(key, rows):
+    site, inputs, outputs, _, gradients = call_of(key, "float64", rows)
+    needed = (True,) * len(inputs)
+    expected = rules.reverse(site, NUMPY, inputs, outputs, gradients, needed)
+    found = in_kernels(site, on_gpu(*inputs, *outputs, *gradients), needed)
+    for x, plain in zip(found, expected, strict=True):
+        np.testing.assert_allclose(x.to_host(), plain, atol=1e-12)

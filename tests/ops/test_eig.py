@@ -101,6 +101,7 @@ def test_a_matrix_in_scratch_memory(place, n):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("n", [1, 2, 5, 40, 170])
+@pytest.mark.parametrize("dtype", DTYPES[:3])
 def test_cusolver_is_checked(dtype, n):
     a = hard_families(n, dtype)[:: 1 + 2 * (n > 100)]
     a[1, 0, -1] = np.nan
@@ -110,6 +111,15 @@ def test_cusolver_is_checked(dtype, n):
     assert np.isnan(v[1]).all()
     assert_eig(a[good], w[good], v[good])
     assert_eigenvalues(a[-4:], CUSOLVER(batchla.eigvals, a[-4:]))
+
+
+@pytest.mark.gpu
+def test_one_large_cyclic_permutation(dtype):
+    """cuSOLVER crashes on it in complex128."""
+    a = np.roll(np.eye(300, dtype=dtype), 1, axis=0)[None]
+    route = batchla.explain("eig", GPU.put(a)).backend
+    assert route == ("native" if dtype == "complex128" else "cusolver")
+    assert_eig(a, *GPU(batchla.eig, a))
 
 
 def distance(w, expected):

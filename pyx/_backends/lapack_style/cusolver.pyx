@@ -15,7 +15,8 @@ from batchla._runtime.memory cimport give_scratch, take_scratch
 from batchla._runtime.streams cimport is_capturing
 from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, Call, ceil_div, family_of, int64, is_factorization, is_qr, itemsize, kApplyQ,
-    kCholeskyFamily, kColumnPivoting, kEig, kFactored, kFormQ, kRepairVectors, kTranspose,
+    kCholeskyFamily, kColumnPivoting, kComplex128, kEig, kFactored, kFormQ, kRepairVectors,
+    kTranspose,
 )
 from batchla.vendor.constants cimport (
     CUBLAS_FILL_MODE_LOWER, CUBLAS_SIDE_LEFT, CUSOLVER_STATUS_ALLOC_FAILED,
@@ -73,6 +74,8 @@ cdef class Cusolver(Staged):
             return "it cannot pivot columns"
         if call.routine == kEig and not api.cusolverDnXgeev:
             return "it has general eigenvalues only from CUDA 12.6.2 on"
+        if call.routine == kEig and call.dtype == kComplex128:
+            return "its general eigenvalues in complex128 can crash the GPU's context"
         if self.waits(call):
             with gil:
                 if is_capturing(call.device, <size_t>call.stream):

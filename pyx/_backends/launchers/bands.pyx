@@ -38,7 +38,7 @@ cdef class Sweep(Launcher):
 
     def __init__(self, routines):
         super().__init__(routines)
-        self.whole_bytes, self.warp_bytes, self.chunked_bytes = 56 << 10, 10 << 10, 44 << 10
+        self.whole_bytes, self.warp_bytes, self.chunked_bytes = 72 << 10, 10 << 10, 56 << 10
         self.chunked_warps = 4
 
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:

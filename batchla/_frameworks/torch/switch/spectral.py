@@ -18,7 +18,7 @@ def eigh(a: Any, triangle: str = "L", compute_v: bool = True) -> Any:
 
 
 def eig(a: Any) -> Any:
-    return tuple(for_switch(EIG, (a,), checks=True))
+    return tuple(for_switch(EIG, (a,), by_columns=0 if a.is_cuda else -1, checks=True))
 
 
 def eigvals(a: Any) -> Any:

@@ -7,13 +7,15 @@
 namespace batchla::gpu {
 
 struct SweepLayout : Layout {
-  // With two buffers, X has a line of its own, and otherwise takes B's place.
-  int lines = 0, line_elements = 0, starts = 0, buffers = 0;
+  // With two buffers, X has one more line after them. Otherwise it takes B's place.
+  int lines = 0, line_elements = 0, solution = 0, starts = 0, buffers = 0;
 
   BATCHLA_INLINE constexpr explicit SweepLayout(const Spec& s)
-      : lines(s.cols + 1 + s.rolled), line_elements(kWarp * (s.width | 1)) {
-    starts = take((s.cols + 3) * kWarp * sizeof(char*));
-    buffers = take(s.rolled * lines * line_elements * itemsize(s.dtype));
+      : lines(s.cols + 2),
+        line_elements(kWarp * (s.width | 1)),
+        solution(s.rolled > 1 ? 2 * lines : lines - 1) {
+    starts = take((lines + 1) * kWarp * sizeof(char*));
+    buffers = take((solution + 1) * line_elements * itemsize(s.dtype));
   }
 };
 

@@ -53,11 +53,11 @@ class Sweep {
         });
       } else if constexpr (kOverlaps) {
         if (visit < 2 * last) fetch(chunk_of(visit + 1), visit + 1);
-        if (visit > last) store(chunk_of(visit - 1), visit - 1);
+        if (visit > last) store(chunk_of(visit - 1)), group_.sync_anywhere();
       }
     }
     group_.sync();
-    if (moves) store(0, 2 * last);
+    if (moves) store(0);
   }
 
  private:
@@ -66,7 +66,7 @@ class Sweep {
   }
 
   BATCHLA_INLINE T& held(int visit, int j, int item, int row) const {
-    const int line = (kOverlaps ? visit % 2 * kLayout.lines : 0) + smaller(j, kLayout.lines - 1);
+    const int line = j == kSolution ? kLayout.solution : visit % 2 * kLayout.lines + j;
     return group_.template shared<T>(
         kLayout.buffers)[line * kLayout.line_elements + item * (kChunk | 1) + row];
   }
@@ -94,6 +94,7 @@ class Sweep {
 #pragma unroll kRowsAtOnce
     for (int i = 0; i < count; ++i) front_.eliminate(first + i, row(i));
     if (visit == last) report(front_.finish(system_.n));
+    if (visit > last) group_.sync_anywhere();  // The last chunk's X has been stored.
 #pragma unroll kRowsAtOnce
     for (int i = count - 1; i >= 0; --i) row(i)(kSolution) = front_.substitute(row(i));
   }
@@ -132,8 +133,8 @@ class Sweep {
     }
   }
 
-  BATCHLA_INLINE void store(int chunk, int visit) const {
-    pair_up(kSolution, chunk, visit, [&](T here, T* there, bool exists, int item) {
+  BATCHLA_INLINE void store(int chunk) const {
+    pair_up(kSolution, chunk, 0, [&](T here, T* there, bool exists, int item) {
       if (exists && wanted_ >> item & 1) *there = here;
     });
   }
