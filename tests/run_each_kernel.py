@@ -264,7 +264,7 @@ def run_eig(dtype):
 
 
 def run_bands(dtype):
-    for shape in (1, 1, 5), (1, 1, 60), (1, 1, 201), (2, 2, 150), (1, 2, 700), (14, 14, 40):
+    for shape in (1, 1, 5), (1, 1, 60), (1, 1, 201), (2, 2, 150), (1, 2, 3100), (14, 14, 40):
         ab = band_families(*shape, dtype)[0]
         NATIVE(
             functools.partial(batchla.solve_banded, shape[:2]), ab, sides_for(ab, 2), check=False

@@ -23,6 +23,7 @@ import batchla
 SHAPES = [(1, 1, n) for n in (1, 2, 3, 16, 33, 64, 129, 257, 1030)]
 SHAPES += [(2, 2, 1), (2, 2, 64), (2, 2, 601), (0, 0, 9), (0, 0, 520), (0, 3, 20), (3, 0, 530)]
 SHAPES += [(1, 2, 513), (4, 4, 70), (10, 10, 90), (7, 9, 4), (14, 14, 45), (30, 3, 50)]
+SHAPES += [(1, 1, 2100), (0, 1, 8300)]  # Trees with one level below the crown, and with two.
 CASES = [
     each.param(dtype, shape)
     for each in (*GENERAL, SMALL_CARD)

@@ -14,8 +14,7 @@ BATCHLA_INLINE void run_band(const Call& call, int argument) {
   if constexpr (S.tier == kLaneTier) {
     band::Sweep<T, S>(whole_block<S>(), call).run();
   } else if constexpr (S.tier == kTreeTier) {
-    const band::Tree<T, S> tree(call, larger(argument, -argument));
-    argument > 0 ? tree.join() : tree.separate();
+    band::Tree<T, S>::run(call, larger(argument, -argument), argument > 0);
   } else if constexpr (S.tier == kBlockTier) {
     band::Wide<T, S>(whole_block<S>(), call).run();
   } else {

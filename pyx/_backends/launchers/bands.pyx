@@ -26,7 +26,7 @@ cdef enum:
     FRONT_BYTES = 1000  # What a sweep's thread may hold in registers.
     CHUNK_STEP = 8
     LONGEST_CHUNK = 32
-    TREE_WARPS = 2
+    TREE_WARPS = 4
     WIDEST_TREE = 4
     MOST_TREE_BYTES = 1 << 29  # For the sides of one system, which no chunk can part.
     MOST_WIDE_WARPS = 8
@@ -113,8 +113,9 @@ cdef class Tree(Launcher):
 
     cdef int launch_level(self, Spec spec, const Call* call, int span, int way) except -1 nogil:
         cdef Shape shape = shape_of(call[0])
-        cdef int64 threads = shape.items * tree_threads(spec.cols, shape.n, span)
-        cdef Dim block = Dim(spec.warps * kWarp, 1, 1), grid = Dim(ceil_div(threads, block.x), 1, 1)
+        cdef int64 each = tree_threads(spec.cols, shape.n, span)
+        cdef Dim block = Dim(spec.warps * kWarp, 1, 1)
+        cdef Dim grid = Dim(ceil_div(shape.items * max(each, <int64>block.x), block.x), 1, 1)
         return launch(&spec, call, grid, block, 0, way * span)
 
     cdef int run(self, const Call* call) except -1 nogil:
@@ -126,9 +127,10 @@ cdef class Tree(Launcher):
         try:
             self.lay_out(&step, memory)
             check(cu.cuMemsetD8Async(<size_t>memory, 0, shape.items * sizeof(int), call.stream))
-            while span * spec.cols < shape.n:
-                self.launch_level(spec, &step, span, 1)
+            self.launch_level(spec, &step, span, 1)
+            while tree_threads(spec.cols, shape.n, span) > spec.warps * kWarp:
                 span *= kFanIn
+                self.launch_level(spec, &step, span, 1)
             while span > 1:
                 span //= kFanIn
                 self.launch_level(spec, &step, span, -1)

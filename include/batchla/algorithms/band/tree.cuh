@@ -3,7 +3,8 @@
 // With w diagonals beside the main one, a *block* of w rows has 2 w columns, and shares w of them,
 // a *separator*, with each neighbour. Reflectors take a separator out of its two blocks, and leave
 // one block for both. A launch joins a few neighbours in each thread, until one block is left.
-// Launches in the opposite order then find each separator's unknowns from those beside it.
+// Launches in the opposite order then find each separator's unknowns from those beside it. The
+// levels whose threads fit in one thread block, the *crown*, share one launch, both ways.
 //
 // This is stable for any nonsingular matrix, where pivoting could let the elements grow. But a
 // singular one does not give an exact zero. So an item with a tiny pivot is only marked, in kPrior.
@@ -28,11 +29,30 @@ class Tree {
   using Unknowns = Matrix<kW, 1>;
 
  public:
-  // The blocks that it starts from each stand for `span` of the matrix's own.
-  BATCHLA_INLINE Tree(const Call& call, int span) : system_(call), span_(span) {}
+  // Takes the level whose blocks each stand for `span` of the matrix's own, or the crown from
+  // there.
+  static BATCHLA_INLINE void run(const Call& call, int64 span, bool is_rising) {
+    const int n = System(call).n;
+    const bool is_crown = gpu::tree_threads(kW, n, span) <= S.threads();
+    int64 above = is_rising ? span : span * kFanIn;
+    for (; is_rising && above < (is_crown ? ceil_div(n, kW) : span + 1); above *= kFanIn) {
+      Tree(call, above, is_crown).join();
+      if (is_crown) __syncthreads();
+    }
+    for (; (is_crown || !is_rising) && above > span; above /= kFanIn) {
+      Tree(call, above / kFanIn, is_crown).separate();
+      if (is_crown) __syncthreads();
+    }
+  }
+
+ private:
+  BATCHLA_INLINE Tree(const Call& call, int64 span, bool is_crown)
+      : system_(call), span_(span), is_crown_(is_crown) {}
+
+  BATCHLA_INLINE bool is_idle() const { return item_ >= system_.items() || rank_ >= threads_; }
 
   BATCHLA_INLINE void join() const {
-    if (item_ >= system_.items()) return;
+    if (is_idle()) return;
     Block held = block_at(first_);
     bool is_sound = true;
 #pragma unroll 1
@@ -60,7 +80,7 @@ class Tree {
   }
 
   BATCHLA_INLINE void separate() const {
-    if (item_ >= system_.items() || mark()) return;
+    if (is_idle() || mark()) return;
     Unknowns left, right;
     each_unknown(first_, [&](T* x, int i) { left(i) = x ? *x : T(0); });
     each_unknown(end_, [&](T* x, int i) { right(i) = x ? *x : T(0); });
@@ -84,7 +104,6 @@ class Tree {
     }
   }
 
- private:
   BATCHLA_INLINE int& mark() const {
     return reinterpret_cast<int*>(system_.call.operands[kPrior].data)[item_];
   }
@@ -214,14 +233,16 @@ class Tree {
   const System system_;
   const int64 span_, blocks_ = ceil_div(system_.n, kW);
   const int64 threads_ = gpu::tree_threads(kW, system_.n, span_);
-  const int64 thread_ = int64(blockIdx.x) * blockDim.x + threadIdx.x, item_ = thread_ / threads_;
-  const int64 first_ = (thread_ - item_ * threads_) * span_ * kFanIn;
+  const bool is_crown_;
+  const int64 thread_ = int64(blockIdx.x) * blockDim.x + threadIdx.x;
+  const int64 item_ = is_crown_ ? blockIdx.x : thread_ / threads_;
+  const int64 rank_ = is_crown_ ? threadIdx.x : thread_ - item_ * threads_;
+  const int64 first_ = rank_ * span_ * kFanIn;
   const int64 end_ = smaller(first_ + span_ * kFanIn, blocks_);
   const int count_ = ceil_div<unsigned>(end_ - first_, span_);
   T* const scratch_ = reinterpret_cast<T*>(system_.call.operands[kWork].data +
                                            item_ * system_.call.operands[kWork].batch_stride[0]);
-  T* const level_ =
-      scratch_ + gpu::level_start(kW, system_.n, span_) + (thread_ - item_ * threads_);
+  T* const level_ = scratch_ + gpu::level_start(kW, system_.n, span_) + rank_;
   const Starts starts_{system_, item_};
 };
 
