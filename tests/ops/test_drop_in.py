@@ -75,6 +75,13 @@ def outcome(function, *operands, **options):
     return (result[0], *result[2:]) if function.__name__ == "lstsq" else result
 
 
+def as_complex(result):
+    """Before 2.5, NumPy's general eigenproblems give real arrays where the values are real."""
+    if isinstance(result, tuple):
+        return result._make(map(as_complex, result))
+    return result if isinstance(result, type) else result + 0j
+
+
 def assert_alike(ours, theirs, up_to_signs):
     if isinstance(theirs, type) or isinstance(ours, type):
         assert ours is theirs
@@ -90,7 +97,7 @@ def assert_alike(ours, theirs, up_to_signs):
 
 
 def test_every_function_is_covered():
-    assert len(NAMES) == 15
+    assert len(NAMES) == 17
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -136,8 +143,10 @@ def test_results_and_exceptions(name, options):
             )
             if name == "cond" and NUMPY < "2.4.0" and not isinstance(theirs, type):
                 theirs = theirs.real  # It is complex for complex matrices.
+            if name in ("eig", "eigvals") and NUMPY < "2.5.0":
+                theirs = as_complex(theirs)
             try:
-                assert_alike(ours, theirs, up_to_signs=name in ("svd", "eigh"))
+                assert_alike(ours, theirs, up_to_signs=name in ("svd", "eigh", "eig"))
             except AssertionError as error:
                 error.add_note(f"With the input {label}, and b of shape {np.shape(b)[1:]}.")
                 raise
