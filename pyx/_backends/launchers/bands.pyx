@@ -3,6 +3,7 @@
 from libc.limits cimport INT_MAX
 
 from batchla._backends.launchers.launcher cimport Launcher, block_spec, shared_limit_of
+from batchla._backends.launchers.scratch cimport InScratch
 from batchla._core.band cimport Shape, shape_of
 from batchla._core.call cimport (
     Arena, Call, Operand, ceil_div, int64, itemsize, kB, kPrior, kWork, packed, power_of_two_from,
@@ -139,12 +140,7 @@ cdef class Tree(Launcher):
             give_scratch(call, memory)
 
 
-cdef Operand room(const Call* call, Arena* arena) noexcept nogil:
-    cdef Shape shape = shape_of(call[0])
-    return packed(arena, call, shape.n, shape.below + shape.width + 1, call.dtype)
-
-
-cdef class Wide(Launcher):
+cdef class Wide(InScratch):
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
         cdef Shape shape = shape_of(call[0])
         cdef int64 step = (shape.below + 1LL) * (shape.width + call.operands[kB].cols)
@@ -155,21 +151,14 @@ cdef class Wide(Launcher):
             spec.tier = kNoTier
         return spec
 
-    cdef int64 scratch(self, const Call* call) except -1 nogil:
-        cdef Arena arena = Arena(NULL, 0)
-        room(call, &arena)
-        return arena.used
+    cdef Operand room(self, const Call* call, Arena* arena) noexcept nogil:
+        cdef Shape shape = shape_of(call[0])
+        return packed(arena, call, shape.n, shape.below + shape.width + 1, call.dtype)
 
-    cdef int run(self, const Call* call) except -1 nogil:
-        cdef Spec spec = self.spec_for(call, 0)
-        cdef Call step = call[0]
-        cdef Arena arena = Arena(take_scratch(call, self.scratch(call)), 0)
-        try:
-            step.operands[kWork] = room(call, &arena)
-            grid, block = Dim(call.count, 1, 1), Dim(spec.splits, 1, 1)
-            return launch(&spec, &step, grid, block, kReductionBytes, 0)
-        finally:
-            give_scratch(call, arena.start)
+    cdef int launch_in_room(self, Call call) except -1 nogil:
+        cdef Spec spec = self.spec_for(&call, 0)
+        grid, block = Dim(call.count, 1, 1), Dim(spec.splits, 1, 1)
+        return launch(&spec, &call, grid, block, kReductionBytes, 0)
 
 
 _sweep = Sweep(["tridiagonal_solve", "banded_solve"])

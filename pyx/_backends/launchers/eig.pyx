@@ -2,13 +2,11 @@
 
 from libc.limits cimport INT_MAX
 
-from batchla._backends.launchers.launcher cimport Launcher, block_spec, shared_limit_of
+from batchla._backends.launchers.launcher cimport block_spec, shared_limit_of
 from batchla._backends.launchers.on_chip cimport OnChip, Team, spec_of
-from batchla._core.call cimport (
-    Arena, Call, Operand, int64, kA, kVectors, kWork, packed, power_of_two_from,
-)
+from batchla._backends.launchers.scratch cimport InScratch
+from batchla._core.call cimport Arena, Call, Operand, int64, kA, kVectors, packed, power_of_two_from
 from batchla._runtime.launch cimport Dim, Spec, kNoTier, kWarp, launch
-from batchla._runtime.memory cimport give_scratch, take_scratch
 
 from batchla._backends.launchers.teams import EIG_TEAMS, EIGVALS_TEAMS
 
@@ -41,11 +39,7 @@ cdef class Eig(OnChip):
         return self.fitted(spec_of(call, team, n, n), shared_limit)
 
 
-cdef Operand room(const Call* call, Arena* arena) noexcept nogil:
-    return packed(arena, call, eig_elements(call.operands[kA].rows, call.flags), 1, call.dtype)
-
-
-cdef class BlockEig(Launcher):
+cdef class BlockEig(InScratch):
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
         cdef int n = call.operands[kA].rows
         cdef int warps = min(power_of_two_from(n) // kWarp, <int>MOST_WARPS)
@@ -55,21 +49,13 @@ cdef class BlockEig(Launcher):
             spec.tier = kNoTier
         return spec
 
-    cdef int64 scratch(self, const Call* call) except -1 nogil:
-        cdef Arena arena = Arena(NULL, 0)
-        room(call, &arena)
-        return arena.used
+    cdef Operand room(self, const Call* call, Arena* arena) noexcept nogil:
+        return packed(arena, call, eig_elements(call.operands[kA].rows, call.flags), 1, call.dtype)
 
-    cdef int run(self, const Call* call) except -1 nogil:
-        cdef Spec spec = self.spec_for(call, shared_limit_of(call))
-        cdef Call step = call[0]
-        cdef Arena arena = Arena(take_scratch(call, self.scratch(call)), 0)
-        try:
-            step.operands[kWork] = room(call, &arena)
-            grid, block = Dim(call.count, 1, 1), Dim(spec.splits, 1, 1)
-            return launch(&spec, &step, grid, block, eig_bytes(spec), 0)
-        finally:
-            give_scratch(call, arena.start)
+    cdef int launch_in_room(self, Call call) except -1 nogil:
+        cdef Spec spec = self.spec_for(&call, shared_limit_of(&call))
+        grid, block = Dim(call.count, 1, 1), Dim(spec.splits, 1, 1)
+        return launch(&spec, &call, grid, block, eig_bytes(spec), 0)
 
 
 in_scratch = BlockEig(["eig", "schur", "repair_eig"])

@@ -1,14 +1,14 @@
 """Launches the exponential and the polar decomposition, in all of their tiers."""
 
-from batchla._backends.launchers.launcher cimport Launcher, block_spec, shared_limit_of
+from batchla._backends.launchers.launcher cimport block_spec, shared_limit_of
 from batchla._backends.launchers.on_chip cimport OnChip, Team, spec_of
+from batchla._backends.launchers.scratch cimport InScratch
 from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, Arena, Call, Operand, ceil_div, int64, kA, kComplex64, kCooperative,
-    kExpmDerivative, kPolar, kTensorCores, kWork, packed, size_of, steps_of,
+    kExpmDerivative, kPolar, kTensorCores, packed, size_of, steps_of,
 )
 from batchla._runtime.driver cimport device_at
 from batchla._runtime.launch cimport Spec, blocks_per_matrix, kLaneTier, kNoTier, launch_cooperative
-from batchla._runtime.memory cimport give_scratch, take_scratch
 
 from batchla._backends.launchers.teams import EXPM_DERIVATIVE_TEAMS, EXPM_TEAMS, POLAR_TEAMS
 from batchla._core.table import POLYNOMIAL_ROUTINES
@@ -42,11 +42,7 @@ cdef class Polynomial(OnChip):
         return self.fitted(spec, shared_limit)
 
 
-cdef Operand room(const Call* call, Arena* arena) noexcept nogil:
-    return packed(arena, call, scratch_rows(call.routine, size_of(call)), size_of(call), call.dtype)
-
-
-cdef class BlockPolynomial(Launcher):
+cdef class BlockPolynomial(InScratch):
     """Up to FIXED_ROUTE_SIZE the batch changes nothing here, and so no bits."""
 
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
@@ -61,23 +57,17 @@ cdef class BlockPolynomial(Launcher):
             spec.tier = kNoTier
         return spec
 
-    cdef int64 scratch(self, const Call* call) except -1 nogil:
-        cdef Arena arena = Arena(NULL, 0)
-        room(call, &arena)
-        return arena.used
+    cdef Operand room(self, const Call* call, Arena* arena) noexcept nogil:
+        cdef int n = size_of(call)
+        return packed(arena, call, scratch_rows(call.routine, n), n, call.dtype)
 
-    cdef int run(self, const Call* call) except -1 nogil:
-        cdef Call step = call[0]
-        step.flags |= kTensorCores if device_at(call.device).has_tensor_cores else 0
-        cdef Spec spec = self.spec_for(&step, shared_limit_of(call))
-        cdef int64 tiles = ceil_div(size_of(call), spec.rows) * ceil_div(size_of(call), spec.cols)
-        cdef Arena arena = Arena(take_scratch(call, self.scratch(call)), 0)
-        try:
-            step.operands[kWork] = room(call, &arena)
-            size = blocks_per_matrix(call, tiles if size_of(call) > FIXED_ROUTE_SIZE else 1)
-            return launch_cooperative(&spec, step, size, block_bytes(spec), 0)
-        finally:
-            give_scratch(call, arena.start)
+    cdef int launch_in_room(self, Call call) except -1 nogil:
+        call.flags |= kTensorCores if device_at(call.device).has_tensor_cores else 0
+        cdef Spec spec = self.spec_for(&call, shared_limit_of(&call))
+        cdef int n = size_of(&call)
+        cdef int64 tiles = ceil_div(n, spec.rows) * ceil_div(n, spec.cols)
+        size = blocks_per_matrix(&call, tiles if n > FIXED_ROUTE_SIZE else 1)
+        return launch_cooperative(&spec, call, size, block_bytes(spec), 0)
 
 
 LAUNCHERS = (
