@@ -5,6 +5,7 @@
 #include "batchla/algorithms/band/front.hpp"
 #include "batchla/algorithms/band/lines.hpp"
 #include "batchla/cpu/dtypes.hpp"
+#include "batchla/cpu/lone.hpp"
 #include "batchla/cpu/transpose.hpp"
 #include "batchla/cpu/twin.hpp"
 
@@ -102,17 +103,7 @@ __attribute__((flatten, noinline)) void solve_in_lanes(const band::System& syste
   }
 }
 
-template <class T>
-BATCHLA_INLINE Packed<T> in_every_lane(T x) {
-  if constexpr (Traits<T>::kComplex) {
-    return {x.re, x.im};
-  } else {
-    return x;
-  }
-}
-
 // For a tridiagonal item that has no neighbours to share a vector with, or is too long for that.
-// It still works in vectors, which need no branches and give the same bits.
 template <class T>
 __attribute__((flatten, noinline)) void solve_alone(const band::System& system, int64 item) {
   band::Line lines[5];
@@ -123,19 +114,14 @@ __attribute__((flatten, noinline)) void solve_alone(const band::System& system, 
     return *reinterpret_cast<T*>(starts[j] + i * lines[j].stride);
   };
   T* const held = vectors_at<T>(system.call.operands[kWork].data);
-  Packed<T> spread[4];
-  const auto row = [&](int j) -> Packed<T>& { return spread[j]; };
-  band::Front<Packed<T>, lane::Fixed<1>, lane::Fixed<2>> front({}, {});
-  for (int64 i = 0; i < system.n; ++i) {
-    for (int j = 0; j < 4; ++j) row(j) = in_every_lane(lines[j].has(i) ? given(i, j) : T(0));
-    front.eliminate(i, row);
-    for (int j = 0; j < 4; ++j) held[4 * i + j] = get_lane(row(j), 0);
+  const auto row = [&](int64 i) { return [held, i](int j) -> T& { return held[4 * i + j]; }; };
+  band::Front<T, lane::Fixed<1>, lane::Fixed<2>> front({}, {});
+  for (int i = 0; i < system.n; ++i) {
+    for (int j = 0; j < 4; ++j) row(i)(j) = lines[j].has(i) ? given(i, j) : T(0);
+    front.eliminate(i, row(i));
   }
-  system.report(item, get_lane(front.finish(system.n), 0));
-  for (int64 i = lines[4].end - 1; i >= 0; --i) {
-    for (int j = 0; j < 4; ++j) row(j) = in_every_lane(held[4 * i + j]);
-    given(i, 4) = get_lane(front.substitute(row), 0);
-  }
+  system.report(item, front.finish(system.n));
+  for (int i = lines[4].end - 1; i >= 0; --i) given(i, 4) = front.substitute(row(i));
 }
 
 template <class T>
@@ -147,7 +133,7 @@ void run_band(const Call& call) {
   } else if (fills_lanes(system.n, 2, system.items()) && system.items() > 1) {
     solve_in_lanes<T, InLanes<T, lane::Fixed<2>>>(system, lane::Fixed<1>(), lane::Fixed<2>());
   } else {
-    for (int64 item = 0; item < system.items(); ++item) solve_alone<T>(system, item);
+    for (int64 item = 0; item < system.items(); ++item) solve_alone<LoneOf<T>>(system, item);
   }
 }
 
