@@ -39,11 +39,11 @@ cdef double cutoff_for(const Binding* binding, rule) except? -1:
 
 cdef str vector_hint(Operation operation, list views):
     a, b = views[0].shape, views[-1].shape
-    by_columns = operation.routine in ("product", "tridiagonal_solve", "banded_solve")
     if len(views) < len(operation.inputs) or operation.inputs[-1].operand != "b":
         return ""
     if len(a) < len(operation.inputs[0].letters) or len(b) < 2:
         return ""
+    by_columns = operation.inputs[0].letters[-1] == operation.inputs[-1].letters[0]
     length = a[-1] if by_columns else a[-2]
     return " For a stack of vectors, pass b[..., None]." if b[-1] == length else ""
 
