@@ -69,9 +69,13 @@ def is_emulated(item, seen):
     return seen.setdefault((item.function, repr(case | {"dtype": None})), item) is item
 
 
-def is_tiled(item):
+def places_of(item):
     case = item.callspec.params if hasattr(item, "callspec") else {}
-    return any(getattr(x, "tiled", False) for x in case.values())
+    return [x for x in case.values() if isinstance(x, Place)]
+
+
+def is_tiled(item):
+    return any(x.tiled for x in places_of(item))
 
 
 def pytest_collection_modifyitems(config, items):
@@ -104,8 +108,7 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture(autouse=True)
 def instruction_set(request):
-    spec = getattr(request.node, "callspec", None)
-    name = spec and getattr(spec.params.get("backend"), "instructions", None)
+    name = next((x.instructions for x in places_of(request.node) if x.instructions), None)
     if name:
         simd.use(name)
     yield
