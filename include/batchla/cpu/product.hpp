@@ -4,8 +4,8 @@
 
 #include <numeric>
 
-#include "batchla/cpu/dtypes.hpp"
 #include "batchla/cpu/gathered.hpp"
+#include "batchla/cpu/limits.hpp"
 #include "batchla/cpu/product_copies.hpp"
 
 namespace batchla::cpu {

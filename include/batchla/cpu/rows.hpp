@@ -7,11 +7,6 @@
 
 namespace batchla::cpu {
 
-template <class Vector>
-Vector* aligned(char* memory) {
-  return reinterpret_cast<Vector*>(ceil_div(size_t(memory), sizeof(Vector)) * sizeof(Vector));
-}
-
 // Combines the halves of a vector, until one number is left.
 template <class S, class Combine>
 BATCHLA_INLINE S over_lanes(Pack<S> x, Combine combine) {

@@ -16,6 +16,7 @@
 #include "batchla/algorithms/substitution/host_lanes.hpp"
 #include "batchla/algorithms/svd/lane.hpp"
 #include "batchla/cpu/dtypes.hpp"
+#include "batchla/cpu/limits.hpp"
 #include "batchla/cpu/product.hpp"
 #include "batchla/kernels/simd_factorizations.hpp"
 

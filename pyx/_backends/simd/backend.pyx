@@ -15,7 +15,7 @@ import importlib.util
 from batchla._core.table import ROUTINES
 
 
-cdef extern from "batchla/cpu/dtypes.hpp" namespace "batchla::cpu" nogil:
+cdef extern from "batchla/cpu/limits.hpp" namespace "batchla::cpu" nogil:
     const int kMaxSimdSize, kMaxSimdProduct, kMaxSimdPolynomial, kMaxSimdEigh, kFewRhs, kLongestLine
     const int kMaxSimdBand
     bint fills_lanes(int n, int width, int64 items)
@@ -81,7 +81,7 @@ cdef bint only_substitutes(const Call* call) noexcept nogil:
     return 0 < nrhs <= kFewRhs
 
 
-cdef int64 row_bytes(const Call* call) noexcept nogil:
+cdef int64 scratch_bytes(const Call* call) noexcept nogil:
     """Return the scratch memory of a call whose matrices are not on the stack, and otherwise 0."""
     cdef Operand a = call.operands[kA]
     if family_of(call) == kEigFamily:
@@ -127,11 +127,12 @@ cdef class Simd(Backend):
         return ""
 
     cdef int64 scratch(self, const Call* call) except -1 nogil:
-        return row_bytes(call)
+        return scratch_bytes(call)
 
     cdef int run(self, const Call* call) except -1 nogil:
         cdef Call step = call[0]
-        cdef char* room = take_scratch(call, row_bytes(call)) if row_bytes(call) else NULL
+        cdef int64 nbytes = self.scratch(call)
+        cdef char* room = take_scratch(call, nbytes) if nbytes else NULL
         step.operands[kWork].data = room
         kernel_for(call.routine, call.dtype)(step)
         if room:

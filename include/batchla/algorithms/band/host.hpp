@@ -4,7 +4,7 @@
 
 #include "batchla/algorithms/band/front.hpp"
 #include "batchla/algorithms/band/lines.hpp"
-#include "batchla/cpu/dtypes.hpp"
+#include "batchla/cpu/limits.hpp"
 #include "batchla/cpu/lone.hpp"
 #include "batchla/cpu/transpose.hpp"
 #include "batchla/cpu/twin.hpp"
@@ -76,7 +76,7 @@ __attribute__((flatten, noinline)) void solve_in_lanes(const band::System& syste
                                                        Width width) {
   constexpr int kLanes = RealOf<Vector>::kLanes, kChunk = 32;
   const int n = system.n;
-  Vector* const held = vectors_at<Vector>(system.call.operands[kWork].data);
+  Vector* const held = aligned<Vector>(system.call.operands[kWork].data);
   const auto line = [&](int j) { return held + j * int64(n | 1); };
   const auto row = [&](int i) { return [&line, i](int j) -> Vector& { return line(j)[i]; }; };
   for (int64 item = 0; item < system.items(); item += kLanes) {
@@ -113,7 +113,7 @@ __attribute__((flatten, noinline)) void solve_alone(const band::System& system, 
   const auto given = [&](int i, int j) -> T& {
     return *reinterpret_cast<T*>(starts[j] + i * lines[j].stride);
   };
-  T* const held = vectors_at<T>(system.call.operands[kWork].data);
+  T* const held = aligned<T>(system.call.operands[kWork].data);
   const auto row = [&](int64 i) { return [held, i](int j) -> T& { return held[4 * i + j]; }; };
   band::Front<T, lane::Fixed<1>, lane::Fixed<2>> front({}, {});
   for (int i = 0; i < system.n; ++i) {

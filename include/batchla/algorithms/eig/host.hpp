@@ -2,8 +2,8 @@
 #pragma once
 
 #include "batchla/algorithms/eig/problem.hpp"
-#include "batchla/cpu/dtypes.hpp"
 #include "batchla/cpu/gathered.hpp"
+#include "batchla/cpu/limits.hpp"
 #include "batchla/cpu/lone.hpp"
 
 namespace batchla::cpu {
@@ -13,7 +13,7 @@ __attribute__((flatten, noinline)) void solve_eig(const Operands& operands) {
   using C = ComplexOf<Vector>;
   const Call& call = operands.call;
   Solo solo;
-  eig::Problem<Vector, Solo, int> problem(solo, vectors_at<Vector>(call.operands[kWork].data),
+  eig::Problem<Vector, Solo, int> problem(solo, aligned<Vector>(call.operands[kWork].data),
                                           call.operands[kA].rows, call.routine, call.flags);
   const auto a = operands.values(kA);
   operands.report(problem.solve([&](int i, int j) { return a.template load<Vector>(i, j); }));

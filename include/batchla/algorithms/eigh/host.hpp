@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "batchla/cpu/dtypes.hpp"
+#include "batchla/cpu/limits.hpp"
 #include "batchla/cpu/rows.hpp"
 #include "batchla/math/reflector.hpp"
 #include "batchla/math/triangle.hpp"

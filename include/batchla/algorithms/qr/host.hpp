@@ -5,7 +5,7 @@
 // it, and each pass also makes the inner products that the next reflector needs.
 #pragma once
 
-#include "batchla/cpu/dtypes.hpp"
+#include "batchla/cpu/limits.hpp"
 #include "batchla/cpu/rows.hpp"
 #include "batchla/math/reflector.hpp"
 

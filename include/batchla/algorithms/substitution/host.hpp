@@ -6,7 +6,7 @@
 // that lies by neither rows nor columns is copied first.
 #pragma once
 
-#include "batchla/cpu/dtypes.hpp"
+#include "batchla/cpu/limits.hpp"
 #include "batchla/cpu/rows.hpp"
 #include "batchla/cpu/transpose.hpp"
 #include "batchla/math/divisor.hpp"
