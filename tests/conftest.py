@@ -57,11 +57,15 @@ def pytest_configure(config):
         emulator.install(counted or config.cache.mkdir("emulator"), coverage=bool(counted))
 
 
+def case_of(item):
+    return item.callspec.params if hasattr(item, "callspec") else {}
+
+
 def is_emulated(item, seen):
     """Of the cases that differ only in their dtype, one is enough: each is a kernel to compile."""
     if not emulator.installed or item.get_closest_marker("not_emulated"):
         return False
-    case = item.callspec.params if hasattr(item, "callspec") else {}
+    case = case_of(item)
     n = case.get("n", 0)
     m = case.get("m", n)
     if m * n * max(min(m, n), 10) > LARGEST_EMULATED**3:
@@ -70,8 +74,7 @@ def is_emulated(item, seen):
 
 
 def places_of(item):
-    case = item.callspec.params if hasattr(item, "callspec") else {}
-    return [x for x in case.values() if isinstance(x, Place)]
+    return [x for x in case_of(item).values() if isinstance(x, Place)]
 
 
 def is_tiled(item):

@@ -58,11 +58,6 @@ def scipy_root(a):
     return functions.composed([a], lambda w: np.sqrt(np.maximum(w, 0)))[0]
 
 
-def as_band(dl, d, du):
-    zero = 0 * d[..., :1]
-    return np.stack([np.append(zero, du, axis=-1), d, np.append(dl, zero, axis=-1)], axis=-2)
-
-
 def check_root(a, root):
     scale = ratios.scale_of(a)
     scaled, root = ratios.widen(a) / scale, ratios.widen(root) / np.sqrt(scale)
@@ -107,8 +102,8 @@ METHODS = {
     "schur": ({}, scipy.linalg.schur, general.assert_schur),
     "solve_tridiagonal": (
         {},
-        lambda dl, d, du, b: scipy.linalg.solve_banded((1, 1), as_band(dl, d, du), b),
-        lambda dl, d, du, b, x: bands.assert_solves_band(1, as_band(dl, d, du), x, b),
+        lambda dl, d, du, b: scipy.linalg.solve_banded((1, 1), bands.as_band(dl, d, du), b),
+        lambda dl, d, du, b, x: bands.assert_solves_band(1, bands.as_band(dl, d, du), x, b),
     ),
     "lstsq": ({"compute_s": False}, scipy_lstsq, check_lstsq),
 }

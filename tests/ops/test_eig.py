@@ -20,6 +20,7 @@ from support.places import (
     GPU,
     SMALL_CARD,
     assert_same,
+    each_of_sizes,
     each_tier,
     sample_of_sizes,
     team_sizes,
@@ -37,8 +38,7 @@ def each_size(teams):
             return team_sizes(teams, dtype)  # No card has room for the last team's largest.
         return [1, 2, 3, 4, 5, 8, 17, 33, 64] + [80, 170] * (backend.name == "lapack")
 
-    cases = [each.param(x, n) for each in GENERAL for x in DTYPES for n in sizes(each, x)]
-    return pytest.mark.parametrize(("backend", "dtype", "n"), cases)
+    return each_of_sizes(GENERAL, sizes)
 
 
 every_size = each_size(EIG_TEAMS)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose
+from support.bands import as_band
 
 import batchla
 
@@ -29,8 +30,7 @@ def composed(a, function):
 
 
 def by_scipy(dl, d, du, b):
-    rows = np.pad(du, [(0, 0), (1, 0)]), d, np.pad(dl, [(0, 0), (0, 1)])
-    pairs = zip(np.stack(rows, axis=1), b, strict=True)
+    pairs = zip(as_band(dl, d, du), b, strict=True)
     return np.stack([scipy.linalg.solve_banded((1, 1), *each) for each in pairs])
 
 

@@ -22,6 +22,11 @@ def diagonals_of(ab):
     return ab[..., 2, :-1], ab[..., 1, :], ab[..., 0, 1:]
 
 
+def as_band(dl, d, du):
+    zero = 0 * d[..., :1]
+    return np.stack([np.append(zero, du, axis=-1), d, np.append(dl, zero, axis=-1)], axis=-2)
+
+
 def band_families(lower, upper, n, dtype):
     """Return a batch, and the `info` of each, or None where rounding decides."""
     shape, wide = (lower + upper + 1, n), np.result_type(dtype, np.float64)

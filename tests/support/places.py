@@ -272,25 +272,22 @@ def among(*names):
     return [each for each in BACKENDS if each.name in names]
 
 
-def each_size(backends, teams, vendor_sizes=None):
-    cases = [
-        each.param(dtype, n)
-        for each in backends
-        for dtype in DTYPES
-        for n in each.sizes(dtype, teams, vendor_sizes)
-    ]
+def each_of_sizes(backends, sizes, dtypes=DTYPES):
+    """`sizes(backend, dtype)` lists them."""
+    cases = [each.param(x, n) for each in backends for x in dtypes for n in sizes(each, x)]
     return pytest.mark.parametrize(("backend", "dtype", "n"), cases)
+
+
+def each_size(backends, teams, vendor_sizes=None):
+    return each_of_sizes(backends, lambda each, dtype: each.sizes(dtype, teams, vendor_sizes))
 
 
 def each_polynomial_size(teams, dtypes=DTYPES):
-    cases = [
-        each.param(dtype, n)
-        for each in POLYNOMIAL
-        for dtype in dtypes
-        for n in each.sizes(dtype, teams, [1, 2, 3, 17, 65, 97]) + [16] * (each.name == "simd")
-        if each.name != "simd" or n <= 16
-    ]
-    return pytest.mark.parametrize(("backend", "dtype", "n"), cases)
+    def sizes(backend, dtype):
+        found = backend.sizes(dtype, teams, [1, 2, 3, 17, 65, 97])
+        return [n for n in found if n <= 16] + [16] if backend.name == "simd" else found
+
+    return each_of_sizes(POLYNOMIAL, sizes, dtypes)
 
 
 def each_shape(backends, shapes):
