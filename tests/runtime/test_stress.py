@@ -22,10 +22,16 @@ def free_gpu(torch):
     torch.cuda.empty_cache()
 
 
+@batchla.fuse
+def fused_step(a, b):
+    return a @ batchla.solve(a, b) + b
+
+
 def mixed_calls(torch, n, count=33):
     """Calls that take no arguments, on every kind of route, with and without scratch and waits."""
     arrays = hermitian(dominant((count, n, n), "float32")), gaussian((count, n, 1), "float32")
     a, b = (torch.from_numpy(x).cuda() for x in arrays)
+    d, small = a.diagonal(0, 1, 2), a / (4 * n)
     return [
         functools.partial(batchla.solve, a, b),
         functools.partial(batchla.solve, a, b.half(), check=False),
@@ -37,6 +43,20 @@ def mixed_calls(torch, n, count=33):
         functools.partial(batchla.svd, a, check=False),
         functools.partial(batchla.eigh, a),
         functools.partial(batchla.lstsq, a, b, compute_s=False),
+        functools.partial(batchla.matmul, a, a),
+        functools.partial(batchla.expm, small),
+        functools.partial(batchla.sqrtmh, a),
+        functools.partial(batchla.polar, a),
+        functools.partial(batchla.nearest_rotation, a),
+        functools.partial(batchla.eigh, small, b=a),
+        functools.partial(batchla.eig, a),
+        functools.partial(batchla.schur, a),
+        functools.partial(batchla.rcond, a),
+        functools.partial(batchla.solve, a, b, rcond=1e-6),
+        functools.partial(batchla.solve, a, b, assume_a="sym"),
+        functools.partial(batchla.solve_tridiagonal, a[:, 0, 1:], d, a[:, 0, 1:], b),
+        functools.partial(batchla.solve_banded, (0, 1), torch.stack([a[:, 1] / 8, d], 1), b),
+        functools.partial(fused_step, a, b),
     ]
 
 
@@ -95,7 +115,7 @@ def test_running_out_of_scratch_memory_and_then_a_good_call(torch):
         while True:
             ballast.append(batchla.inv(part))
     with pytest.raises(MemoryError, match="out of memory"):
-        batchla.svdvals(a, out=out)
+        batchla.svdvals(a, out=out, check=False)  # Or PyTorch might be first to lack `info`.
     ballast.clear()
     assert (batchla.svdvals(a, out=out) == expected).all()
 
@@ -115,13 +135,15 @@ def test_scratch_while_pytorchs_idle_cache_holds_the_gpu():
 @pytest.mark.parametrize(
     ("name", "n"),
     [
-        *((name, 3) for name in ("cholesky", "eigh", "svd", "eigvals")),
+        *((name, 3) for name in ("cholesky", "eigh", "svd", "eigvals", "eig", "schur", "rcond")),
+        *((name, 3) for name in ("expm", "logmh", "polar", "nearest_rotation")),
+        *((name, 40) for name in ("expm", "sqrtmh", "rcond")),
         ("qr", 40),
         ("lu_factor", OFF_CHIP),
     ],
 )
 def test_operands_past_2_to_the_31_elements(torch, name, n):
-    few = torch.from_numpy(hermitian(dominant((301, n, n), "float32"))).cuda()
+    few = torch.from_numpy(hermitian(dominant((301, n, n), "float32")) / n).cuda()
     function = getattr(batchla, name)
     torch.cuda.empty_cache()
     results = arrays_of(function(few.repeat(2**31 // few.numel() + 2, 1, 1, 1)))
@@ -136,6 +158,13 @@ def test_a_band_past_2_to_the_31_elements(torch, n):
     x = batchla.solve_tridiagonal(beside, many, beside, many[..., None])
     expected = batchla.solve_tridiagonal(beside, d, beside, d[..., None])
     assert all((part == expected).all() for part in x.chunk(64))
+
+
+@pytest.mark.parametrize("n", [3, 40])
+def test_a_product_past_2_to_the_31_elements(torch, n):
+    few = torch.rand(301, n, n, device="cuda")
+    many, expected = few.repeat(2**31 // few.numel() + 2, 1, 1, 1), batchla.matmul(few, few)
+    assert all((part == expected).all() for part in batchla.matmul(many, many).chunk(64))
 
 
 def test_a_fused_function_past_2_to_the_31_elements(torch):
