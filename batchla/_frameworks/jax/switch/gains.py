@@ -14,8 +14,8 @@ ON_GPU: Limits = {
     **dict.fromkeys(["cholesky", "triangular_solve"], ((48, 1), (2048, 4))),
     "solve": ((LARGEST_SOLVE, 1),),
     "eigh": ((96, 1),),
-    "eig": ((80, 1), (512, 16)),
-    "tridiagonal_solve": ((sys.maxsize, 1),),
+    "eig": ((80, 1), (256, 16), (512, 64)),
+    "tridiagonal_solve": ((64, 1), (4096, 4096)),
     "svd": ((2048, 1),),
     "dot_general": ((24, 4096),),
 }

@@ -12,7 +12,7 @@ ON_GPU: Limits = {
     "ormqr": ((32, 4), (128, 1), (2048, 16)),
     "lstsq": ((8, 2**15), (128, 1), (2048, 4)),
     "eigh": ((96, 1), (256, 4)),
-    **dict.fromkeys(["eig", "eigvals"], ((80, 1), (512, 16))),
+    **dict.fromkeys(["eig", "eigvals"], ((80, 1), (256, 16), (512, 64))),
     "svd": ((2048, 1),),
     "matrix_exp": ((64, 1),),
     **dict.fromkeys(["bmm", "baddbmm"], ((28, 4096),)),
