@@ -1,28 +1,40 @@
 """The `batchla` command."""
 
 import argparse
+import ast
+import functools
+import os
 import platform
+import re
 import sys
 import time
 from collections.abc import Callable
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
+from tqdm.contrib.concurrent import thread_map
 
 import batchla
-from batchla._dispatch.table import path_for, table_of
-from batchla._runtime.compiler import cache_folder
+from batchla import _precompiler
+from batchla._dispatch.table import DTYPES, path_for, table_of
+from batchla._ops.common import FUNCTIONS
+from batchla._runtime import cache
 from batchla._runtime.driver import describe_devices, usable_devices
 from batchla._tuner import measure
 
 DEMO_COUNT, DEMO_SIZE = 500_000, 6
-BAR_WIDTH = 40
+
+
+def _describe_cache() -> str:
+    sizes, most = cache.sizes(), cache.limit() // cache.MEBIBYTE
+    used = sum(sizes.values()) / cache.MEBIBYTE
+    return f"{cache.folder()} holds {len(sizes):,} kernels, in {used:.1f} of {most:,} MiB."
 
 
 def info() -> None:
     """List the devices and back ends, and why any is missing."""
-    print(f"batchla {version('batchla')}\n\nDevices\n  host      {platform.machine()}")
+    print(f"batchla {batchla.__version__}\n\nDevices\n  host      {platform.machine()}")
     try:
         for ordinal, (name, arch) in enumerate(describe_devices()):
             print(f"  GPU {ordinal:<5} {name}, compute capability {arch / 10}")
@@ -32,7 +44,7 @@ def info() -> None:
     print("\nBack ends")
     for name, status in batchla.backends().items():
         print(f"  {name:<9} {'available' if status.available else f'missing: {status.reason}'}")
-    print(f"\nKernel cache\n  {cache_folder()}")
+    print(f"\nKernel cache\n  {_describe_cache()}")
 
 
 def _best_time(function: Callable[[], Any]) -> tuple[float, Any]:
@@ -72,11 +84,6 @@ def demo() -> None:
     print(f"batchla is {theirs / ours:.1f} times as fast. A residual is |b - a x| / (|a| |x|).")
 
 
-def _show_progress(done: float) -> None:
-    bar = "#" * round(done * BAR_WIDTH)
-    print(f"\r[{bar:<{BAR_WIDTH}}] {done:4.0%}", end="\n" if done == 1 else "", flush=True)
-
-
 def tune() -> None:
     """Time the back ends on each kind of GPU here, and save tables that later programs use."""
     try:
@@ -85,16 +92,71 @@ def tune() -> None:
         sys.exit(f"There is nothing to tune. {error}")
     for name, ordinal in cards.items():
         print(f"Timing the {name}, which should be otherwise idle. This takes a few minutes.")
-        measure(ordinal, _show_progress).save(path_for(name))
+        with tqdm(total=1, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
+            measure(ordinal, lambda done: bar.update(done - bar.n)).save(path_for(name))
         print(f"Saved {path_for(name)}")
 
 
+def precompile(device: int, jobs: int, options: list[Any], shapes: list[Any], **rest: Any) -> None:
+    """Compile kernels ahead of time, side by side, and keep them in the cache."""
+    every_shape = dict.fromkeys(shape for some in shapes for shape in some)
+    cases = _precompiler.cases_of(shapes=every_shape, options=dict(options), **rest)
+    run = functools.partial(_precompiler.precompile, device=device)
+    try:
+        thread_map(run, cases, max_workers=jobs, unit="call", chunksize=1)
+    except (RuntimeError, ValueError, TypeError, MemoryError) as error:
+        sys.exit(f"Not all kernels were compiled. {error}")
+    print(_describe_cache())
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
+    return int(text)
+
+
+def _shapes(text: str) -> list[tuple[int, int]]:
+    if found := re.fullmatch(r"(\d+)x(\d+)", text):
+        return [(_positive(found[1]), _positive(found[2]))]
+    if (found := re.fullmatch(r"(\d+)-(\d+)", text)) and int(found[1]) <= int(found[2]):
+        return [(n, n) for n in range(_positive(found[1]), int(found[2]) + 1)]
+    if text.isdecimal():
+        return [(_positive(text),) * 2]
+    raise argparse.ArgumentTypeError(f"{text!r} is not of the form 8, 2-32 or 64x7")
+
+
+def _option(text: str) -> tuple[str, Any]:
+    keyword, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form compute_s=False")
+    try:
+        return keyword, ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        return keyword, value
+
+
+def _describe_precompile(parser: argparse.ArgumentParser) -> None:
+    add = functools.partial(parser.add_argument, nargs="+")
+    add("names", choices=sorted(FUNCTIONS), metavar="function", help="such as solve or eigh")
+    add("--sizes", dest="shapes", type=_shapes, required=True, help="such as 8, 2-32 or 64x7")
+    add("--dtypes", choices=DTYPES, default=DTYPES[:2], help="default: float32 and float64")
+    add("--sides", type=_positive, help="the columns of b; default: 1, or for matmul a square")
+    add("--batches", dest="counts", type=_positive, help="default: 1 and a large batch")
+    add("--options", type=_option, default=[], help="keywords, such as compute_s=False")
+    parser.add_argument("--device", type=int, default=0, help="the GPU's ordinal")
+    cores = len(os.sched_getaffinity(0))
+    parser.add_argument("--jobs", type=_positive, default=cores, help="default: one for each core")
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="batchla", description=batchla.__doc__)
+    parser = argparse.ArgumentParser(prog="batchla", description="Batched dense linear algebra.")
     commands = parser.add_subparsers(required=True, metavar="command")
-    for command in (info, demo, tune):
-        commands.add_parser(command.__name__, help=command.__doc__).set_defaults(run=command)
-    parser.parse_args().run()
+    for command in info, demo, tune, precompile:
+        own = commands.add_parser(command.__name__, help=command.__doc__)
+        own.set_defaults(run=command)
+    _describe_precompile(own)
+    arguments = vars(parser.parse_args())
+    arguments.pop("run")(**arguments)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ HEADERS = ROOT / "include/batchla"
 # From the top. A layer may use itself and the later lines, but not the others on its own line.
 MODULE_LAYERS = """
     __main__
-    _tuner torch jax
+    _tuner _precompiler torch jax
     __init__
     _inspect
     cython_api vendor

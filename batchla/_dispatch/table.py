@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from batchla._dispatch.preferences import GPU_ORDER
-from batchla._runtime.compiler import write_whole
+from batchla._runtime.cache import write_whole
 from batchla._runtime.driver import describe_devices
 
 FORMAT = 1

@@ -1,31 +1,20 @@
-"""Compiles kernels with NVRTC, and keeps them on disk.
-
-cuda.core has a disk cache, but importing it takes many times longer than loading a kernel, and it
-does not detect a damaged file. So cuda.core is imported only to compile.
-"""
+"""Compiles kernels with NVRTC. cuda.core is slow to import, so a cached kernel does without it."""
 
 import contextlib
 import functools
 import hashlib
-import os
 import re
-import tempfile
 import threading
 from concurrent import futures
 from pathlib import Path
 
+from batchla._runtime import cache
 from batchla._runtime.libraries import load_library
 
 INCLUDE = Path(__file__).parents[1] / "include"
-DIGEST_BYTES = hashlib.sha256().digest_size
 
 # cuda.core 1.2 swaps its own module while it is imported, so a second thread can find it half made.
 _IMPORT_LOCK = threading.RLock()
-
-
-def cache_folder() -> Path:
-    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(os.environ.get("BATCHLA_CACHE_DIR") or Path(caches, "batchla"))
 
 
 def source_of(entry: str, definition: dict[str, int] | str = "") -> str:
@@ -80,31 +69,13 @@ def _compile(source: str, arch: int) -> bytes:
     return bytes(program.compile("cubin" if known == arch else "ptx").code)
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace a file in one step, so that no other process reads part of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(content)
-        draft.replace(path)
-
-
 def cubin(entry: str, definition: dict[str, int] | str, arch: int, *, reuse: bool = True) -> bytes:
-    """Return a kernel's image for the driver. A cache that cannot be used only costs time."""
+    """Return a kernel's image for the driver."""
     source = source_of(entry, definition)
-    key = hashlib.sha256(digest_of(entry) + f"{source} {arch}".encode())
-    path = cache_folder() / f"{key.hexdigest()}.kernel"
-
-    def checksum(image: bytes) -> bytes:
-        return hashlib.sha256(key.digest() + image).digest()
-
-    with contextlib.suppress(OSError):
-        stored = path.read_bytes()
-        if reuse and stored[:DIGEST_BYTES] == checksum(stored[DIGEST_BYTES:]):
-            return stored[DIGEST_BYTES:]
-    image = _compile(source, arch)
-    with contextlib.suppress(OSError):
-        write_whole(path, checksum(image) + image)
+    key = hashlib.sha256(digest_of(entry) + f"{source} {arch}".encode()).digest()
+    if not (reuse and (image := cache.read(key))):
+        image = _compile(source, arch)
+        cache.write(key, image)
     return image
 
 

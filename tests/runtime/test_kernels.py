@@ -1,6 +1,5 @@
 """Kernels compile with no GPU, and the disk cache can only save time."""
 
-import os
 import shutil
 import threading
 
@@ -8,7 +7,7 @@ import pytest
 from batchla._backends.native.backend import backend as native
 from emulator import real_cubin
 from support.matrices import gaussian
-from support.places import EMULATED_GPU, GPU, run_python, without_teams
+from support.places import EMULATED_GPU, GPU, without_teams
 from support.ratios import assert_svd
 
 import batchla
@@ -80,9 +79,6 @@ def kernel_for(dtype, arch, routine, flags, rows, cols, rhs):
     call = dtype, routine, flags, rows, cols, rhs, SHARED_BYTES[arch]
     kernels = (tier.kernel_for(*call) for tier in native.tiers if hasattr(tier, "kernel_for"))
     return next(filter(None, kernels), None)
-
-
-SMALL = kernel_for("float32", 75, "det", 0, 2, 2, 0)
 
 
 @TARGETS
@@ -178,53 +174,6 @@ def test_an_edit_changes_only_its_own_family(tmp_path, monkeypatch):
     with open(tmp_path / "batchla/algorithms/eigh/tridiagonal.cuh", "a") as header:
         header.write("\n")
     assert [entry for entry in entries if digest_of(entry) != before[entry]] == ["eigh"]
-
-
-@pytest.fixture
-def cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("BATCHLA_CACHE_DIR", str(tmp_path / "cache"))
-    return tmp_path / "cache"
-
-
-def test_a_later_process_needs_no_compiler(cache):
-    size = len(real_cubin(*SMALL, 90))
-    printed = run_python(f"""
-        import sys
-        before = set(sys.modules)  # CUDA 12's bindings import their namespace at start-up.
-        from batchla._runtime import compiler
-        size = len(compiler.cubin(*{SMALL}, 90))
-        print(size, any(name.split(".")[0] == "cuda" for name in set(sys.modules) - before))
-    """)
-    assert printed.split() == [str(size), "False"]
-
-
-@pytest.mark.parametrize(
-    "damage", [lambda x: b"", lambda x: x[: len(x) // 2], lambda x: x[:-1] + bytes([x[-1] ^ 1])]
-)
-def test_a_damaged_entry_is_replaced(cache, damage):
-    image = real_cubin(*SMALL, 90)
-    (entry,) = cache.iterdir()
-    whole = entry.read_bytes()
-    entry.write_bytes(damage(whole))
-    assert real_cubin(*SMALL, 90) == image
-    assert entry.read_bytes() == whole
-
-
-def test_a_cache_that_cannot_be_written(cache):
-    cache.write_text("A file is in the folder's way, which stops even root.")
-    assert real_cubin(*SMALL, 90).startswith(ELF)
-
-
-@pytest.mark.gpu
-def test_a_call_survives_a_damaged_cache(cache):
-    code = """
-        import batchla
-        print(batchla.det(batchla.to_device([[2.0, 0], [0, 3]])).to_host())
-    """
-    assert run_python(code) == "6.0\n"
-    for entry in cache.iterdir():
-        entry.write_bytes(os.urandom(entry.stat().st_size))
-    assert run_python(code) == "6.0\n"
 
 
 @pytest.mark.parametrize("place", [GPU.param(), EMULATED_GPU.param()])

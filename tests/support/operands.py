@@ -1,5 +1,7 @@
 """Operands that suit any declared operation, whether or not a public function shows them."""
 
+import inspect
+
 import numpy as np
 
 import batchla
@@ -36,3 +38,13 @@ def operands_for(operation, n, dtype, count=4):
     arrays = [given[x.operand] for x in operation.inputs]
     pairs = zip(arrays, operation.inputs, strict=True)
     return [x[..., 0].copy() if x.ndim > len(argument.letters) + 1 else x for x, argument in pairs]
+
+
+def public_arguments(function, put=np.asarray):
+    """Arguments by name that suit a public function or method, for one 3 x 3 matrix."""
+    eye = np.eye(3)
+    arrays = dict.fromkeys(["a", "A", "b", "x", "factor"], eye)
+    arrays |= {"dl": np.zeros(2), "d": np.ones(3), "du": np.zeros(2), "ab": eye + 1 + eye[:, [1]]}
+    given = {name: put(x) for name, x in arrays.items()} | {"l_and_u": (1, 1), "p": 2}
+    given |= {"factors": batchla.lu_factor(put(eye)), "lower": True, "assume_a": "pos"}
+    return {name: x for name, x in given.items() if name in inspect.signature(function).parameters}
