@@ -10,6 +10,8 @@ os.environ["BATCHLA_TUNING_DIR"] = "/nonexistent"
 
 import contextlib
 import gc
+import re
+from collections import Counter
 
 import emulator
 import hypothesis
@@ -107,6 +109,20 @@ def pytest_runtest_makereport(item):
     if report.skipped and item.config.getoption("require_gpu") and item.get_closest_marker("gpu"):
         report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr[2]}"
     return report
+
+
+def cause_of(skip):
+    cause = skip.longrepr[2].removeprefix("Skipped: ")
+    if lacks := re.match("could not import '(torch|jax|lineax|numpyro)", cause):
+        cause = f'{lacks[1]} is not installed. Run: pip install -e ".[test,frameworks]"'
+    return "whole files" if skip.when == "collect" else "tests", cause
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Say what was skipped and why, with one line for each cause."""
+    skips = {skip.nodeid: skip for skip in terminalreporter.stats.get("skipped", [])}
+    for (unit, cause), count in Counter(map(cause_of, skips.values())).most_common():
+        terminalreporter.line(f"Skipped {count:,} {unit}: {cause}", yellow=True)
 
 
 @pytest.fixture(autouse=True)
