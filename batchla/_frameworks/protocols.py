@@ -35,6 +35,8 @@ def _view_cuda_interface(array: Any, label: str, stream: int | None) -> View:
 
 
 class Protocols(Library):
+    changes_results = True
+
     def view(self, array: Any, label: str, stream: int | None) -> View:
         if isinstance(array, DeviceArray):
             return array._view()
@@ -53,6 +55,13 @@ class Protocols(Library):
             )
         array = DeviceArray._empty(shape, DTYPE_NAMES[dtype], device)
         return array, array._view()
+
+    def deliver(self, array: Any, like: Any, is_matrix: bool) -> Any:
+        """On the host, an array of the array API standard gets results of its own type."""
+        is_standard = hasattr(like, "__array_namespace__") and hasattr(like, "device")
+        if is_standard and isinstance(array, np.ndarray):
+            return like.__array_namespace__().asarray(array, device=like.device)
+        return array
 
 
 library = Protocols()

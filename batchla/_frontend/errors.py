@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from batchla._frontend.signature import Operation
 
 NOT_FINITE, BAD_PIVOTS = -1, -2
+ONE_SIZE = "A batch's matrices must have one size. Make a stack and a call for each size."
 
 
 class Fault(NamedTuple):

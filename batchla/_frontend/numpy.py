@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from batchla._core.table import DTYPE_NAMES
+from batchla._frontend.errors import ONE_SIZE
 from batchla._frontend.library import Library
 from batchla._frontend.view import View, dtype_code, view_of_ndarray
 
@@ -32,7 +33,12 @@ def as_ndarray(array: Any, label: str) -> NDArray[Any]:
     try:
         plain = np.asarray(array)
     except (ValueError, np.ma.MaskError) as error:
-        raise ValueError(f"{label} is not an array: {error}") from error
+        raise ValueError(f"{label} is not an array: {error}\n{ONE_SIZE}") from error
+    if plain.dtype == object and plain.ndim == 0:
+        if hasattr(array, "toarray"):
+            raise TypeError(f"{label} is sparse. Make it dense with toarray().")
+        if hasattr(array, "solve"):
+            raise TypeError(f"{label} holds factors. Call their methods, as in factors.solve(b).")
     if np.ma.is_masked(array) or _has_masked_entries(array):
         raise ValueError(f"{label} has masked entries. Fill them, or select whole matrices.")
     return plain

@@ -19,6 +19,8 @@ def dtype_name(dtype: Any) -> str:
     """Take any library's dtype, its name, or a scalar type."""
     if isinstance(dtype, type):
         dtype = np.dtype(dtype)
+    if not isinstance(dtype, np.dtype):  # The standard gives a dtype no name but its str.
+        dtype = str(dtype).rpartition(".")[2]
     return DTYPE_NAMES[dtype_code(dtype, "A value in a fused function")]
 
 

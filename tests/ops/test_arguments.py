@@ -5,6 +5,9 @@ import inspect
 
 import numpy as np
 import pytest
+import scipy.linalg
+import scipy.sparse
+from support.operands import public_arguments
 from support.places import assert_same
 
 import batchla
@@ -64,6 +67,11 @@ class Lazy:
         (lambda: batchla.explain("inv", EYE[:2]), LinAlgError, "square"),
         (lambda: batchla.set_scratch_limit(0), ValueError, "positive"),
         (lambda: batchla.to_device(["x"]), TypeError, "has dtype str"),
+        (lambda: batchla.eigh(EYE, EYE), ValueError, r"write eigh\(a, b=b\)"),
+        (lambda: batchla.eigvalsh(EYE, EYE.tolist()), ValueError, r"write eigvalsh\(a, b=b\)"),
+        (lambda: batchla.inv([EYE, EYE[:2, :2]]), ValueError, "a call for each size"),
+        (lambda: batchla.inv(scipy.sparse.csr_array(EYE)), TypeError, "toarray"),
+        (lambda: batchla.solve(batchla.lu_factor(EYE), EYE), TypeError, r"factors.solve\(b\)"),
         (batchla.DeviceArray, TypeError, "to_device"),
     ],
 )
@@ -93,6 +101,27 @@ def test_gpu_error(call, message):
         call(batchla.to_device)
 
 
+@pytest.mark.parametrize("lower", [False, True])
+def test_scipys_cholesky_pair_gets_a_remedy_that_works(lower):
+    a = EYE + 1
+    c, is_lower = scipy.linalg.cho_factor(a, lower)
+    with pytest.raises(ValueError, match=r"cholesky_solve\(c, b, upper=not lower\)"):
+        batchla.cholesky_solve((c, is_lower), a)
+    np.testing.assert_allclose(batchla.cholesky_solve(c, a, upper=not is_lower), EYE, atol=1e-15)
+    assert batchla.cholesky_solve(((2, 0), (0, 2)), [4, 8]).tolist() == [1, 2]
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors")
+@pytest.mark.parametrize("needs_gradient", [False, True])
+@pytest.mark.parametrize("layout", ["strided", "jagged"])
+def test_a_nested_tensor(torch, layout, needs_gradient):
+    parts, options = [torch.eye(3), torch.eye(3)[:2]], {"layout": getattr(torch, layout)}
+    a = torch.nested.nested_tensor(parts, requires_grad=needs_gradient, **options)
+    for function in batchla.svd, batchla.fuse(lambda a: a + 1), lambda a: batchla.matmul(a, a):
+        with pytest.raises(TypeError, match=r"a is a nested tensor.* a call for each size"):
+            function(a)
+
+
 def test_a_result_is_immutable_and_has_a_short_repr():
     factors = batchla.lu_factor(STACK)
     assert repr(factors) == "LUResult(shape=(5, 3, 3), dtype=float64, device=cpu)"
@@ -113,11 +142,7 @@ FLAGS = [
 
 @pytest.mark.parametrize(("function", "name"), FLAGS, ids=lambda x: getattr(x, "__name__", x))
 def test_a_string_that_means_false_is_refused(function, name):
-    parameters = inspect.signature(function).parameters
-    operands = {x: EYE for x in ("a", "A", "b", "x", "factor") if x in parameters}
-    others = {"factors": batchla.lu_factor(EYE), "lower": True, "assume_a": "pos", "p": 2}
-    others |= {"dl": [0, 0], "d": [1, 1, 1], "du": [0, 0], "l_and_u": (2, 0), "ab": EYE + 1}
-    operands |= {x: value for x, value in others.items() if x in parameters}
+    operands = public_arguments(function)
     for word in "False", "N", b"no", {"lower": "U"}.get(name, "L"):
         with pytest.raises(ValueError, match=f"{name} must be True or False"):
             function(**operands | {name: word})

@@ -10,6 +10,7 @@ from torch.autograd import forward_ad
 from batchla._core.table import DTYPE_NAMES
 from batchla._frameworks.torch import trees
 from batchla._frameworks.torch.errors import LinAlgError
+from batchla._frontend.errors import ONE_SIZE
 from batchla._frontend.library import Handover, Library
 
 CALLS, RECORDING = "batchla._frameworks.torch.calls", "batchla._frameworks.torch.recording"
@@ -29,6 +30,8 @@ cdef const Exchange* exchange = exchange_of(<type>Tensor)  # From PyTorch 2.11 o
 
 
 cdef int require_dense(array, str label) except -1:
+    if array.is_nested:
+        raise TypeError(f"{label} is a nested tensor. {ONE_SIZE} unbind() gives its parts.")
     if not (array.is_cuda or array.is_cpu) or array.layout is not torch.strided:
         raise TypeError(
             f"{label} is a {array.layout} tensor on {array.device}, but must be a dense one on "
@@ -44,7 +47,7 @@ cpdef bint needs_derivative(array) except -1:
 
 cdef View view_by_attributes(array, str label, stream):
     try:
-        ptr, device = array.data_ptr(), array.get_device()
+        ptr, device, shape = array.data_ptr(), array.get_device(), array.shape
     except RuntimeError:  # It only stands for another tensor, or is not dense.
         require_dense(array, label)
         raise Handover(CALLS) from None
@@ -58,7 +61,7 @@ cdef View view_by_attributes(array, str label, stream):
         # torch.cuda.current_stream() would take a third of a whole call's time.
         stream = 0 if device < 0 else torch._C._cuda_getCurrentRawStream(device)
     dtype = dtype_code(array.dtype, label)
-    return View(array, ptr, array.shape, array.stride(), dtype, device, stream, True)
+    return View(array, ptr, shape, array.stride(), dtype, device, stream, True)
 
 
 cdef View view_of(array, dtype, str label, stream):
