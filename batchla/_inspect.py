@@ -2,25 +2,29 @@
 
 import contextlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from batchla._dispatch import registry
 from batchla._frontend.invocation import Explained
-from batchla._ops.common import FUNCTIONS
+from batchla._ops.common import FUNCTIONS, Backend
 
 
 class BackendStatus(NamedTuple):
+    """From `backends`."""
+
     available: bool
     reason: str | None
     """What is missing, if anything."""
 
 
 class Route(NamedTuple):
+    """From `explain`."""
+
     backend: str
     reason: str
 
 
-def backends() -> dict[str, BackendStatus]:
+def backends() -> dict[Backend, BackendStatus]:
     """Return, for each back end, whether it is available here and if not, why.
 
     Examples
@@ -28,7 +32,7 @@ def backends() -> dict[str, BackendStatus]:
     >>> batchla.backends()["simd"]
     BackendStatus(available=True, reason=None)
     """
-    reasons = {name: registry.why_unavailable(name) for name in registry.NAMES}
+    reasons = {name: registry.why_unavailable(name) for name in get_args(Backend)}
     return {name: BackendStatus(reason is None, reason) for name, reason in reasons.items()}
 
 

@@ -1,7 +1,7 @@
 """The derivatives of LU factors, solves, inverses and determinants."""
 
 import functools
-from typing import Any
+from typing import Any, Literal
 
 from batchla._core.table import CONJUGATE, TRANSPOSE
 from batchla._derivatives.algebra import COLUMNS, ROWS, adjoint
@@ -9,6 +9,7 @@ from batchla._derivatives.linear import Tangent, times
 from batchla._derivatives.point import Point
 from batchla._derivatives.triangular import divided, divided_from_right, turned
 from batchla._ops import lu
+from batchla._ops.common import Trans
 from batchla._ops.lu_result import LUResult
 from batchla._ops.svd import svd
 
@@ -23,7 +24,7 @@ def solve(p: Point, da: Tangent, db: Tangent) -> list[Tangent]:
 
 def symmetric_solve(p: Point, da: Tangent, db: Tangent) -> list[Tangent]:
     """A symmetric matrix's adjoint is its conjugate."""
-    kind = "sym" if p.flags & TRANSPOSE else "her"
+    kind: Literal["sym", "her"] = "sym" if p.flags & TRANSPOSE else "her"
     by = functools.partial(lu.solve, p.a, assume_a=kind, lower=not p.upper, check=False)
     if kind == "her":
         return [(db - p.applied(da.hermitian(p.upper), p.outputs[0])).map(by)]
@@ -131,7 +132,7 @@ def stored_solve(p: Point, dlu: Tangent, db: Tangent) -> list[Tangent]:
         else:
             db = db - times(permutation, p.applied(dl, times(u, x)) + times(l, p.applied(du, x)))
 
-    def solved(t: Tangent, trans: str, back: str) -> Tangent:
+    def solved(t: Tangent, trans: Trans, back: Trans) -> Tangent:
         return t.map(
             lambda y: factors.solve(y, trans, check=False),
             lambda y: factors.solve(y, back, check=False),

@@ -1,14 +1,30 @@
 """The public `fuse`. All else in this package is imported at its first use."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, Protocol, TypeVar, overload
 
 from batchla._frontend.libraries import BY_PROTOCOL
 
 BY_PROTOCOL["_is_traced_by_batchla"] = "batchla._fuse.operations"
 
 
-def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
+Result = TypeVar("Result", covariant=True)
+
+
+class FusedFunction(Protocol[Result]):
+    @overload
+    def __call__(
+        self, *args: Any, return_info: Literal[False] = False, **kwargs: Any
+    ) -> Result: ...
+    @overload
+    def __call__(
+        self, *args: Any, return_info: Literal[True], **kwargs: Any
+    ) -> tuple[Result, Any]: ...
+    @overload
+    def __call__(self, *args: Any, return_info: bool, **kwargs: Any) -> Any: ...
+
+
+def fuse(function: Callable[..., Result]) -> FusedFunction[Result]:
     """Make a function of small matrices run as one GPU kernel. It returns what it did before.
 
     Each array argument is a stack of matrices, and their batch dimensions broadcast. Floats may

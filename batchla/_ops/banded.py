@@ -6,7 +6,7 @@ from typing import Any
 from batchla._frontend.entry import run
 from batchla._frontend.errors import singular
 from batchla._frontend.signature import Argument, Fusion, Operation
-from batchla._ops.common import SOLUTION, Array, B, shape_of, with_common_keywords
+from batchla._ops.common import SOLUTION, Array, B, Backend, Returns, shape_of, with_common_keywords
 
 _SINGULAR = singular("solutions")._replace(
     remedy="Pass return_info=True to get the other solutions."
@@ -35,8 +35,8 @@ def solve_tridiagonal(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Solve each tridiagonal system. It is stable for any nonsingular matrix.
 
     For systems that lie along another axis of a grid, pass views from ``moveaxis``, and one as
@@ -91,8 +91,8 @@ def solve_banded(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Solve each banded system, which is stored as for SciPy's `solve_banded`.
 
     Parameters

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from batchla._core.table import FACTORED, UPPER
 from batchla._frontend.entry import run
 from batchla._frontend.errors import not_positive_definite, singular
@@ -17,6 +19,8 @@ from batchla._ops.common import (
     SQUARE,
     Array,
     B,
+    Backend,
+    Returns,
     with_common_keywords,
 )
 from batchla._ops.stored import Stored
@@ -114,8 +118,8 @@ class CholeskyResult(Stored):
         return_info: bool = False,
         out: Any = None,
         stream: Any = None,
-        backend: str | None = None,
-    ) -> Any:
+        backend: Backend | None = None,
+    ) -> Returns[Array]:
         """Solve with the factors, as `cholesky_solve` does."""
         return self._run(_STORED_SOLVE, (b,), check, return_info, out, stream, backend)
 
@@ -127,8 +131,8 @@ class CholeskyResult(Stored):
         return_info: bool = False,
         out: Any = None,
         stream: Any = None,
-        backend: str | None = None,
-    ) -> Any:
+        backend: Backend | None = None,
+    ) -> Returns[Array]:
         """Return the inverses of the matrices that were factored, with both triangles."""
         return self._run(STORED_INV, (), check, return_info, out, stream, backend)
 
@@ -140,8 +144,8 @@ class CholeskyResult(Stored):
         return_info: bool = False,
         out: Any = None,
         stream: Any = None,
-        backend: str | None = None,
-    ) -> Any:
+        backend: Backend | None = None,
+    ) -> Returns[Array]:
         """Return the natural logarithms of their determinants, which are real."""
         return self._run(_STORED_LOGDET, (), check, return_info, out, stream, backend)
 
@@ -155,8 +159,8 @@ def cholesky(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Return the lower triangular L with ``a == L @ L.mT.conj()``, or its conjugate transpose.
 
     Parameters
@@ -194,8 +198,8 @@ def cholesky_factor(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[CholeskyResult]:
     """Factor as `cholesky` does, but report failures in the result. This never waits.
 
     Returns
@@ -230,8 +234,8 @@ def cholesky_solve(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Solve ``a @ x == b`` with the Cholesky factor of a.
 
     Parameters
@@ -259,5 +263,10 @@ def cholesky_solve(
     """
     if isinstance(factor, CholeskyResult):
         return factor._run(_STORED_SOLVE, (b,), check, return_info, out, stream, backend)
+    if isinstance(factor, tuple) and len(factor) == 2 and np.ndim(factor[0]) > np.ndim(factor[1]):
+        raise ValueError(
+            "cholesky_solve: factor is a pair (c, lower), as from SciPy's cho_factor. Write "
+            "cholesky_solve(c, b, upper=not lower), or make the factors with cholesky_factor."
+        )
     flags = _side("cholesky_solve", upper)
     return run(CHOLESKY_SOLVE, (factor, b), flags, check, return_info, out, stream, backend)

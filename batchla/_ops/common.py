@@ -4,7 +4,7 @@ import inspect
 import math
 import numbers
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,13 @@ from batchla._frontend.signature import Argument, Fusion
 Array: TypeAlias = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
 Choice = TypeVar("Choice")
+Result = TypeVar("Result")
+# The result, or with `return_info` a pair of it and info. Users' type checkers read the overloads
+# that tools/write_stub.py makes from these annotations.
+Returns: TypeAlias = Result | Any
+Backend: TypeAlias = Literal["native", "cublas", "cusolver", "magma", "simd", "lapack"]
+Triangle: TypeAlias = Literal["L", "U", "l", "u"]
+Trans: TypeAlias = Literal["N", "T", "C", 0, 1, 2]
 
 SQUARE, B = Argument("a", "a", "nn"), Argument("b", "b", "nk")
 MATRIX, TALL_B = Argument("a", "a", "mn"), Argument("b", "b", "mk")
@@ -97,8 +104,10 @@ def finite_number(name: str, keyword: str, value: Any, may_be: float | None = No
 
 
 def shape_of(array: Array, label: str) -> Any:
-    described = array if hasattr(array, "shape") else library_of(array).view(array, label, None)
-    return described.shape[:]  # A traced array's own shape has no length.
+    try:
+        return array.shape[:]  # A traced array's own shape has no length.
+    except (AttributeError, RuntimeError):  # A nested tensor raises the latter.
+        return library_of(array).view(array, label, None).shape
 
 
 def trans_flags(name: str, trans: str | int) -> int:

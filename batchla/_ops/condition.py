@@ -12,6 +12,8 @@ from batchla._ops.common import (
     SQUARE,
     Array,
     B,
+    Backend,
+    Returns,
     finite_number,
     with_common_keywords,
 )
@@ -61,8 +63,8 @@ def rcond(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Estimate ``1 / cond(a, 1)`` for each square matrix, as LAPACK's gecon does.
 
     It takes an LU factorization and three solves. It never raises for a matrix's values, and is a

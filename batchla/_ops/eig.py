@@ -1,20 +1,24 @@
 """Eigenvalues, eigenvectors and Schur forms of any square matrices."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from batchla._core.table import VECTORS
 from batchla._frontend.entry import run
 from batchla._frontend.errors import not_converged
 from batchla._frontend.signature import Argument, Fusion, Operation
-from batchla._ops.common import SQUARE, Array, chosen, with_common_keywords
+from batchla._ops.common import SQUARE, Array, Backend, Returns, chosen, with_common_keywords
 
 
 class EigResult(NamedTuple):
+    """From `eig`."""
+
     eigenvalues: Array
     eigenvectors: Array
 
 
 class SchurResult(NamedTuple):
+    """From `schur`."""
+
     T: Array
     Z: Array
 
@@ -44,8 +48,8 @@ def eig(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[EigResult]:
     """Return the eigenvalues and right eigenvectors of each square matrix.
 
     Parameters
@@ -81,8 +85,8 @@ def eigvals(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Return the eigenvalues of each square matrix, as `eig` does, but with no vectors.
 
     Parameters
@@ -109,14 +113,14 @@ def eigvals(
 @with_common_keywords
 def schur(
     a: Array,
-    output: str = "real",
+    output: Literal["real", "complex", "r", "c"] = "real",
     *,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[SchurResult]:
     """Factor each square matrix as ``Z @ T @ Z.mT.conj()``, as SciPy's `schur` does.
 
     It does not sort the eigenvalues, and has no derivative.

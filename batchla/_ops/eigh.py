@@ -6,10 +6,22 @@ from batchla._core.table import VECTORS
 from batchla._frontend.entry import run
 from batchla._frontend.errors import Fault, not_converged, not_positive_definite
 from batchla._frontend.signature import Argument, Operation
-from batchla._ops.common import ITERATIVE, SQUARE, TRIANGLES, Array, chosen, with_common_keywords
+from batchla._ops.common import (
+    ITERATIVE,
+    SQUARE,
+    TRIANGLES,
+    Array,
+    Backend,
+    Returns,
+    Triangle,
+    chosen,
+    with_common_keywords,
+)
 
 
 class EighResult(NamedTuple):
+    """From `eigh`."""
+
     eigenvalues: Array
     eigenvectors: Array
 
@@ -36,18 +48,27 @@ GENERALIZED_EIGH, GENERALIZED_EIGVALSH = _declare(
 )
 
 
+def _triangle(name: str, UPLO: object) -> int:
+    if isinstance(UPLO, list) or (hasattr(UPLO, "shape") and UPLO.shape):
+        raise ValueError(
+            f"{name}: its second argument is UPLO, as in NumPy, but is an array. For SciPy's "
+            f"generalised problem, write {name}(a, b=b)."
+        )
+    return chosen(name, "UPLO", UPLO, TRIANGLES)
+
+
 @with_common_keywords
 def eigh(
     a: Array,
-    UPLO: str = "L",
+    UPLO: Triangle = "L",
     *,
     b: Array | None = None,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[EighResult]:
     """Return the eigenvalues and orthonormal eigenvectors of each Hermitian matrix.
 
     Parameters
@@ -76,7 +97,7 @@ def eigh(
     >>> batchla.eigh([[2.0, 1.0], [1.0, 2.0]]).eigenvalues
     array([1., 3.])
     """
-    flags = chosen("eigh", "UPLO", UPLO, TRIANGLES)
+    flags = _triangle("eigh", UPLO)
     operation, operands = (EIGH, (a,)) if b is None else (GENERALIZED_EIGH, (a, b))
     return run(operation, operands, flags, check, return_info, out, stream, backend)
 
@@ -84,15 +105,15 @@ def eigh(
 @with_common_keywords
 def eigvalsh(
     a: Array,
-    UPLO: str = "L",
+    UPLO: Triangle = "L",
     *,
     b: Array | None = None,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Return the eigenvalues of `eigh`, of shape (..., n), without the work for its vectors.
 
     Examples
@@ -100,6 +121,6 @@ def eigvalsh(
     >>> batchla.eigvalsh([[2.0, 1.0], [1.0, 2.0]])
     array([1., 3.])
     """
-    flags = chosen("eigvalsh", "UPLO", UPLO, TRIANGLES)
+    flags = _triangle("eigvalsh", UPLO)
     operation, operands = (EIGVALSH, (a,)) if b is None else (GENERALIZED_EIGVALSH, (a, b))
     return run(operation, operands, flags, check, return_info, out, stream, backend)

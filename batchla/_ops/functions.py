@@ -13,6 +13,9 @@ from batchla._ops.common import (
     SQUARE,
     TRIANGLES,
     Array,
+    Backend,
+    Returns,
+    Triangle,
     chosen,
     finite_number,
     with_common_keywords,
@@ -72,14 +75,14 @@ def powmh(
     a: Array,
     p: float,
     *,
-    UPLO: str = "L",
+    UPLO: Triangle = "L",
     floor: float | None = None,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Raise each Hermitian matrix to a real power.
 
     Parameters
@@ -119,14 +122,14 @@ def powmh(
 def sqrtmh(
     a: Array,
     *,
-    UPLO: str = "L",
+    UPLO: Triangle = "L",
     floor: float | None = None,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Return the semidefinite square root of each Hermitian matrix, as ``powmh(a, 0.5)`` does.
 
     Examples
@@ -142,14 +145,14 @@ def sqrtmh(
 def logmh(
     a: Array,
     *,
-    UPLO: str = "L",
+    UPLO: Triangle = "L",
     floor: float | None = None,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Return the logarithm of each Hermitian positive definite matrix. The rest is as in `powmh`.
 
     Examples
@@ -165,14 +168,14 @@ def logmh(
 def expmh(
     a: Array,
     *,
-    UPLO: str = "L",
+    UPLO: Triangle = "L",
     floor: float | None = None,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Return the exponential of each Hermitian matrix. The rest is as in `powmh`.
 
     Examples
@@ -192,8 +195,8 @@ def expm(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Return the exponential of each square matrix.
 
     Parameters

@@ -1,6 +1,6 @@
 """The LU family: factors, solves, inverses and determinants."""
 
-from typing import Any
+from typing import Any, Literal
 
 from batchla._core.table import FACTORED, NO_PIVOTING, UPPER
 from batchla._frontend.entry import run
@@ -13,11 +13,14 @@ from batchla._ops.common import (
     INFO,
     SQUARE,
     Array,
+    Backend,
+    Returns,
+    Trans,
     chosen,
     trans_flags,
     with_common_keywords,
 )
-from batchla._ops.lu_result import PIVOTS, LUResult, consumers
+from batchla._ops.lu_result import PIVOTS, LUResult, SlogdetResult, consumers
 
 FUSED = consumers("", (SQUARE,), 0)
 WITH_FACTORS = consumers("lu_", (Argument("lu", "a", "nn"), PIVOTS), FACTORED)
@@ -41,8 +44,8 @@ def lu_factor(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[LUResult]:
     """Factor each matrix as P L U. This never raises for a matrix's values, and never waits.
 
     Parameters
@@ -77,13 +80,13 @@ def lu_solve(
     factors: LUResult | tuple[Array, Array],
     b: Array,
     *,
-    trans: str | int = "N",
+    trans: Trans = "N",
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Solve ``a @ x == b`` with the factors of a.
 
     Parameters
@@ -130,15 +133,15 @@ def solve(
     a: Array,
     b: Array,
     *,
-    assume_a: str = "gen",
+    assume_a: Literal["gen", "pos", "sym", "her"] = "gen",
     lower: bool = True,
     rcond: float | None = None,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Solve ``a @ x == b`` for each matrix, by LU with partial pivoting or by Cholesky.
 
     Parameters
@@ -195,8 +198,8 @@ def inv(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Invert each matrix.
 
     Parameters
@@ -235,8 +238,8 @@ def det(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Return each matrix's determinant. The product overflows only if its value does.
 
     Parameters
@@ -264,8 +267,8 @@ def slogdet(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[SlogdetResult]:
     """Return the sign of each determinant, and the natural logarithm of its modulus.
 
     Parameters

@@ -15,6 +15,9 @@ from batchla._ops.common import (
     SOLUTION,
     Array,
     B,
+    Backend,
+    Returns,
+    Trans,
     trans_flags,
     with_common_keywords,
 )
@@ -22,6 +25,8 @@ from batchla._ops.stored import Stored
 
 
 class SlogdetResult(NamedTuple):
+    """From `slogdet`."""
+
     sign: Array
     logabsdet: Array
 
@@ -89,14 +94,14 @@ class LUResult(Stored):
     def solve(
         self,
         b: Array,
-        trans: str | int = "N",
+        trans: Trans = "N",
         *,
         check: bool = True,
         return_info: bool = False,
         out: Any = None,
         stream: Any = None,
-        backend: str | None = None,
-    ) -> Any:
+        backend: Backend | None = None,
+    ) -> Returns[Array]:
         """Solve with the factors, as `lu_solve` does."""
         operands, flags = (*self._arrays(), b), trans_flags("LUResult.solve", trans)
         return run(_STORED["solve"], operands, flags, check, return_info, out, stream, backend)
@@ -109,8 +114,8 @@ class LUResult(Stored):
         return_info: bool = False,
         out: Any = None,
         stream: Any = None,
-        backend: str | None = None,
-    ) -> Any:
+        backend: Backend | None = None,
+    ) -> Returns[Array]:
         """Return the inverses, as `batchla.inv` does."""
         return run(_STORED["inv"], self._arrays(), 0, check, return_info, out, stream, backend)
 
@@ -122,8 +127,8 @@ class LUResult(Stored):
         return_info: bool = False,
         out: Any = None,
         stream: Any = None,
-        backend: str | None = None,
-    ) -> Any:
+        backend: Backend | None = None,
+    ) -> Returns[Array]:
         """Return the determinants, as `batchla.det` does."""
         return run(_STORED["det"], self._arrays(), 0, check, return_info, out, stream, backend)
 
@@ -135,8 +140,8 @@ class LUResult(Stored):
         return_info: bool = False,
         out: Any = None,
         stream: Any = None,
-        backend: str | None = None,
-    ) -> Any:
+        backend: Backend | None = None,
+    ) -> Returns[SlogdetResult]:
         """Return the determinants' signs and logarithms, as `batchla.slogdet` does."""
         return run(_STORED["slogdet"], self._arrays(), 0, check, return_info, out, stream, backend)
 
@@ -148,8 +153,8 @@ class LUResult(Stored):
         return_info: bool = False,
         out: Any = None,
         stream: Any = None,
-        backend: str | None = None,
-    ) -> Any:
+        backend: Backend | None = None,
+    ) -> Returns[tuple[Array, Array, Array]]:
         """Return P, L and U, with ``a == P @ L @ U``.
 
         With r = min(m, n), their shapes are (..., m, m), (..., m, r) and (..., r, n).

@@ -1,15 +1,26 @@
 """The polar decomposition, and the nearest rotation."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from batchla._core.table import TRANSPOSE
 from batchla._frontend.entry import run
 from batchla._frontend.errors import not_converged
 from batchla._frontend.signature import Argument, Fusion, Operation
-from batchla._ops.common import INVERSE, MATRIX, SQUARE, Array, chosen, with_common_keywords
+from batchla._ops.common import (
+    INVERSE,
+    MATRIX,
+    SQUARE,
+    Array,
+    Backend,
+    Returns,
+    chosen,
+    with_common_keywords,
+)
 
 
 class PolarResult(NamedTuple):
+    """From `polar`."""
+
     u: Array
     p: Array
 
@@ -41,14 +52,14 @@ NEAREST_ROTATION = Operation(
 @with_common_keywords
 def polar(
     a: Array,
-    side: str = "right",
+    side: Literal["right", "left"] = "right",
     *,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[PolarResult]:
     """Factor each matrix as ``u @ p``, or on the left side as ``p @ u``, as SciPy's `polar` does.
 
     Parameters
@@ -87,8 +98,8 @@ def nearest_rotation(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Return the orthogonal matrix with determinant +1 that is nearest to each real matrix.
 
     Parameters

@@ -5,7 +5,7 @@ from typing import Any
 from batchla._core.table import TRANSPOSE
 from batchla._frontend.entry import run
 from batchla._frontend.signature import Argument, Fusion, Operation
-from batchla._ops.common import MATRIX, Array, B, shape_of, with_common_keywords
+from batchla._ops.common import MATRIX, Array, B, Backend, Returns, shape_of, with_common_keywords
 
 _IN_A_THREAD = Fusion(largest_bytes=2048, weight=0)
 
@@ -35,8 +35,8 @@ def matmul(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Multiply matrices, as ``a @ b`` does. This never fails, and never waits.
 
     Parameters

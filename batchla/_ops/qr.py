@@ -1,16 +1,27 @@
 """Householder QR."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from batchla._core.table import COLUMN_PIVOTING, TRANSPOSE
 from batchla._frontend.entry import run
 from batchla._frontend.flags import is_set
 from batchla._frontend.signature import Argument, Operation
-from batchla._ops.common import DIRECT, INFO, MATRIX, Array, chosen, with_common_keywords
+from batchla._ops.common import (
+    DIRECT,
+    INFO,
+    MATRIX,
+    Array,
+    Backend,
+    Returns,
+    chosen,
+    with_common_keywords,
+)
 from batchla._ops.qr_result import COMPLETE_Q, ORDER, REDUCED_Q, REDUCED_R, TAU, QRResult
 
 
 class QR(NamedTuple):
+    """From `qr`."""
+
     Q: Array
     R: Array
 
@@ -37,14 +48,14 @@ PIVOTED_QR_FACTOR = _declare(
 @with_common_keywords
 def qr(
     a: Array,
-    mode: str = "reduced",
+    mode: Literal["reduced", "complete", "r", "raw"] = "reduced",
     *,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[QR | Array | tuple[Array, Array]]:
     """Factor each matrix as Q R, with LAPACK's signs. This never raises for a matrix's values.
 
     Parameters
@@ -83,8 +94,8 @@ def qr_factor(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[QRResult]:
     """Factor each matrix as Q R, without forming Q. This never raises for its values, or waits.
 
     Parameters

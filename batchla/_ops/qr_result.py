@@ -1,7 +1,7 @@
 """Stored QR factors, and what is computed from them."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from batchla._core.table import COLUMN_PIVOTING, FACTORED, TRANSPOSE
 from batchla._frontend.entry import run
@@ -14,6 +14,8 @@ from batchla._ops.common import (
     SOLUTION,
     TALL_B,
     Array,
+    Backend,
+    Returns,
     chosen,
     with_common_keywords,
 )
@@ -74,14 +76,14 @@ class QRResult(Stored):
     @with_common_keywords
     def q(
         self,
-        mode: str = "reduced",
+        mode: Literal["reduced", "complete"] = "reduced",
         *,
         check: bool = True,
         return_info: bool = False,
         out: Any = None,
         stream: Any = None,
-        backend: str | None = None,
-    ) -> Any:
+        backend: Backend | None = None,
+    ) -> Returns[Array]:
         """Return Q: (..., m, min(m, n)) if `mode` is "reduced", or (..., m, m) if "complete"."""
         operation = chosen("QRResult.q", "mode", mode, FORM_Q)
         return self._run(operation, (), 0, check, return_info, out, stream, backend)
@@ -94,8 +96,8 @@ class QRResult(Stored):
         return_info: bool = False,
         out: Any = None,
         stream: Any = None,
-        backend: str | None = None,
-    ) -> Any:
+        backend: Backend | None = None,
+    ) -> Returns[Array]:
         """Return R, of shape (..., min(m, n), n)."""
         return self._run(_R, (), 0, check, return_info, out, stream, backend)
 
@@ -109,8 +111,8 @@ class QRResult(Stored):
         return_info: bool = False,
         out: Any = None,
         stream: Any = None,
-        backend: str | None = None,
-    ) -> Any:
+        backend: Backend | None = None,
+    ) -> Returns[Array]:
         """Multiply b by the complete, m x m Q, or by its conjugate transpose, without forming it.
 
         Parameters
@@ -134,8 +136,8 @@ class QRResult(Stored):
         return_info: bool = False,
         out: Any = None,
         stream: Any = None,
-        backend: str | None = None,
-    ) -> Any:
+        backend: Backend | None = None,
+    ) -> Returns[Array]:
         """Return the x that minimises the 2-norm of ``a @ x - b``, for a of full column rank.
 
         Parameters

@@ -18,6 +18,8 @@ from batchla._ops.common import (
     SQUARE,
     TALL_B,
     Array,
+    Backend,
+    Returns,
     host_number,
     with_common_keywords,
 )
@@ -40,6 +42,8 @@ class _Unset(enum.Enum):
 
 
 class LstsqResult(NamedTuple):
+    """From `lstsq`."""
+
     solution: Array
     residuals: Array
     rank: Array
@@ -129,8 +133,8 @@ def lstsq(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[LstsqResult]:
     """Return the shortest x that minimises ``norm(a @ x - b)``, for a of any shape and rank.
 
     Parameters
@@ -194,8 +198,8 @@ def pinv(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Return the Moore-Penrose pseudoinverse of each matrix.
 
     Parameters
@@ -250,8 +254,8 @@ def matrix_rank(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Count each matrix's singular values that are above a tolerance.
 
     Parameters

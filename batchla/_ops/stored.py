@@ -1,6 +1,7 @@
 """What the three kinds of stored factors share."""
 
 import dataclasses
+from types import GenericAlias
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ class Stored:
     """A dataclass whose first field is the stack of factors."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
+    __class_getitem__: ClassVar[Any] = classmethod(GenericAlias)  # For a user's annotations.
 
     @property
     def _matrices(self) -> Array:

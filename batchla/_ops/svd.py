@@ -2,17 +2,28 @@
 
 import itertools
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from batchla._core.table import COMPLETE, HERMITIAN, SMALLEST, TRANSPOSE, VECTORS
 from batchla._frontend.entry import run
 from batchla._frontend.errors import not_converged
 from batchla._frontend.flags import is_set
 from batchla._frontend.signature import Argument, Operation
-from batchla._ops.common import ITERATIVE, MATRIX, SQUARE, Array, chosen, with_common_keywords
+from batchla._ops.common import (
+    ITERATIVE,
+    MATRIX,
+    SQUARE,
+    Array,
+    Backend,
+    Returns,
+    chosen,
+    with_common_keywords,
+)
 
 
 class SVDResult(NamedTuple):
+    """From `svd`."""
+
     U: Array
     S: Array
     Vh: Array
@@ -64,8 +75,8 @@ def svd(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[SVDResult | Array]:
     """Factor each matrix as U S Vh.
 
     Parameters
@@ -112,8 +123,8 @@ def svdvals(
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Return the S of `svd`, of shape (..., min(m, n)), without the work for its vectors.
 
     Examples
@@ -127,14 +138,14 @@ def svdvals(
 @with_common_keywords
 def cond(
     x: Array,
-    p: float | str | None = None,
+    p: float | Literal["fro", "f", "nuc"] | None = None,
     *,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Return each matrix's norm times its inverse's.
 
     Parameters

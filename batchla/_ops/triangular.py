@@ -13,6 +13,9 @@ from batchla._ops.common import (
     SQUARE,
     Array,
     B,
+    Backend,
+    Returns,
+    Trans,
     trans_flags,
     with_common_keywords,
 )
@@ -33,14 +36,14 @@ def solve_triangular(
     b: Array,
     *,
     lower: bool,
-    trans: str | int = "N",
+    trans: Trans = "N",
     unit_diagonal: bool = False,
     check: bool = True,
     return_info: bool = False,
     out: Any = None,
     stream: Any = None,
-    backend: str | None = None,
-) -> Any:
+    backend: Backend | None = None,
+) -> Returns[Array]:
     """Solve ``a @ x == b`` for each triangular matrix.
 
     Parameters

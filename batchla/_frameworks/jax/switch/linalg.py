@@ -11,6 +11,7 @@ from jax.lax import linalg
 from batchla._frameworks.jax.switch.gains import Match
 from batchla._ops.banded import solve_tridiagonal
 from batchla._ops.cholesky import cholesky
+from batchla._ops.common import Trans
 from batchla._ops.eig import eig, eigvals
 from batchla._ops.eigh import eigh
 from batchla._ops.lu import lu_factor
@@ -43,7 +44,7 @@ def _triangular_solve(
 ) -> list[Any]:
     """X A = B is the transpose of a system with its matrix on the left."""
     transposes = transpose_a == left_side
-    trans = "N" if not transposes else "C" if conjugate_a else "T"
+    trans: Trans = "N" if not transposes else "C" if conjugate_a else "T"
     a = a.conj() if conjugate_a and not transposes else a
     by = functools.partial(solve_triangular, lower=lower, trans=trans, unit_diagonal=unit_diagonal)
     return [by(a, b) if left_side else by(a, b.mT).mT]
