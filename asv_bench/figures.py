@@ -1,4 +1,4 @@
-"""Measure batchla beside its peers, and rewrite the tables and the plot of the performance page."""
+"""Measure batchla beside its peers, and rewrite the tables and plots of the manual."""
 
 import argparse
 import functools
@@ -6,13 +6,14 @@ import importlib
 import re
 from collections.abc import Callable
 
-from report.plot import draw
+from report import plot
 from report.studies import FOLDER, STUDIES, load, save
+from report.summaries import SUMMARIES
 from report.tables import TABLES
 from report.timing import best_device
 
-PAGE = FOLDER.parent / "performance.md"
-# Modules of `report` that need PyTorch and a GPU, and whose figures are kept in the page alone.
+PAGES = FOLDER.parent / "performance.md", FOLDER / "gpu.md", FOLDER / "cpu.md"
+# Modules of `report` that need PyTorch and a GPU, and whose figures are kept in the pages alone.
 SCRIPTS = (
     *("overhead", "gradients", "examples", "fused", "programs", "switch"),
     *("jax_calls", "jax_programs", "jax_switch", "function_gradients"),
@@ -20,9 +21,11 @@ SCRIPTS = (
 
 
 def rewrite(name: str, table: Callable[..., str]) -> None:
-    """Fill the page between each `<!-- name arguments -->` and the next `<!-- end -->`."""
+    """Fill the pages between each `<!-- name arguments -->` and the next `<!-- end -->`."""
     marked = re.compile(rf"(<!-- {name}\b([\w ]*)-->\n).*?(?=<!-- end -->)", re.DOTALL)
-    PAGE.write_text(marked.sub(lambda m: f"{m[1]}\n{table(*m[2].split())}\n\n", PAGE.read_text()))
+    for page in PAGES:
+        text = marked.sub(lambda m: f"{m[1]}\n{table(*m[2].split())}\n\n", page.read_text())
+        page.write_text(text)
 
 
 def main() -> None:
@@ -42,7 +45,10 @@ def main() -> None:
                 save(name)
     for name, table in TABLES.items():
         rewrite(name, functools.partial(table, load(name)))
-    draw()
+    for name, table in SUMMARIES.items():
+        rewrite(name, table)
+    plot.draw_times()
+    plot.draw_leads()
 
 
 if __name__ == "__main__":

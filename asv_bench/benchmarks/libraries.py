@@ -155,6 +155,24 @@ def _torch(gpu: bool) -> Library:
     )
 
 
+def _magma_in_torch(gpu: bool) -> Library:
+    """Only for what MAGMA takes as a batch."""
+    torch, plain = _require("torch"), _torch(gpu)
+    if not gpu or not torch.cuda.has_magma:
+        raise NotImplementedError("PyTorch has no MAGMA here")
+
+    def by_magma(function: Callable[..., Any], *arrays: Any) -> Any:
+        torch.backends.cuda.preferred_linalg_library("magma")
+        try:
+            return function(*arrays)
+        finally:
+            torch.backends.cuda.preferred_linalg_library("default")
+
+    names = "lu", "solve", "inv", "slogdet", "cholesky", "cho_solve", "trisolve"
+    functions = {name: functools.partial(by_magma, plain.functions[name]) for name in names}
+    return replace(plain, functions=dict(functions))
+
+
 def _by_cusparse(dl: Any, d: Any, du: Any, b: Any) -> Any:
     """Only its routine for a single system pivots."""
     cupy, cusparse = _require("cupy"), _require("cupy_backends.cuda.libs.cusparse")
@@ -221,6 +239,7 @@ def _jitted(gpu: bool) -> Library:
 COMPARED = {
     "batchla": _batchla,
     "torch": _torch,
+    "magma_in_torch": _magma_in_torch,
     "cupy": _cupy,
     "jax": _jax,
     "numpy": _numpy,

@@ -11,7 +11,7 @@ from benchmarks.cases import batch_for, full_batch
 
 import batchla
 
-from .markdown import factor, shown, table
+from .markdown import SMALLER_BATCH, factor, shown, table
 from .timing import median_seconds
 
 linalg = torch.linalg
@@ -93,8 +93,9 @@ def _row(name: str) -> list[str]:
     cells = [_cell(*map(min, zip(*rounds, strict=True)))]
     for n in SIZES:
         full = full_batch("gpu", n)
-        counts = enumerate([full, batch_for("torch", "gpu", LIKE.get(name, name), n, full)])
-        cells.append(_cell(*(median_seconds(_step(name, i, n, k)) * 1e9 / k for i, k in counts)))
+        counts = full, batch_for("torch", "gpu", LIKE.get(name, name), n, full)
+        times = (median_seconds(_step(name, i, n, k)) * 1e9 / k for i, k in enumerate(counts))
+        cells.append(_cell(*times) + SMALLER_BATCH * (counts[1] < full))
     return [f"`{name}`", *cells]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 TIMES = "\N{MULTIPLICATION SIGN}"
+SMALLER_BATCH = "\N{DAGGER}"
 
 
 def shown(x: float | str, unit: float = 1) -> str:

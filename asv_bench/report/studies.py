@@ -161,9 +161,9 @@ STUDIES = {
     "batches": Study(_small_batches()),
     "large": Study(_grid([1024], 64) + _grid([4096], 1)),
     "routes": Study(_routes(), ["batchla", "cublas", "cusolver"]),
-    "cpu": Study(_grid((3, 8, 16, 32, 128), device="cpu"), libraries_on("cpu"), "cpu"),
+    "cpu": Study(_grid(sorted({*SIZES[:7], 48}), device="cpu"), libraries_on("cpu"), "cpu"),
     "host_functions": Study(
-        _grid(SIZES[:6], operations=("eigh", *FUNCTIONS), device="cpu"), libraries_on("cpu"), "cpu"
+        _grid(SIZES[:6], operations=FUNCTIONS, device="cpu"), libraries_on("cpu"), "cpu"
     ),
     "host_products": Study(
         _grid(PRODUCT_SIZES, operations=["matmul"], device="cpu"), libraries_on("cpu"), "cpu"

@@ -1,11 +1,12 @@
 """A table for each study's saved results."""
 
 from collections.abc import Callable
+from itertools import starmap
 
-from benchmarks.cases import REALS
+from benchmarks.cases import REALS, batch_for
 from benchmarks.libraries import OPERATIONS
 
-from .markdown import TIMES, factor, shown, table
+from .markdown import SMALLER_BATCH, TIMES, factor, shown, table
 from .studies import COMPLEX, RELATED, SIZES, SMALL_BATCHES, Results
 from .timing import Case, Times, best_peer
 
@@ -37,22 +38,30 @@ def _ours(results: Results) -> dict[Case, float]:
     return {case: float(times["batchla"]) for case, times in results.items()}
 
 
-def _lead(times: Times) -> float:
+def lead(times: Times) -> float:
     return (best_peer(times) or [float("inf")])[0] / float(times["batchla"])
 
 
-def _beside_peer(times: Times, unit: float = 1) -> str:
+def lead_of(case: Case, times: Times) -> str:
+    """A mark says that the best peer ran a smaller batch."""
+    peer, device = (best_peer(times) or (0, ""))[1], "cpu" if "numpy" in times else "gpu"
+    is_smaller = batch_for(peer, device, case.operation, case.n, case.batch) < case.batch
+    return factor(lead(times)) + SMALLER_BATCH * is_smaller
+
+
+def _beside_peer(case: Case, times: Times, unit: float = 1) -> str:
     ours, peer = times["batchla"], best_peer(times)
     if peer is None or isinstance(ours, str):
         return shown(ours, unit)
     initial = peer[1][0].upper()
-    return f"{shown(ours, unit)} / {shown(peer[0], unit)} {initial} ({factor(peer[0] / ours)})"
+    return f"{shown(ours, unit)} / {shown(peer[0], unit)} {initial} ({lead_of(case, times)})"
 
 
 def by_size(results: Results, *operations: str) -> str:
     def row(dtype: str, n: int) -> list[object]:
-        times = {case.operation: x for case, x in _where(results, dtype=dtype, n=n).items()}
-        return [n, *(_beside_peer(times[each]) for each in operations)]
+        chosen = _where(results, dtype=dtype, n=n).items()
+        cells = {case.operation: _beside_peer(case, times) for case, times in chosen}
+        return [n, *(cells[each] for each in operations)]
 
     sizes = sorted({case.n for case in results})
     return "\n\n".join(
@@ -63,7 +72,7 @@ def by_size(results: Results, *operations: str) -> str:
 
 def products(results: Results) -> str:
     sizes = sorted({case.n for case in results})
-    rows = ([n, *map(_beside_peer, _where(results, n=n).values())] for n in sizes)
+    rows = ([n, *starmap(_beside_peer, _where(results, n=n).items())] for n in sizes)
     return table(["n", *REALS], rows)
 
 
@@ -112,7 +121,7 @@ def tall(results: Results) -> str:
 
     def cell(case: Case) -> str:
         times = results[case]
-        return _beside_peer(times, MICROSECOND / case.batch if len(times) > 1 else 1)
+        return _beside_peer(case, times, MICROSECOND / case.batch if len(times) > 1 else 1)
 
     def row(case: Case) -> list[str]:
         shape = f"{case.batch:,} of {case.rows:,} {TIMES} {case.n}"
@@ -124,8 +133,8 @@ def tall(results: Results) -> str:
 def batches(results: Results) -> str:
     def least(operation: str, batch: int) -> str:
         chosen = _where(results, operation=operation, batch=batch)
-        lead, case = min((_lead(times), case) for case, times in chosen.items())
-        return f"{factor(lead)} at {case.n}, {case.dtype}"
+        case = min(chosen, key=lambda case: lead(chosen[case]))
+        return f"{lead_of(case, chosen[case])} at {case.n}, {case.dtype}"
 
     rows = ([name_of(x), *(least(x, batch) for batch in SMALL_BATCHES)] for x in OPERATIONS)
     return table(["", *(f"batch of {batch:,}" for batch in SMALL_BATCHES)], rows)
@@ -133,8 +142,8 @@ def batches(results: Results) -> str:
 
 def large(results: Results) -> str:
     def row(operation: str) -> list[str]:
-        chosen = _where(results, operation=operation).values()
-        return [name_of(operation), *(_beside_peer(times, MICROSECOND) for times in chosen)]
+        chosen = _where(results, operation=operation).items()
+        return [name_of(operation), *(_beside_peer(*each, MICROSECOND) for each in chosen)]
 
     columns = (f"{x.batch} of {x.n}, {x.dtype}" for x in _where(results, operation=OPERATIONS[0]))
     return table(["", *columns], map(row, OPERATIONS))

@@ -93,5 +93,5 @@ def best_device() -> str:
 
 
 def libraries_on(device: str) -> list[str]:
-    elsewhere = ("numpy", "scipy") if device == "gpu" else ("cupy",)
+    elsewhere = ("numpy", "scipy") if device == "gpu" else ("cupy", "magma_in_torch")
     return [name for name in COMPARED if name not in elsewhere]
