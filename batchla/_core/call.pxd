@@ -34,7 +34,6 @@ cdef extern from "batchla/core/call.hpp" namespace "batchla" nogil:
         kSameDtype, kRealDtype, kIndices
         kAnyShape, kNotWide, kNotEmpty, kNotComplex
         kConjugated, kNegated, kByteSwapped, kMisaligned
-        kNotFinite, kBadPivots
         kBatchDims
 
     struct NamedOperand:

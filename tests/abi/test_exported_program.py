@@ -16,7 +16,7 @@ HERE = Path(__file__).parent
 def test_every_released_key_names_an_operation():
     from batchla._frameworks.torch.operator import FORMS, RETIRED_GRADIENTS
 
-    keys = (HERE / "operator_keys_1.txt").read_text().splitlines()
+    keys = [x for path in HERE.glob("operator_keys_*.txt") for x in path.read_text().splitlines()]
     assert keys
     assert not set(keys) - {*FORMS, *RETIRED_GRADIENTS}
 

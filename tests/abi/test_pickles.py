@@ -13,9 +13,10 @@ import batchla
 NAMES = "lu_factor", "cholesky_factor", "qr_factor", "slogdet", "qr", "svd", "eigh"
 # The results of NAMES, of lstsq and of a failed inv for [[4.0]], in pickle's protocol 0.
 RELEASED = Path(__file__).with_name("results_1.pickle")
+LATER_NAMES = "eig", "schur", "polar"  # Their results for [[4.0]] are in the second file.
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES + LATER_NAMES)
 def test_a_result(place, name):
     result = getattr(batchla, name)(place.put(dominant((2, 3, 3))))
     copy = pickle.loads(pickle.dumps(result))
@@ -39,6 +40,14 @@ def test_released_pickles_open():
         assert_same(tuple(arrays_of(stored)), tuple(arrays_of(fresh)))
     assert [stored.solve([8.0]) for stored in results[:3]] == [2] * 3
     assert (lstsq.solution, lstsq.rank, error.info) == (2, 1, 1)
+
+
+def test_the_second_releases_pickles_open():
+    results = pickle.loads(RELEASED.with_name("results_2.pickle").read_bytes())
+    for name, stored in zip(LATER_NAMES, results, strict=True):
+        fresh = getattr(batchla, name)([[4.0]])
+        assert type(stored) is type(fresh)
+        assert_same(stored, fresh)
 
 
 @pytest.mark.parametrize("place", [GPU.param(), EMULATED_GPU.param()])

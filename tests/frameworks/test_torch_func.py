@@ -176,6 +176,19 @@ def test_an_exported_program_loads_in_a_new_process(tmp_path, strict):
     assert printed == "[0.0, 0.0625] [1.0, 16.0] True None\n[1.0, 0.0625]\n"
 
 
+def test_a_saved_program_may_return_any_result(tmp_path):
+    class Program(torch.nn.Module):
+        def forward(self, a):
+            names = "slogdet", "qr", "svd", "eigh", "eig", "schur", "polar"
+            return [batchla.lstsq(a, a), *(getattr(batchla, name)(a) for name in names)]
+
+    torch.export.save(torch.export.export(Program(), (torch.eye(2),)), tmp_path / "saved.pt2")
+    a = torch.tensor([[4.0, 1], [2, 16]])
+    found, expected = torch.export.load(tmp_path / "saved.pt2").module()(a), Program()(a)
+    assert [*map(type, found)] == [*map(type, expected)]
+    torch.testing.assert_close(found, expected)
+
+
 def test_a_saved_program_keeps_its_exponent_and_its_floor(tmp_path):
     class Program(torch.nn.Module):
         def forward(self, a):

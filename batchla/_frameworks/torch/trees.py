@@ -5,14 +5,10 @@ from typing import Any
 
 from torch.utils import _pytree as pytree
 
+from batchla._frontend.signature import OPERATIONS
 from batchla._ops.cholesky import CholeskyResult
-from batchla._ops.eigh import EighResult
-from batchla._ops.lu_result import LUResult, SlogdetResult
-from batchla._ops.polar import PolarResult
-from batchla._ops.qr import QR
+from batchla._ops.lu_result import LUResult
 from batchla._ops.qr_result import QRResult
-from batchla._ops.rank import LstsqResult
-from batchla._ops.svd import SVDResult
 
 
 def _register_stored(cls: Any, name: str) -> None:
@@ -43,6 +39,6 @@ def register() -> None:
     for cls in LUResult, CholeskyResult, QRResult:
         if cls not in pytree.SUPPORTED_NODES:
             _register_stored(cls, f"batchla.{cls.__name__}")
-    for named in EighResult, LstsqResult, PolarResult, QR, SlogdetResult, SVDResult:
-        if named not in pytree.SUPPORTED_NODES:
+    for named in {operation.result for operation in OPERATIONS.values()}:
+        if hasattr(named, "_fields") and named not in pytree.SUPPORTED_NODES:
             pytree._register_namedtuple(named, serialized_type_name=f"batchla.{named.__name__}")
