@@ -2,7 +2,7 @@
 
 `install` gives batchla this folder's library as its driver, and the host's compiler in NVRTC's
 place. Everything above those two runs unchanged. A launch fails if it deadlocks, races, or touches
-memory that is not its own. docs/development.md says what the emulator cannot show.
+memory that is not its own. docs/testing.md says what the emulator cannot show.
 """
 
 import ctypes

@@ -1,4 +1,4 @@
-"""Each function with NumPy's name behaves as NumPy's does, but for what docs/api.md lists."""
+"""Each function with NumPy's name behaves as NumPy's does, but for what docs/numpy.md lists."""
 
 import inspect
 

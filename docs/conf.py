@@ -1,0 +1,24 @@
+"""Sphinx's settings for the manual."""
+
+from typing import Any
+
+import batchla
+
+project, release = "batchla", batchla.__version__
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+html_theme = "furo"
+myst_heading_anchors = 3
+default_role = "py:obj"
+autodoc_typehints = "none"
+napoleon_use_ivar = True
+napoleon_use_rtype = False
+
+
+def drop_common_keywords(app: Any, kind: str, name: str, x: Any, _: Any, lines: list[str]) -> None:
+    """The reference states them once."""
+    if "Other Parameters" in lines:
+        del lines[lines.index("Other Parameters") :]
+
+
+def setup(app: Any) -> None:
+    app.connect("autodoc-process-docstring", drop_common_keywords, priority=0)
