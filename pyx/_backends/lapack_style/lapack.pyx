@@ -54,6 +54,7 @@ cdef enum:
     # LAPACK's widest block of reflectors, and the elements that ormqr keeps for their triangle.
     BLOCK = 64
     TRIANGLE = 65 * 64
+    FEW_COLUMNS = 4  # Making a block's triangle takes longer than reflecting so many.
     # Above these, an SVD is faster than the iteration.
     LARGEST_SINGLE_POLAR = 104
     LARGEST_DOUBLE_POLAR = 88
@@ -211,6 +212,8 @@ cdef class Lapack(Staged):
         cdef const char* trans = &letters[q_trans(job, adjoint)]
         cdef int m = job.a.rows, k = reflectors(job), size = work_elements(job)
         cdef int64 i
+        if 0 < job.b.cols <= FEW_COLUMNS:  # With no room for blocks, it takes single reflectors.
+            size = job.b.cols
         for i in range(job.call.count):
             xormqr[job.call.dtype](
                 "L", trans, &m, &job.b.cols, &k, matrix_at(&job.a, i), &m, tau_at(job, i),
