@@ -20,5 +20,11 @@ def drop_common_keywords(app: Any, kind: str, name: str, x: Any, _: Any, lines: 
         del lines[lines.index("Other Parameters") :]
 
 
+def is_tuple_field(app: Any, kind: str, name: str, x: Any, *_: Any) -> bool | None:
+    """A named tuple's signature shows its fields, and their docstrings say only their places."""
+    return str(x.__doc__).startswith("Alias for field") or None
+
+
 def setup(app: Any) -> None:
+    app.connect("autodoc-skip-member", is_tuple_field)
     app.connect("autodoc-process-docstring", drop_common_keywords, priority=0)

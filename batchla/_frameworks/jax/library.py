@@ -58,7 +58,6 @@ def as_jax(array: Any, label: str) -> Any:
 
 
 class Jax(Protocols):
-    changes_results = True
     staging = "batchla._frameworks.jax.fused"
 
     def observer(self) -> str | None:
