@@ -14,8 +14,9 @@ from batchla._backends.lapack_style.staged cimport (
     Job, Scalar, Staged, matrix_at, q_trans, reflectors, scalar, stage_identity, tau_at,
 )
 from batchla._core.call cimport (
-    Call, family_of, int64, is_factorization, is_polar, is_qr, itemsize, kComplex64, kFactored,
-    kFloat64, kPolynomialFamily, kProduct, kTruncatedSolve, size_of, steps_of,
+    FIXED_ROUTE_SIZE, Call, family_of, int64, is_factorization, is_polar, is_qr, itemsize,
+    kComplex64, kFactored, kFloat64, kPolynomialFamily, kProduct, kTruncatedSolve, size_of,
+    steps_of,
 )
 
 from scipy.linalg import cython_blas, cython_lapack
@@ -212,8 +213,9 @@ cdef class Lapack(Staged):
         cdef const char* trans = &letters[q_trans(job, adjoint)]
         cdef int m = job.a.rows, k = reflectors(job), size = work_elements(job)
         cdef int64 i
-        if 0 < job.b.cols <= FEW_COLUMNS:  # With no room for blocks, it takes single reflectors.
-            size = job.b.cols
+        # A batch that shares a matrix adds columns, which must not change a small one's bits.
+        if 0 < job.b.cols <= FEW_COLUMNS and max(m, job.a.cols) > FIXED_ROUTE_SIZE:
+            size = job.b.cols  # With no room for blocks, it takes single reflectors.
         for i in range(job.call.count):
             xormqr[job.call.dtype](
                 "L", trans, &m, &job.b.cols, &k, matrix_at(&job.a, i), &m, tau_at(job, i),
