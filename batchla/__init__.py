@@ -1,8 +1,8 @@
 """Batched dense linear algebra for many small matrices, on NVIDIA GPUs and on CPUs.
 
 Pass a stack of matrices, of shape (..., m, n), from NumPy, PyTorch, CuPy, JAX or Dask. The work
-happens where the data is, and the result belongs to the same library. A function with NumPy's or
-SciPy's name takes and returns what theirs does.
+happens where the data is, and the result belongs to the same library. A function with the name of
+one in numpy.linalg takes and returns what that one does.
 
 >>> a = numpy.array([numpy.eye(2), numpy.ones((2, 2))])
 >>> x, info = batchla.solve(a, [2.0, 4.0], return_info=True)
