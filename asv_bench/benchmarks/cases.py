@@ -42,7 +42,7 @@ PEER_BATCHES = {
 }
 PEER_BATCHES |= {"polar": PEER_BATCHES["svd"] | {"jax": (16384, 256)}}
 PEER_BATCHES |= dict.fromkeys(["invsqrtmh", "eigh_gen"], PEER_BATCHES["eigh"])
-PEER_BATCHES |= dict.fromkeys(GENERAL, dict.fromkeys(["torch", "jax"], (16, 8)))
+PEER_BATCHES |= dict.fromkeys(GENERAL, dict.fromkeys(["torch", "cupy", "jax"], (16, 8)))
 # A batch repeats itself after so many elements. A check takes up to so many matrices and elements.
 PERIOD, SAMPLE, SAMPLE_ELEMENTS = 2**20, 64, 2**17
 RATIO_LIMIT = 30

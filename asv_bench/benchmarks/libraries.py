@@ -190,7 +190,7 @@ def _cupy(gpu: bool) -> Library:
     if not gpu:
         raise NotImplementedError("CuPy has no host arrays")
     cupy, triangular = _require("cupy"), _require("cupyx.scipy.linalg").solve_triangular
-    functions = _named(cupy.linalg, "solve", "inv", "cholesky")
+    functions = _named(cupy.linalg, "solve", "inv", "cholesky", *GENERAL)
     functions |= {"matmul": cupy.matmul, "tridiagonal": _by_cusparse}
     functions["trisolve"] = functools.partial(triangular, lower=True)
     return Library(

@@ -28,6 +28,8 @@ COUNTS = 1, 4, 32, 256, 2048, 2**14
 DTYPES = "float32", "float64", "complex64"
 MOST_ELEMENTS = 2**26
 SLOW = 0.01  # In seconds. A call that takes PyTorch longer is not tried on more matrices.
+# Above these sizes, running a call takes longer than compiling its kernels.
+LARGEST_PRECOMPILED = {"eigh": 256, "svd": 256, "eig": 64, "eigvals": 64}
 linalg = torch.linalg
 
 
@@ -116,7 +118,7 @@ def _compile_kernels(forced: bool, dtype: str, n: int) -> None:
         for count in _counts(n)[:: 2 if n > 64 else 4]:
             x = Operands("cuda", dtype, n, count)
             for name, call in CALLS.items():
-                if n <= 256 or name.split()[0] not in ("eigh", "svd"):
+                if n <= LARGEST_PRECOMPILED.get(name.split()[0], n):
                     call(x)
 
 
