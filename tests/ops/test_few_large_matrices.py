@@ -10,6 +10,7 @@ from support.ratios import (
     assert_inverts,
     assert_least_squares,
     assert_nan_where_failed,
+    assert_qr,
     assert_shortest_solution,
     assert_solves,
     assert_svd,
@@ -29,7 +30,7 @@ def in_a_crowd(function, *operands, **options):
     return NATIVE(function, *many, **options)[:1]
 
 
-@pytest.mark.parametrize(("count", "columns"), [(1, 1), (40, 3)])
+@pytest.mark.parametrize(("count", "columns"), [(1, 1), (40, 3), (3, N), (20, N + 1)])
 def test_solves_from_factors(dtype, count, columns):
     a, b = gaussian((count, N, N), dtype), gaussian((count, N, columns), dtype, seed=1)
     factors = batchla.lu_factor(a)
@@ -38,6 +39,13 @@ def test_solves_from_factors(dtype, count, columns):
         assert_solves(transposed(a, trans), x, b)
     factor = np.tril(dominant((count, N, N), dtype))
     assert_solves(factor @ factor.mT.conj(), NATIVE(batchla.cholesky_solve, factor, b), b)
+
+
+def test_factorizations_with_their_solves(dtype):
+    a, b = gaussian((3, N, N), dtype), gaussian((3, N, N), dtype, seed=1)
+    assert_inverts(a, NATIVE(batchla.inv, a))
+    assert_solves(a, NATIVE(batchla.solve, a, b), b)
+    assert_qr(a, *NATIVE(batchla.qr, a))
 
 
 @pytest.mark.parametrize(("count", "n"), [(1, 65), (1, N), (2, 520)])

@@ -6,7 +6,7 @@ from batchla._backends.launchers.launcher cimport Launcher
 from batchla._backends.launchers.tiles cimport FEW_MATRICES, Team, Tiles
 from batchla._core.call cimport (
     FIXED_ROUTE_SIZE, Call, distinct, family_of, int64, is_qr, kA, kCholeskyFamily, kColumnPivoting,
-    kFactored, kFormQ, kPanel, kX, reads_b, size_of, solves, steps_of,
+    kComplex64, kFactored, kFormQ, kPanel, kX, reads_b, size_of, solves, steps_of,
 )
 from batchla._runtime.driver cimport device_at
 from batchla._runtime.launch cimport Spec, kNoTier
@@ -26,6 +26,10 @@ cdef enum:
     # So is one of four times that work with a quarter of those.
     LONG_WORK = 50_000_000
     IDLE_SMS = 8
+    # A complex product counts as several. So does one in a substitution with at least as many
+    # right-hand sides as rows, where the blocked tier has no panels to wait for.
+    COMPLEX_WEIGHT = 3
+    SUBSTITUTION_WEIGHT = 4
     TALL = 1024
     ONE_STRIP = 32  # With no earlier strip, the tensor cores have little to do.
     # Above this many right-hand sides, teams can share them out where there are few matrices.
@@ -48,6 +52,10 @@ cdef bint leaves_sms_idle(const Call* call, Team team) except -1 nogil:
     """A matrix that is too tall for a wide strip takes about twice as long for its work."""
     cdef int64 sms = device_at(call.device).sms // max(call.count, 1)
     cdef int64 work = work_of(call) * (2 if team.rows >= TALL and team.cols < ONE_STRIP else 1)
+    if call.dtype >= kComplex64:
+        work *= COMPLEX_WEIGHT
+    if call.flags & kFactored and not is_qr(call) and call.operands[kX].cols >= size_of(call):
+        work *= SUBSTITUTION_WEIGHT
     return sms >= IDLE_SMS and work > LONG_WORK or sms >= IDLE_SMS // 4 and work > 4 * LONG_WORK
 
 
