@@ -14,7 +14,7 @@ ON_GPU: Limits = {
     "eigh": ((96, 1), (256, 4)),
     **dict.fromkeys(["eig", "eigvals"], ((80, 1), (256, 16), (512, 64))),
     "svd": ((2048, 1),),
-    "matrix_exp": ((64, 1),),
+    "matrix_exp": ((96, 1),),
     **dict.fromkeys(["bmm", "baddbmm"], ((28, 4096),)),
 }
 ON_HOST: Limits = {
