@@ -1,14 +1,12 @@
 """Times batchla's own functions under `jax.jit`, beside the same calls on PyTorch's tensors."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
-import jax
 from benchmarks.cases import full_batch, prepare
-from benchmarks.libraries import LIBRARIES
 from benchmarks.steps import STEPS, prepare_step
 
-from .markdown import factor, shown, table
+from .markdown import shown, table
 from .timing import medians_in_turn
 
 CASES = [(name, n) for name in ("solve", "cholesky", "qr", "svd", "matmul") for n in (3, 32)]
@@ -17,31 +15,17 @@ ITEMS, REPEATS = 2**20, 20
 Timed = Callable[..., object]
 
 
-def _microseconds(repeats: int, *calls: Timed) -> dict[Timed, float]:
-    """For one of `repeats` runs that are queued before a wait."""
+def _cell(repeats: int, calls: Sequence[Timed]) -> str:
+    """In microseconds, for one of `repeats` runs that are queued before a wait."""
     seconds = medians_in_turn([functools.partial(call, repeats) for call in calls])
-    return {call: x * 1e6 / repeats for call, x in zip(calls, seconds, strict=True)}
+    return " / ".join(shown(x * 1e6 / repeats) for x in seconds)
 
 
 def _row(name: str, prepare_with: Callable[[str], Timed]) -> list[str]:
-    """JAX's own dispatch is measured on a program that adds one to arrays like the results. It is
-    what waiting for each call adds to that program's time, or at least its time for one number.
-    """
-    library = LIBRARIES["jax"](True)
-    add = jax.jit(functools.partial(jax.tree.map, lambda x: x + 1))
-    jitted, tensors = prepare_with("jitted"), prepare_with("batchla")
-    adding, least = library.timed(add, jitted()), library.timed(add, jax.numpy.ones(()))
-    for call in jitted, tensors, adding, least:
+    calls = prepare_with("jitted"), prepare_with("batchla")
+    for call in calls:
         call(REPEATS)
-    queued = _microseconds(REPEATS, jitted, tensors, adding)
-    waited = _microseconds(1, jitted, tensors, adding, least)
-    dispatch = max(waited[adding] - queued[adding], waited[least])
-    return [
-        name,
-        *(f"{shown(x[jitted])} / {shown(x[tensors])}" for x in (queued, waited)),
-        shown(dispatch),
-        factor((waited[jitted] - dispatch) / waited[tensors]),
-    ]
+    return [name, *(_cell(repeats, calls) for repeats in (REPEATS, 1))]
 
 
 def _rows() -> Iterator[list[str]]:
@@ -57,5 +41,4 @@ def _rows() -> Iterator[list[str]]:
 
 
 def measured_table() -> str:
-    head = ["call", "back to back", "waited for", "JAX's dispatch", "ratio without it"]
-    return table(head, _rows())
+    return table(["call", "back to back", "waited for"], _rows())
