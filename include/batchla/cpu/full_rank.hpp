@@ -3,7 +3,7 @@
 #pragma once
 
 #include "batchla/cpu/dtypes.hpp"
-#include "batchla/math/rotation.hpp"
+#include "batchla/math/condition.hpp"
 #include "batchla/math/sum.hpp"
 #include "batchla/passes/pass.hpp"
 

@@ -47,7 +47,7 @@ void multiply_numbers(const Call& call) {
   for (int64 i = 0; i < call.count; ++i) {
     const auto factor = [&](int slot) {
       const T x = call.matrix<T>(slot, i)();
-      return call.operands[slot].layout_flags ? conjugate(x) : x;
+      return conjugate_if(call.operands[slot].layout_flags, x);
     };
     call.matrix<T>(kX, i)() = plus_product(T(0), factor(kA), factor(kB));
     call.report(i, 0);

@@ -1,5 +1,5 @@
-// The threshold of a numerical rank, and condition numbers from singular values or from the norms
-// of a matrix and its inverse.
+// A matrix's numerical rank and its condition numbers, from singular values or from the norms of
+// the matrix and its inverse.
 #pragma once
 
 #include "batchla/math/scalar.hpp"
@@ -12,6 +12,16 @@ BATCHLA_INLINE Real rank_threshold(int flags, Real cutoff, Real atol, Real large
   const Real by_cutoff = cutoff * (flags & kAbsolute ? scale : largest);
   if (!(atol > 0)) return by_cutoff;
   return flags & kAtolAlone ? atol * scale : maximum(by_cutoff, atol * scale);
+}
+
+// Whether ||R|| ||inv(R)||, from bounds on the squares of those norms, proves that no singular
+// value is below the cutoff. The inverse is good to a factor of 2 if this holds. NaN proves
+// nothing.
+template <class Real>
+BATCHLA_INLINE auto proves_full_rank(Real squares, Real inverse_squares, int n, double cutoff) {
+  using Part = typename Traits<Real>::Part;
+  const Real margin = 2 * larger<Part>(cutoff, n * kRoundoff<Real>);
+  return Real(1) > squares * inverse_squares * margin * margin;
 }
 
 // As in NumPy, 0 / 0 and the like give infinity.

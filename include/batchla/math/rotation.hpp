@@ -1,47 +1,14 @@
-// Jacobi's rotations, and the scaling that keeps every square of an iteration in range.
+// Jacobi's rotations.
 #pragma once
 
 #include "batchla/math/divisor.hpp"
 #include "batchla/math/root.hpp"
+#include "batchla/math/scaling.hpp"
 
 namespace batchla {
 
 // Most matrices take under a dozen sweeps. Graded ones can take more, the larger they are.
 BATCHLA_INLINE constexpr int max_sweeps(int n) { return 60 + n; }
-
-// Exact factors that make a matrix as large as is safe. The fourth power of any length from
-// `kFloor` up is then a normal number, and in double precision so is the eighth.
-template <class Real>
-class Scaling {
-  using Part = typename Traits<Real>::Part;
-  static constexpr Part kTop = sizeof(Part) == 4 ? 0x1p29 : 0x1p100;  // Of the matrix's norm.
-
- public:
-  // An iteration leaves alone what is below the floor, which is far below its rounding errors.
-  static constexpr Part kFloor = sizeof(Part) == 4 ? 0x1p-20 : 0x1p-100;
-
-  // The matrix has at most `extent` rows and columns. One factor cannot span the range.
-  BATCHLA_INLINE Scaling(Real largest, int extent)
-      : first_(binade(largest)),
-        second_(binade(select(is_zero(largest), Real(1), largest * first_.scale) *
-                       Real(power_of_two_from(extent) / kTop))) {}
-
-  template <class T>
-  BATCHLA_INLINE T apply(T x) const {
-    return x * first_.scale * second_.scale;
-  }
-
-  BATCHLA_INLINE Real undo(Real x) const { return x * second_.unit * first_.unit; }
-
-  // x / undo(length), even if that divisor is out of range.
-  template <class T>
-  BATCHLA_INLINE T divide(T x, Real length) const {
-    return quotient_at_scale(x, length * second_.unit, first_.unit);
-  }
-
- private:
-  Binade<Real> first_, second_;
-};
 
 // The smaller rotation that makes the Hermitian matrix [alpha, gamma; conj(gamma), beta] diagonal.
 // It is the identity unless `allowed` holds and gamma is above `tolerance`, relative to the
@@ -95,15 +62,5 @@ class Rotation {
  private:
   T sine_, shear_;
 };
-
-// Whether ||R|| ||inv(R)||, from bounds on the squares of those norms, proves that no singular
-// value is below the cutoff. The inverse is good to a factor of 2 if this holds. NaN proves
-// nothing.
-template <class Real>
-BATCHLA_INLINE auto proves_full_rank(Real squares, Real inverse_squares, int n, double cutoff) {
-  using Part = typename Traits<Real>::Part;
-  const Real margin = 2 * larger<Part>(cutoff, n * kRoundoff<Real>);
-  return Real(1) > squares * inverse_squares * margin * margin;
-}
 
 }  // namespace batchla

@@ -1,7 +1,8 @@
 // What the QR iterations on a real, scaled tridiagonal matrix share.
 #pragma once
 
-#include "batchla/math/rotation.hpp"
+#include "batchla/math/root.hpp"
+#include "batchla/math/scaling.hpp"
 
 namespace batchla {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "batchla/math/order.hpp"
-#include "batchla/math/rotation.hpp"
+#include "batchla/math/scaling.hpp"
 #include "batchla/simt/cooperative.cuh"
 #include "batchla/simt/subgroups.cuh"
 #include "batchla/simt/tile.cuh"

@@ -63,7 +63,7 @@ class Cholesky {
     // A factor that was made here is of the conjugate already.
     constexpr bool kConjugated = S.flags & kConjugate && S.flags & kFactored;
     const auto stored = [&](int i, int j) {
-      return kConjugated ? conjugate(tiles_.matrix(i, j)) : tiles_.matrix(i, j);
+      return conjugate_if(kConjugated, tiles_.matrix(i, j));
     };
     const auto same_row = [&](int r) { return Distribution<S, 1>(group_).row(r); };
     if (!has_rhs<S>(group_)) return;

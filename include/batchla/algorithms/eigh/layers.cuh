@@ -3,6 +3,7 @@
 
 #include "batchla/algorithms/eigh/layout.hpp"
 #include "batchla/simt/norm_scan.cuh"
+#include "batchla/simt/run.cuh"
 
 namespace batchla::team {
 
@@ -69,9 +70,7 @@ class Line {
   static constexpr gpu::EighLayout kLayout{S};
   static constexpr int kPiece = larger<int>(gpu::kAlignment / sizeof(T), 1);
 
-  struct alignas(gpu::kAlignment) Piece {
-    T values[kPiece];
-  };
+  using Piece = gpu::Run<T, kPiece>;
 
  public:
   BATCHLA_INLINE Line(Group<S> group, int start)

@@ -4,6 +4,7 @@
 
 #include "batchla/algorithms/jacobi/lane.hpp"
 #include "batchla/algorithms/substitution/lane.hpp"
+#include "batchla/math/condition.hpp"
 #include "batchla/math/sum.hpp"
 
 namespace batchla::lane {

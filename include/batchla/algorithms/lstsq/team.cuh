@@ -7,6 +7,7 @@
 #include "batchla/algorithms/jacobi/team.cuh"
 #include "batchla/algorithms/lstsq/gram.cuh"
 #include "batchla/algorithms/substitution/team.cuh"
+#include "batchla/math/condition.hpp"
 
 namespace batchla::team {
 

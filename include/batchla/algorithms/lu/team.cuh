@@ -83,7 +83,7 @@ class Lu {
     constexpr bool kTransposed = S.flags & kTranspose;
     const auto entry = [&](int i, int j) {
       const T x = kTransposed ? tiles_.matrix(j, i) : tiles_.matrix(i, j);
-      return S.flags & kConjugate ? conjugate(x) : x;
+      return conjugate_if(S.flags & kConjugate, x);
     };
     const auto from = [&](int r) { return kTransposed ? work_.a.row(r) : source_[r]; };
     const auto to = [&](int r) { return kTransposed ? source_[r] : work_.a.row(r); };

@@ -3,6 +3,7 @@
 
 #include "batchla/algorithms/polynomial/layout.hpp"
 #include "batchla/simt/group.cuh"
+#include "batchla/simt/run.cuh"
 
 namespace batchla::gpu {
 
@@ -12,9 +13,7 @@ template <class T, Spec S>
 class SharedFactor {
   static constexpr Blocking kB{S};
 
-  struct alignas(kB.piece * sizeof(T)) Piece {
-    T values[kB.piece];
-  };
+  using Piece = Run<T, kB.piece>;
 
  public:
   BATCHLA_INLINE explicit SharedFactor(T* values) : values_(values) {}

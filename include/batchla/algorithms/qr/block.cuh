@@ -106,17 +106,16 @@ class Qr {
   // Works on `count` right-hand sides. The factors' columns pass through the column `spare`.
   BATCHLA_INLINE void transform(int first, int count, int spare) {
     constexpr bool kAdjoint = applies_adjoint(S.routine, S.flags);
-    const auto from = [](Strided<T> x, int j) { return x.data += j * x.col_stride, x; };
     T* const column = work_.columns[spare];
-    work_.columns.fetch(from(at(kB), first), m_, count);
+    work_.columns.fetch(at(kB).from(0, first), m_, count);
 #pragma unroll 1
     for (int step = 0; step < steps_; ++step) {
       const int k = kAdjoint ? step : steps_ - 1 - step;
       const T tau = tau_(k);
       work_.each_row(k, m_, [&](int i) { column[i] = a_(i, k); });
-      work_.reflect(column, kAdjoint ? conjugate(tau) : tau, k, 0, count);
+      work_.reflect(column, conjugate_if(kAdjoint, tau), k, 0, count);
     }
-    const Strided<T> x = from(at(kX), first);
+    const Strided<T> x = at(kX).from(0, first);
     if constexpr (S.routine == kApplyQ) {
       work_.columns.store(x, m_, count, good_, [&](int i, int j) { return work_.columns[j][i]; });
     } else {

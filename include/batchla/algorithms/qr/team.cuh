@@ -126,7 +126,7 @@ class Qr {
 #pragma unroll 1
     for (int step = 0; step < S.steps(); ++step) {
       const int k = kAdjoint ? step : S.steps() - 1 - step;
-      reflect<0, S.steps(), 0>(x, k, kAdjoint ? conjugate(tiles_.tau(k)) : tiles_.tau(k));
+      reflect<0, S.steps(), 0>(x, k, conjugate_if(kAdjoint, tiles_.tau(k)));
     }
     if constexpr (S.task == kSolve) {
       substitute<false, false>(x, [&](int i, int j) { return tiles_.matrix(i, j); });

@@ -64,7 +64,7 @@ class FewRhs {
     bool conjugated;
 
     BATCHLA_INLINE int row(int i) const { return start + direction * i; }
-    BATCHLA_INLINE T as_read(T x) const { return conjugated ? conjugate(x) : x; }
+    BATCHLA_INLINE T as_read(T x) const { return conjugate_if(conjugated, x); }
   };
 
   template <class Visit>

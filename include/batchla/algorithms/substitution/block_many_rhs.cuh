@@ -62,7 +62,7 @@ class ManyRhs {
   }
 
   BATCHLA_INLINE T read(int slot, Strided<T> x, int i, int j) const {
-    return call_.operands[slot].layout_flags ? conjugate(x(i, j)) : x(i, j);
+    return conjugate_if(call_.operands[slot].layout_flags, x(i, j));
   }
 
   // Rows past the last repeat it. What they compute is never stored.
