@@ -151,7 +151,7 @@ cdef class Wide(InScratch):
             spec.tier = kNoTier
         return spec
 
-    cdef Operand room(self, const Call* call, Arena* arena) noexcept nogil:
+    cdef Operand room(self, const Call* call, int shared_limit, Arena* arena) noexcept nogil:
         cdef Shape shape = shape_of(call[0])
         return packed(arena, call, shape.n, shape.below + shape.width + 1, call.dtype)
 

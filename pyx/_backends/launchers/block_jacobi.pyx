@@ -1,12 +1,12 @@
 """Launches include/batchla/algorithms/jacobi/block.cuh."""
 
-from batchla._backends.launchers.launcher cimport Launcher, block_spec, shared_limit_of
+from batchla._backends.launchers.launcher cimport block_spec, shared_limit_of
+from batchla._backends.launchers.scratch cimport InScratch
 from batchla._core.call cimport (
     Arena, Call, Operand, ceil_div, int64, itemsize, kA, kB, kCooperative, kFactored,
     kTruncatedSolve, kUint8, kWork, packed, power_of_two_from,
 )
 from batchla._runtime.launch cimport Spec, blocks_per_matrix, kNoTier, kWarp, launch_cooperative
-from batchla._runtime.memory cimport give_scratch, take_scratch
 
 
 cdef extern from "batchla/algorithms/jacobi/layout.hpp" namespace "batchla::gpu" nogil:
@@ -24,13 +24,7 @@ cdef enum:
     STEP_BYTES = 32
 
 
-cdef Operand bands(const Call* call, Spec spec, Arena* arena) noexcept nogil:
-    cdef int threads = spec.warps * kWarp
-    cdef int count = ceil_div(call.operands[kA].rows, threads // spec.splits)
-    return packed(arena, call, count, threads * carried_bytes(spec), kUint8)
-
-
-cdef class BlockJacobi(Launcher):
+cdef class BlockJacobi(InScratch):
     cdef Spec spec_for(self, const Call* call, int shared_limit) noexcept nogil:
         cdef int64 item = itemsize(call.dtype), row_bytes = call.operands[kA].rows * item
         cdef int64 splits = power_of_two_from(ceil_div(row_bytes, USUAL_BYTES))
@@ -50,22 +44,18 @@ cdef class BlockJacobi(Launcher):
             spec.tier = kNoTier
         return spec
 
-    cdef int64 scratch(self, const Call* call) except -1 nogil:
-        cdef Arena arena = Arena(NULL, 0)
-        bands(call, self.spec_for(call, shared_limit_of(call)), &arena)
-        return arena.used
+    cdef Operand room(self, const Call* call, int shared_limit, Arena* arena) noexcept nogil:
+        """A row for each band of the matrix's rows."""
+        cdef Spec spec = self.spec_for(call, shared_limit)
+        cdef int threads = spec.warps * kWarp
+        cdef int bands = ceil_div(call.operands[kA].rows, threads // spec.splits)
+        return packed(arena, call, bands, threads * carried_bytes(spec), kUint8)
 
-    cdef int run(self, const Call* call) except -1 nogil:
-        cdef Spec spec = self.spec_for(call, shared_limit_of(call))
-        cdef Call step = call[0]
-        cdef Arena arena = Arena(take_scratch(call, self.scratch(call)), 0)
-        try:
-            step.operands[kWork] = bands(call, spec, &arena)
-            count = step.operands[kWork].rows
-            size = blocks_per_matrix(call, count)
-            return launch_cooperative(&spec, step, size, jacobi_bytes(spec), count * sizeof(int))
-        finally:
-            give_scratch(call, arena.start)
+    cdef int launch_in_room(self, Call call) except -1 nogil:
+        cdef Spec spec = self.spec_for(&call, shared_limit_of(&call))
+        cdef int bands = call.operands[kWork].rows
+        size = blocks_per_matrix(&call, bands)
+        return launch_cooperative(&spec, call, size, jacobi_bytes(spec), bands * sizeof(int))
 
 
 LAUNCHERS = (BlockJacobi(["orthogonalize", "truncated_solve"]),)

@@ -49,7 +49,7 @@ cdef class BlockEig(InScratch):
             spec.tier = kNoTier
         return spec
 
-    cdef Operand room(self, const Call* call, Arena* arena) noexcept nogil:
+    cdef Operand room(self, const Call* call, int shared_limit, Arena* arena) noexcept nogil:
         return packed(arena, call, eig_elements(call.operands[kA].rows, call.flags), 1, call.dtype)
 
     cdef int launch_in_room(self, Call call) except -1 nogil:

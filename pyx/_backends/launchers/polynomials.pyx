@@ -57,7 +57,7 @@ cdef class BlockPolynomial(InScratch):
             spec.tier = kNoTier
         return spec
 
-    cdef Operand room(self, const Call* call, Arena* arena) noexcept nogil:
+    cdef Operand room(self, const Call* call, int shared_limit, Arena* arena) noexcept nogil:
         cdef int n = size_of(call)
         return packed(arena, call, scratch_rows(call.routine, n), n, call.dtype)
 
