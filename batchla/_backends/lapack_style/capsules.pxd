@@ -1,6 +1,16 @@
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from libc.stdint cimport int64_t
 
+# The routines that several modules look up.
+ctypedef void (*Gemm)(
+    const char* trans_a, const char* trans_b, int* m, int* n, int* k, void* alpha, char* a,
+    int* lda, char* b, int* ldb, void* beta, char* c, int* ldc,
+) noexcept nogil
+ctypedef void (*Trsm)(
+    const char* side, const char* uplo, const char* trans, const char* diag, int* m, int* n,
+    void* alpha, char* a, int* lda, char* b, int* ldb,
+) noexcept nogil
+
 ctypedef void (*Ilaver)(int64_t* major, int64_t* minor, int64_t* patch) noexcept nogil
 
 

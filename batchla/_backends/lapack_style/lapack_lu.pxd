@@ -1,9 +1,3 @@
-ctypedef void (*Trsm)(
-    const char* side, const char* uplo, const char* trans, const char* diag, int* m, int* n,
-    void* alpha, char* a, int* lda, char* b, int* ldb,
-) noexcept nogil
-
-
 # Part of a column-major matrix.
 cdef struct Block:
     char* data

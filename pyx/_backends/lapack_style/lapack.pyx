@@ -3,10 +3,10 @@
 from libc.limits cimport INT_MAX
 from libc.string cimport memset
 
-from batchla._backends.lapack_style.capsules cimport resolve
+from batchla._backends.lapack_style.capsules cimport Trsm, resolve
 from batchla._backends.lapack_style.lapack_direct cimport direct_scratch, is_direct, run_direct
 from batchla._backends.lapack_style.lapack_lstsq cimport truncate, truncation_scratch
-from batchla._backends.lapack_style.lapack_lu cimport Block, Trsm, factor, factor_unpivoted, invert
+from batchla._backends.lapack_style.lapack_lu cimport Block, factor, factor_unpivoted, invert
 from batchla._backends.lapack_style.lapack_polynomial cimport polynomial_scratch, run_polynomial
 from batchla._backends.lapack_style.lapack_product cimport multiply_all
 from batchla._backends.lapack_style.lapack_spectral cimport decompose_all, spectral_workspace

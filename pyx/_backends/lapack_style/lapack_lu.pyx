@@ -1,6 +1,6 @@
 """The `lapack` back end's LU and inverse, which halve a matrix so that products do the work."""
 
-from batchla._backends.lapack_style.capsules cimport resolve
+from batchla._backends.lapack_style.capsules cimport Gemm, Trsm, resolve
 from batchla._backends.lapack_style.staged cimport Scalar, scalar
 from batchla._core.call cimport ceil_div, int64, itemsize
 
@@ -16,10 +16,6 @@ ctypedef void (*Laswp)(
     int* n, char* a, int* lda, int* first, int* last, int* pivots, int* step
 ) noexcept nogil
 ctypedef void (*Swap)(int* n, char* x, int* x_step, char* y, int* y_step) noexcept nogil
-ctypedef void (*Gemm)(
-    const char* trans_a, const char* trans_b, int* m, int* n, int* k, void* alpha, char* a,
-    int* lda, char* b, int* ldb, void* beta, char* c, int* ldc,
-) noexcept nogil
 
 cdef enum:
     # Up to here, OpenBLAS's own LU spends much of its time in slow triangular solves.

@@ -1,15 +1,11 @@
 """The `lapack` back end's products. BLAS is column-major, so it makes X^T = B^T A^T."""
 
-from batchla._backends.lapack_style.capsules cimport resolve
+from batchla._backends.lapack_style.capsules cimport Gemm, resolve
 from batchla._backends.lapack_style.staged cimport Scalar, matrix_at, scalar, seen_transposed
 from batchla._core.call cimport Operand, int64, itemsize, kA, kB, kX, transposed
 
 from scipy.linalg import cython_blas
 
-ctypedef void (*Gemm)(
-    const char* trans_a, const char* trans_b, int* m, int* n, int* k, Scalar* alpha, char* a,
-    int* lda, char* b, int* ldb, Scalar* beta, char* c, int* ldc,
-) noexcept nogil
 ctypedef void (*Gemv)(
     const char* trans, int* m, int* n, Scalar* alpha, char* a, int* lda, char* x, int* x_step,
     Scalar* beta, char* y, int* y_step,
