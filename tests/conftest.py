@@ -16,15 +16,8 @@ from collections import Counter
 import emulator
 import hypothesis
 import pytest
-from support.places import (
-    BACKENDS,
-    DEFAULT_PLACES,
-    DTYPES,
-    LARGEST_EMULATED,
-    Place,
-    why_no_gpu,
-    without_teams,
-)
+from support.places import BACKENDS, DEFAULT_PLACES, DTYPES, Place, why_no_gpu
+from support.teams import LARGEST_EMULATED, without_teams
 
 import batchla
 from batchla._backends.simd import backend as simd

@@ -12,7 +12,8 @@ from support import programs
 from support.bands import band_families, diagonals_of, sides_for
 from support.general import hard_families
 from support.matrices import families, gaussian, positive_families
-from support.places import CUBLAS, CUSOLVER, DTYPES, NATIVE, OFF_CHIP, team_sizes, without_teams
+from support.places import CUBLAS, CUSOLVER, DTYPES, NATIVE, OFF_CHIP
+from support.teams import team_sizes, without_teams
 
 import batchla
 from batchla import LUResult, QRResult

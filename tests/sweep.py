@@ -17,7 +17,9 @@ import scipy.linalg
 from support import bands, functions, general, ratios
 from support.hostile import hostile
 from support.matrices import hermitian, right_hand_sides
-from support.places import DTYPES, GPU, HOST, arrays_of
+from support.places import DTYPES, GPU, HOST
+from support.ratios import cutoff
+from support.results import arrays_of
 
 import batchla
 
@@ -26,10 +28,6 @@ COUNTS = {(2, 2): 60_000, (3, 3): 100_000, (6, 6): 60_000, (14, 14): 20_000, (28
 COUNTS |= {(40, 40): 1500, (100, 100): 140, (213, 213): 32, (300, 300): 8}
 COUNTS |= {(6, 3): 10_000, (13, 20): 3000, (500, 6): 300, (260, 70): 40, (2500, 5): 40}
 AT_ONCE = 20_000
-
-
-def cutoff(a):
-    return 8 * max(a.shape[-2:]) * float(np.finfo(a.dtype).eps)
 
 
 def scipy_cholesky(a):

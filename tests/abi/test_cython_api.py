@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from support import consumers
 from support.matrices import dominant, gaussian, hermitian
-from support.places import GPU, HOST, arrays_of, assert_same, run_python, to_host
+from support.places import GPU, HOST
+from support.processes import run_python
+from support.results import arrays_of, assert_same, to_host
 
 import batchla
 from batchla import QRResult

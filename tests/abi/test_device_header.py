@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from support.matrices import dominant, gaussian
-from support.places import DTYPES, EMULATED, NATIVE, arrays_of
+from support.places import DTYPES, EMULATED, NATIVE
+from support.results import arrays_of
 
 import batchla
 

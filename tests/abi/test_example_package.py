@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 import pytest
-from support.consumers import made_once, succeed
-from support.places import run_python
+from support.consumers import made_once
+from support.processes import run_python, succeed
 
 ROOT = Path(__file__).parents[2]
 PIP = sys.executable, "-m", "pip"

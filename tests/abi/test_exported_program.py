@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.matrices import dominant, hermitian
-from support.places import arrays_of
+from support.results import arrays_of
 
 import batchla
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.cases import on_gpus
 from support.matrices import dominant
-from support.places import EMULATED_GPU, GPU, arrays_of, assert_same, to_host
+from support.results import arrays_of, assert_same, to_host
 
 import batchla
 
@@ -50,7 +51,7 @@ def test_the_second_releases_pickles_open():
         assert_same(stored, fresh)
 
 
-@pytest.mark.parametrize("place", [GPU.param(), EMULATED_GPU.param()])
+@on_gpus
 def test_released_pickles_of_gpu_results_open(place):
     a, *results = pickle.loads(RELEASED.with_name("gpu_results_1.pickle").read_bytes())
     assert_same(a.to_host(), np.array([[4.0]]))

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 from support import consumers
 from support.matrices import dominant, gaussian, hermitian
-from support.places import run_python
+from support.processes import run_python
 
 import batchla
 

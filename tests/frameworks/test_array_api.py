@@ -3,8 +3,9 @@
 import array_api_strict as xp
 import numpy as np
 import pytest
+from support.libraries import OnlyDLPack
 from support.operands import public_arguments
-from support.places import OnlyDLPack, arrays_of, assert_same
+from support.results import arrays_of, assert_same
 
 import batchla
 from batchla._ops.common import FUNCTIONS

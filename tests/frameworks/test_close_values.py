@@ -41,7 +41,7 @@ def errors(found, expected):
 def test_a_gap_that_is_small_only_beside_the_largest_value(place, method, create_graph):
     a, weights = np.diag(np.float32([1e-3, 2e-3, 1e3])), np.zeros((3, 3), "float32")
     weights[0, 1] = weights[1, 0] = 0.5
-    device = "cuda" if place.gpu else "cpu"
+    device = place.torch_device
     found = gradient(method(batchla, torch.log), a, weights, device, create_graph)
     np.testing.assert_allclose(found[0, 1], 346.57, rtol=1e-4)
 
@@ -56,7 +56,7 @@ def test_single_precision_is_about_as_good_as_pytorchs(
 ):
     left, right = (np.linalg.qr(gaussian((16, m, n), seed=m))[0] for m in (n + more_rows, n))
     a = (left * np.geomspace(1, 1 / condition, n) @ right.mT).astype("float32")
-    weights, device = gaussian(a.shape, "float32"), "cuda" if place.gpu else "cpu"
+    weights, device = gaussian(a.shape, "float32"), place.torch_device
     expected = gradient(method(torch.linalg, function), a.astype(float), weights)
     theirs = errors(gradient(method(torch.linalg, function), a, weights), expected)
     ours = errors(gradient(method(batchla, function), a, weights, device), expected)

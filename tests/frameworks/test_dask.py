@@ -10,7 +10,7 @@ import distributed
 import numpy as np
 import pytest
 from support.matrices import dominant, gaussian, hermitian
-from support.places import arrays_of, assert_same
+from support.results import arrays_of, assert_same
 
 import batchla
 

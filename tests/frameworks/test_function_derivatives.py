@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose
+from support.cases import each_polynomial_size, spectral_tiers
 from support.derivatives import leaves
 from support.matrices import gaussian, hermitian
-from support.places import OFF_CHIP, each_polynomial_size, spectral_tiers
+from support.places import OFF_CHIP
 
 import batchla
 from batchla._backends.launchers.teams import EXPM_DERIVATIVE_TEAMS

@@ -5,7 +5,9 @@ import gc
 import numpy as np
 import pytest
 from support.matrices import dominant
-from support.places import OFF_CHIP, assert_same, run_python
+from support.places import OFF_CHIP
+from support.processes import run_python
+from support.results import assert_same
 
 import batchla
 

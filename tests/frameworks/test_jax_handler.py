@@ -1,7 +1,6 @@
 """The handler among XLA's threads, memory, graphs and caches."""
 
 import os
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pytest
 from support.jax_calls import assert_close, handler_calls, system
 from support.jax_calls import jax as any_jax
 from support.operands import operands_for
-from support.places import run_python
+from support.processes import assert_compiles, run_python
 
 import batchla
 from batchla._frontend.entry import run
@@ -26,11 +25,7 @@ def run_on(platform, code, **variables):
 
 
 def test_the_declarations_match_jaxs_header():
-    folders = f"-I{INCLUDE}", f"-I{any_jax.ffi.include_dir()}"
-    source = Path(__file__).with_name("xla_header.cpp")
-    command = ["c++", "-std=c++17", "-fsyntax-only", *folders, source]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert_compiles(Path(__file__).with_name("xla_header.cpp"), INCLUDE, any_jax.ffi.include_dir())
 
 
 def test_running_out_of_memory_on_the_host_raises():

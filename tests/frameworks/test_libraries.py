@@ -1,5 +1,6 @@
 """Arrays of each library go in, and come back in the same library and on the same device."""
 
+import contextlib
 import ctypes
 import gc
 import weakref
@@ -7,8 +8,11 @@ import weakref
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from support.libraries import OnlyDLPack, converters
 from support.matrices import gaussian
-from support.places import GPU, HOST, OnlyDLPack, arrays_of, assert_same, run_python
+from support.places import GPU, HOST
+from support.processes import run_python
+from support.results import arrays_of, assert_same
 
 import batchla
 
@@ -24,17 +28,10 @@ class OldDLPack(OnlyDLPack):
         self.__dlpack__ = lambda stream=None: array.__dlpack__(stream=stream)
 
 
-def converters(name, on_gpu):
-    """Return functions from NumPy to a library, and back."""
-    library = pytest.importorskip(name)
-    if name == "torch":
-        device = "cuda" if on_gpu else "cpu"
-        return lambda x: library.tensor(x, device=device), lambda x: x.cpu().numpy()
-    if name == "cupy":
-        return library.asarray, library.asnumpy
-    library.config.update("jax_enable_x64", True)
-    device = library.devices("gpu" if on_gpu else "cpu")[0]
-    return lambda x: library.device_put(x, device), np.asarray
+@pytest.fixture
+def in_double_precision(name):
+    with pytest.importorskip("jax").enable_x64() if name == "jax" else contextlib.nullcontext():
+        yield
 
 
 LIBRARIES = [
@@ -45,6 +42,7 @@ LIBRARIES = [
 
 @pytest.mark.parametrize(("name", "place"), LIBRARIES)
 @pytest.mark.parametrize("batch", [(), (0,), (2, 5)])
+@pytest.mark.usefixtures("in_double_precision")
 def test_results_stay_in_the_library(name, place, dtype, batch):
     put, get = converters(name, place.gpu)
     a, b = gaussian((*batch, 3, 3), dtype), gaussian((*batch, 3, 1), dtype)
@@ -110,7 +108,7 @@ def test_torch_tensors_that_are_not_plain_memory(torch):
 
 
 def test_jax_arrays_are_not_written_to():
-    put, _ = converters("jax", on_gpu=False)
+    put, _ = converters("jax")
     with pytest.raises(TypeError, match="cannot be written to"):
         batchla.inv(put(np.eye(3)), out=put(np.eye(3)))
 
@@ -131,7 +129,7 @@ def test_read_only_dlpack_is_not_written_to():
 
 @gpu
 def test_a_reversed_cupy_view():
-    put, get = converters("cupy", on_gpu=True)
+    put, get = converters("cupy")
     a = gaussian((5, 3, 3), "float32")
     view, expected = put(a)[::-1, :, ::-1], GPU(batchla.inv, a[::-1, :, ::-1])
     assert_same(get(batchla.inv(view)), expected)

@@ -147,7 +147,7 @@ def test_the_error_beside_pytorchs(place, name, dtype, n, condition):
     b, direction = gaussian((16, n, 2), dtype, 1), gaussian(a.shape, dtype, 2)
     given = [torch.tensor(x) for x in (a, b, direction)]
     wide = [x.to(torch.promote_types(x.dtype, torch.float64)) for x in given]
-    ours = derivatives(PAIRS[name][0], *(x.to("cuda" if place.gpu else "cpu") for x in given))
+    ours = derivatives(PAIRS[name][0], *(x.to(place.torch_device) for x in given))
     peers, exact = (derivatives(PAIRS[name][1], *each) for each in (given, wide))
     for x, peer, expected in zip(ours, peers, exact, strict=True):
         # The matrices share their spectrum, and so the scale of their errors.

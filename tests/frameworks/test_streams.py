@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from support.libraries import OnlyDLPack
 from support.matrices import dominant, gaussian, hermitian
-from support.places import GPU, OFF_CHIP, OnlyDLPack, arrays_of, assert_same
+from support.places import GPU, OFF_CHIP
 from support.ratios import assert_eigh, assert_qr, assert_solves, assert_svd
+from support.results import arrays_of, assert_same
 
 import batchla
 
@@ -27,6 +29,13 @@ def made_slowly(torch, source, stream):
     with torch.cuda.stream(stream):
         torch.cuda._sleep(SLOW)
         return late.copy_(source)
+
+
+def captured(torch, work):
+    """Return a graph of `work`, and the results that it writes. A first call loads the kernels."""
+    work()
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        return graph, work()
 
 
 @pytest.mark.parametrize(("name", "n"), ROUTES)
@@ -144,10 +153,7 @@ def test_a_graph_of_cholesky_and_triangular_solves(torch, n, count):
             batchla.solve(a, b, assume_a="pos", check=False),
         )
 
-    solve()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        solutions = solve()
+    graph, solutions = captured(torch, solve)
     a *= 2
     graph.replay()
     for x in solutions:
@@ -161,10 +167,7 @@ def test_a_graph_of_qr(torch, n, count):
     def work():
         return *batchla.qr(a), batchla.qr_factor(a).solve(b, check=False)
 
-    work()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        results = work()
+    graph, results = captured(torch, work)
     a.copy_(system(torch, n, count, seed=1)[0])
     graph.replay()
     a, b, q, r, x = (t.cpu().numpy() for t in (a, b, *results))
@@ -183,10 +186,7 @@ def test_a_graph_of_everything_that_iterates(torch, n):
         results += [batchla.lstsq(a, b, compute_s=s, check=False) for s in (False, True)]
         return arrays_of(tuple(results))
 
-    work()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        replayed = work()
+    graph, replayed = captured(torch, work)
     a.copy_(system(torch, n, 8, seed=1)[0])
     a[0, :, 1] = 0
     graph.replay()
@@ -209,10 +209,7 @@ def test_a_graph_of_general_eigenproblems_bands_and_estimates(torch, n):
         ]
         return arrays_of(tuple(results))
 
-    work()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        replayed = work()
+    graph, replayed = captured(torch, work)
     a.copy_(system(torch, n, 6, seed=1)[0])
     graph.replay()
     torch.testing.assert_close(replayed, work(), rtol=0, atol=0, equal_nan=True)
@@ -232,10 +229,7 @@ def test_a_graph_of_a_large_eigh(torch, n):
 
 def test_a_graph_of_a_large_svd(torch):
     a, _ = system(torch, OFF_CHIP, 2)
-    batchla.svd(a, check=False)
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        result = batchla.svd(a, check=False)
+    graph, result = captured(torch, lambda: batchla.svd(a, check=False))
     a.copy_(system(torch, OFF_CHIP, 2, seed=1)[0])
     graph.replay()
     assert_svd(*(t.cpu().numpy() for t in (a, *result)))

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.matrices import dominant, gaussian, hermitian
-from support.places import run_python
+from support.processes import run_python
 
 import batchla
 
@@ -18,7 +18,7 @@ from torch.utils.flop_counter import FlopCounterMode  # noqa: E402
 
 def system(place, dtype="float64", count=6, n=3):
     arrays = hermitian(dominant((count, n, n), dtype)), gaussian((count, n, 2), dtype)
-    return [torch.tensor(x, device="cuda" if place.gpu else "cpu") for x in arrays]
+    return [torch.tensor(x, device=place.torch_device) for x in arrays]
 
 
 def test_the_switch_is_off_until_it_is_turned_on():
@@ -164,7 +164,7 @@ def test_an_svd_of_nan_is_left_to_pytorch(switch):
 
 
 def test_the_gradient_of_a_singular_determinant(switch, place):
-    a = system(place)[0] + torch.arange(3, device="cuda" if place.gpu else "cpu")
+    a = system(place)[0] + torch.arange(3, device=place.torch_device)
     a[1, 1] = 0
     slope = torch.autograd.functional.jacobian(lambda x: x.det().sum(), a)
     with switch.enabled():

@@ -40,7 +40,7 @@ def described(name):
 
 def samples(name, place, dtype, **options):
     torch.manual_seed(0)
-    device = "cuda" if place.gpu else "cpu"
+    device = place.torch_device
     return [*described(name).sample_inputs(device, getattr(torch, dtype), **options)]
 
 
@@ -203,7 +203,7 @@ def spoiled(sample):
 
 @each_function
 def test_errors(switch, place, name):
-    info, device = described(name), "cuda" if place.gpu else "cpu"
+    info, device = described(name), place.torch_device
     wrong = [x.sample_input for x in info.error_inputs(device)] if info.error_inputs_func else []
     calls = [functools.partial(call, name, sample) for sample in wrong]
     usable = [x for x in samples(name, place, "float64") if not is_left_to_pytorch(x)]

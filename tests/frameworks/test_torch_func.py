@@ -8,7 +8,8 @@ import pytest
 from support.derivatives import operands
 from support.differentiable import CASES, squares
 from support.matrices import dominant, gaussian, hermitian
-from support.places import HOST, run_python
+from support.places import HOST
+from support.processes import run_python
 
 import batchla
 
@@ -67,7 +68,7 @@ TRANSFORMS = {
 
 
 def matrix(place):
-    return torch.tensor(gaussian((3, 3)), device="cuda" if place.gpu else "cpu")
+    return torch.tensor(gaussian((3, 3)), device=place.torch_device)
 
 
 @pytest.mark.parametrize("name", TRANSFORMS)
@@ -219,7 +220,7 @@ def test_a_programs_own_registration_of_a_result_stays():
 @pytest.mark.parametrize("needs_gradient", [False, True])
 @pytest.mark.parametrize("function", [batchla.inv, batchla.fuse(lambda a: batchla.inv(a) + 1)])
 def test_pytorchs_error_catches_batchlas(place, function, needs_gradient):
-    a = torch.ones(2, 2, device="cuda" if place.gpu else "cpu", requires_grad=needs_gradient)
+    a = torch.ones(2, 2, device=place.torch_device, requires_grad=needs_gradient)
     for wrong in a[:1], a:
         with pytest.raises(torch.linalg.LinAlgError) as caught:
             (function if wrong is a else batchla.inv)(wrong)

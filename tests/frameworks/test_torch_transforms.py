@@ -5,7 +5,7 @@ import importlib
 import pytest
 from support.matrices import dominant, gaussian, hermitian
 from support.operands import operands_for
-from support.places import run_python
+from support.processes import run_python
 
 import batchla
 from batchla._frontend.signature import OPERATIONS
@@ -17,7 +17,7 @@ operator = importlib.import_module("batchla._frameworks.torch.operator")
 
 def system(place, count=4):
     arrays = hermitian(dominant((count, 3, 3))), gaussian((count, 3, 2))
-    device = "cuda" if place.gpu else "cpu"
+    device = place.torch_device
     return [torch.tensor(x, device=device, requires_grad=True) for x in arrays]
 
 

@@ -6,14 +6,14 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import each_of, on_gpus
 from support.layouts import LAYOUTS
 from support.matrices import dominant, gaussian, hermitian
-from support.places import EMULATED_GPU, GPU, GUARD, SMALL_CARD, assert_same, to_host
+from support.places import GUARD, SMALL_CARD
+from support.results import assert_same, to_host
 
 import batchla
 from batchla import LinAlgError, fuse
-
-on_gpus = pytest.mark.parametrize("place", [GPU.param(), EMULATED_GPU.param()])
 
 
 @fuse
@@ -380,7 +380,7 @@ def test_operations_alone_need_no_arithmetic(place):
         function(place.put(0 * a))
 
 
-@pytest.mark.parametrize("place", [SMALL_CARD.param()])
+@each_of("place", [SMALL_CARD])
 def test_the_largest_arguments_fit_a_small_card(place):
     function, a = fuse(lambda a: (a.mT,)), gaussian((40, 16, 12))
     assert_plain(place.fused(function, a), function, a)

@@ -4,6 +4,7 @@ import array_api_compat
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.libraries import converters
 from support.matrices import dominant, gaussian
 
 import batchla
@@ -11,6 +12,11 @@ from batchla import LinAlgError, fuse
 
 gpu = pytest.mark.gpu
 on_devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=gpu)])
+
+
+def each_library(on_host, on_gpu):
+    cases = [(x, False) for x in on_host] + [pytest.param(x, True, marks=gpu) for x in on_gpu]
+    return pytest.mark.parametrize(("name", "on_gpu"), cases)
 
 
 def plain(a, b, damping):
@@ -27,34 +33,13 @@ def operands(n, dtype="float32"):
     return dominant((50, n, n), dtype), gaussian((50, n, 1), dtype)
 
 
-def converters(name):
-    module = pytest.importorskip(name.partition(" ")[0])
-    if name.startswith("torch"):
-        return lambda x: module.tensor(x, device=name.split()[1]), lambda x: x.cpu().numpy()
-    if name.startswith("jax"):
-        return lambda x: module.device_put(x, module.devices(name.split()[1])[0]), np.asarray
-    if name == "numpy":
-        return np.asarray, np.asarray
-    if name == "cupy":
-        return module.asarray, module.asnumpy
-    return lambda x: module.from_array(x, (20, -1, -1)), np.asarray
-
-
 @pytest.mark.parametrize("n", [3, 20])
-@pytest.mark.parametrize(
-    "name",
-    [
-        "torch cpu",
-        "jax cpu",
-        "dask.array",
-        *(pytest.param(name, marks=gpu) for name in ("torch cuda", "cupy", "jax gpu")),
-    ],
-)
-def test_each_library(name, n):
-    put, get = converters(name)
+@each_library(["torch", "jax", "dask.array"], ["torch", "cupy", "jax"])
+def test_each_library(name, on_gpu, n):
+    put, get = converters(name, on_gpu)
     a, b = operands(n)
     arguments = put(a), put(b), 0.5
-    is_one_kernel = n == 3 and name in ("torch cuda", "cupy", "jax gpu")
+    is_one_kernel = n == 3 and on_gpu
     assert batchla.explain(fused, *arguments).backend == ("native" if is_one_kernel else "plain")
     results, info = fused(*arguments, return_info=True)
     assert {type(x) for x in (*results, info, *fused(*arguments))} == {type(arguments[0])}
@@ -103,12 +88,10 @@ def with_floats(x, t):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("kind", [float, np.float64])
-@pytest.mark.parametrize(
-    "name", ["numpy", "torch cpu", "jax cpu", pytest.param("torch cuda", marks=gpu)]
-)
-def test_floats_keep_their_digits(name, kind, dtype):
+@each_library(["numpy", "torch", "jax"], ["torch"])
+def test_floats_keep_their_digits(name, on_gpu, kind, dtype):
     """PyTorch's default dtype is float32, also beside tensors in float64."""
-    put, get = converters(name)
+    put, get = converters(name, on_gpu)
     x, t = put(gaussian((40, 2, 2), dtype)), kind(0.1)
     for found, expected in zip(fuse(with_floats)(x, t), with_floats(x, t), strict=True):
         tolerance = 20 * np.finfo(get(x).dtype).eps

@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support.bands import band_families, diagonals_of
 from support.matrices import families, gaussian, positive_families, right_hand_sides
-from support.places import DTYPES, EMULATED_GPU, GPU, HOST, arrays_of, assert_same, to_host
+from support.places import DTYPES, EMULATED_GPU, GPU, HOST
+from support.results import arrays_of, assert_same, to_host
 
 import batchla as bl
 from batchla._frontend.signature import OPERATIONS

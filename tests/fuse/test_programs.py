@@ -5,6 +5,7 @@ import pytest
 from emulator import real_cubin
 from numpy.testing import assert_allclose, assert_array_equal
 from support import programs
+from support.cases import each_of
 from support.places import DTYPES, EMULATED_GPU, GPU, HOST
 
 import batchla
@@ -29,7 +30,7 @@ def test_a_random_program(place, seed, precision):
         assert_allclose(x, plain, tolerance, tolerance, strict=True)
 
 
-@pytest.mark.parametrize("place", [EMULATED_GPU.param()])
+@each_of("place", [EMULATED_GPU])
 @pytest.mark.parametrize(("seed", "arch"), [(0, 90), (1, 80), (2, 120), (3, 75)])
 def test_nvrtc_compiles_it(place, seed, arch, monkeypatch):
     from cuda.bindings.nvrtc import nvrtcGetSupportedArchs

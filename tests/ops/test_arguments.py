@@ -8,7 +8,7 @@ import pytest
 import scipy.linalg
 import scipy.sparse
 from support.operands import public_arguments
-from support.places import assert_same
+from support.results import assert_same
 
 import batchla
 from batchla import LinAlgError

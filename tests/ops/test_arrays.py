@@ -8,10 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import every_tier
 from support.layouts import LAYOUTS
 from support.matrices import dominant, gaussian
-from support.places import DTYPES, assert_same, every_tier
+from support.places import DTYPES
 from support.ratios import assert_solves
+from support.results import assert_same
 
 import batchla
 from batchla import LUResult

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import scipy.linalg
+from support.cases import each_tier, every_tier
 from support.matrices import dominant
-from support.places import among, each_tier, every_tier
+from support.places import among
 
 import batchla
 from batchla import CholeskyResult, LUResult, QRResult

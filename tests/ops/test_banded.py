@@ -12,10 +12,12 @@ from support.bands import (
     is_used,
     sides_for,
 )
+from support.cases import GENERAL, each_of
 from support.layouts import LAYOUTS
 from support.matrices import gaussian
-from support.places import DTYPES, EMULATED, GENERAL, GPU, HOST, NATIVE, SMALL_CARD, assert_same
+from support.places import DTYPES, EMULATED, GPU, HOST, NATIVE, SMALL_CARD
 from support.ratios import assert_info, assert_nan_where_failed
+from support.results import assert_same
 
 import batchla
 
@@ -63,7 +65,7 @@ def test_a_few_very_long_systems(place, n, dtype, counts):
     assert_solves_band(counts[1], ab[:2], x[:2], b)
 
 
-@pytest.mark.parametrize("place", [NATIVE.param(), EMULATED.param()])
+@each_of("place", [NATIVE, EMULATED])
 def test_a_band_on_which_pivoting_in_parts_would_fail(place):
     """Wright's boundary value problem, whose elements then grow exponentially."""
     n, step = 600, scipy.linalg.expm(0.3 * np.array([[-1 / 6, 1], [1, -1 / 6]]))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import each_of, each_size, each_tier
 from support.matrices import (
     dominant,
     gaussian,
@@ -11,15 +12,7 @@ from support.matrices import (
     positive_families,
     right_hand_sides,
 )
-from support.places import (
-    BACKENDS,
-    CUSOLVER,
-    among,
-    assert_same,
-    each_size,
-    each_tier,
-    to_host,
-)
+from support.places import BACKENDS, CUSOLVER, among
 from support.ratios import (
     assert_cholesky,
     assert_info,
@@ -28,6 +21,7 @@ from support.ratios import (
     assert_solves,
     widen,
 )
+from support.results import assert_same, to_host
 
 import batchla
 from batchla import CholeskyResult
@@ -118,7 +112,7 @@ def test_strides_and_working_in_place_give_the_same_bits(backend, n):
         assert_same(to_host(there), expected)
 
 
-@pytest.mark.parametrize("backend", [each.param() for each in FACTORING])
+@each_of("backend", FACTORING)
 @pytest.mark.parametrize("count", [65_537, 524_281])
 @pytest.mark.not_emulated
 def test_batch_counts_around_grid_limits(backend, count):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import each_size, each_tier
 from support.hostile import hostile
 from support.matrices import (
     dominant,
@@ -13,7 +14,7 @@ from support.matrices import (
     positive_families,
     right_hand_sides,
 )
-from support.places import BACKENDS, assert_same, each_size, each_tier
+from support.places import BACKENDS
 from support.ratios import (
     assert_inverts,
     assert_nan_where_failed,
@@ -21,6 +22,7 @@ from support.ratios import (
     scale_of,
     widen,
 )
+from support.results import assert_same
 
 import batchla
 from batchla._backends.launchers.teams import CONDITION_TEAMS

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.places import run_python
+from support.processes import run_python
 
 import batchla
 

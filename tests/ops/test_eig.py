@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import GENERAL, each_of_sizes, each_tier
 from support.general import (
     assert_eig,
     assert_eigenvalues,
@@ -13,18 +14,9 @@ from support.general import (
     hard_families,
 )
 from support.matrices import gaussian
-from support.places import (
-    CUSOLVER,
-    DTYPES,
-    GENERAL,
-    GPU,
-    SMALL_CARD,
-    assert_same,
-    each_of_sizes,
-    each_tier,
-    sample_of_sizes,
-    team_sizes,
-)
+from support.places import CUSOLVER, DTYPES, GPU, SMALL_CARD
+from support.results import assert_same
+from support.teams import sample_of_sizes, team_sizes
 
 import batchla
 from batchla._backends.launchers.teams import EIG_TEAMS, EIGVALS_TEAMS

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from support.cases import SPECTRAL, each_of, each_size, spectral_tiers
 from support.matrices import gaussian, hermitian, hermitian_families, only_triangle
-from support.places import EMULATED, NATIVE, SPECTRAL, assert_same, each_size, spectral_tiers
+from support.places import EMULATED, NATIVE
 from support.ratios import assert_eigenvalues, assert_eigh
+from support.results import assert_same
 
 import batchla
 from batchla._backends.launchers.teams import EIGH_TEAMS
@@ -63,7 +65,7 @@ def test_a_small_block_keeps_its_digits(backend, n):
 
 
 @pytest.mark.parametrize(("count", "n", "dtype"), [(2_100_000, 2, "complex64"), (262_144, 3, "f4")])
-@pytest.mark.parametrize("backend", [each.param() for each in SPECTRAL if each.name != "lapack"])
+@each_of("backend", [each for each in SPECTRAL if each.name != "lapack"])
 @pytest.mark.not_emulated
 def test_millions_of_tiny_matrices(backend, count, n, dtype):
     a = hermitian(gaussian((count // 8, n, n), dtype))

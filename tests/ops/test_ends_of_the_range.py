@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose
+from support.cases import SPECTRAL, each_of, each_tier, spectral_tiers
 from support.hostile import hostile
 from support.matrices import dominant, gaussian
-from support.places import HOST, NATIVE, SPECTRAL, among, each_tier, spectral_tiers
+from support.places import HOST, NATIVE, among
 from support.ratios import assert_eigh, assert_singular_values, assert_svd
 
 import batchla
@@ -81,7 +82,7 @@ def test_a_length_whose_fourth_power_would_overflow():
     assert_allclose(NATIVE(batchla.svdvals, a), expected, rtol=1e-3)
 
 
-@pytest.mark.parametrize("backend", [each.param() for each in SPECTRAL])
+@each_of("backend", SPECTRAL)
 def test_a_matrix_on_which_divide_and_conquer_fails(backend):
     a = np.eye(28, dtype="float32") + np.eye(28, k=1, dtype="float32")
     a[14, 14] = a[15, 15] = a[16, 16] = 0

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import each_polynomial_size, polynomial_tiers
 from support.functions import assert_as_good_as, exact_expm
 from support.matrices import families, gaussian
-from support.places import EMULATED, GPU, SMALL_CARD, each_polynomial_size, polynomial_tiers
+from support.places import EMULATED, GPU, SMALL_CARD
 from support.ratios import assert_orthonormal, assert_small, norm
 
 import batchla

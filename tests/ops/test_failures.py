@@ -5,9 +5,11 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import each_tier, every_tier, own_kernels
 from support.matrices import dominant, gaussian
-from support.places import among, arrays_of, each_tier, every_tier, own_kernels, to_host
+from support.places import among
 from support.ratios import assert_factors, assert_solves
+from support.results import arrays_of, to_host
 
 import batchla
 from batchla import LUResult

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from support.matrices import dominant, gaussian, hermitian
-from support.places import CUSOLVER, GPU, NATIVE, assert_same
+from support.places import CUSOLVER, GPU, NATIVE
 from support.ratios import (
     assert_cholesky,
     assert_inverts,
@@ -16,6 +16,7 @@ from support.ratios import (
     assert_svd,
     transposed,
 )
+from support.results import assert_same
 
 import batchla
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import SPECTRAL, each_size, spectral_tiers
 from support.matrices import (
     dominant,
     gaussian,
@@ -12,8 +13,9 @@ from support.matrices import (
     only_triangle,
     positive_families,
 )
-from support.places import OFF_CHIP, SPECTRAL, assert_same, each_size, spectral_tiers
+from support.places import OFF_CHIP
 from support.ratios import LIMIT, assert_small, norm, scale_of, widen
+from support.results import assert_same
 
 import batchla
 from batchla._backends.launchers.teams import FUNCTION_TEAMS

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
+from support.cases import SPECTRAL, each_size, spectral_tiers
 from support.functions import assert_as_good_as, composed, exact_function
 from support.matrices import (
     gaussian,
@@ -14,7 +15,6 @@ from support.matrices import (
     only_triangle,
     positive_families,
 )
-from support.places import SPECTRAL, each_size, spectral_tiers
 from support.ratios import assert_small, norm, scale_of, widen
 
 import batchla

@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from support.bands import band_families, diagonals_of, sides_for
+from support.cases import each_of
 from support.general import hard_families
 from support.matrices import families, gaussian, hermitian
-from support.places import among, arrays_of
+from support.places import among
 from support.ratios import widen
+from support.results import arrays_of
 
 import batchla
 
-pytestmark = pytest.mark.parametrize("simd", [each.param() for each in among("simd")])
+pytestmark = each_of("simd", among("simd"))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex64"])

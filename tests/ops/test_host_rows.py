@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from support.cases import each_of
 from support.layouts import LAYOUTS
 from support.matrices import (
     dominant,
@@ -13,7 +14,7 @@ from support.matrices import (
     right_hand_sides,
     triangular_families,
 )
-from support.places import among, assert_same
+from support.places import among
 from support.ratios import (
     assert_info,
     assert_least_squares,
@@ -23,10 +24,11 @@ from support.ratios import (
     assert_solves,
     transposed,
 )
+from support.results import assert_same
 
 import batchla
 
-pytestmark = pytest.mark.parametrize("simd", [each.param() for each in among("simd")])
+pytestmark = each_of("simd", among("simd"))
 
 
 @pytest.mark.parametrize("shape", [(33, 33), (64, 64), (100, 37), (37, 100), (512, 5), (1, 40)])

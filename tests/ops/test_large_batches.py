@@ -3,15 +3,16 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import each_of, every_tier
 from support.matrices import dominant, gaussian
-from support.places import BACKENDS, GPU, assert_same, every_tier, run_python
+from support.places import BACKENDS, GPU
+from support.processes import run_python
 from support.ratios import assert_factors, assert_inverts, assert_solves
+from support.results import assert_same
 
 import batchla
 
-batched = pytest.mark.parametrize(
-    "backend", [each.param() for each in BACKENDS if each.name != "cusolver"]
-)
+batched = each_of("backend", [each for each in BACKENDS if each.name != "cusolver"])
 
 
 @batched

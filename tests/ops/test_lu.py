@@ -4,17 +4,9 @@ import numpy as np
 import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import every_size, every_tier, own_kernels
 from support.matrices import FIRST_GAUSSIAN, dominant, families, gaussian, right_hand_sides
-from support.places import (
-    BACKENDS,
-    DTYPES,
-    EMULATED_GPU,
-    GPU,
-    SMALL_CARD,
-    every_size,
-    every_tier,
-    own_kernels,
-)
+from support.places import BACKENDS, DTYPES, EMULATED_GPU, GPU, SMALL_CARD
 from support.ratios import (
     assert_factors,
     assert_info,

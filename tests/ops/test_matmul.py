@@ -10,10 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import each_of
 from support.layouts import LAYOUTS
 from support.matrices import extreme_scales, gaussian
-from support.places import DTYPES, EMULATED, GPU, HOST, SMALL_CARD, Place, among, to_host
+from support.places import DTYPES, EMULATED, GPU, HOST, SMALL_CARD, Place, among
 from support.ratios import widen
+from support.results import to_host
 
 import batchla
 from batchla import matmul
@@ -24,8 +26,7 @@ SQUARES = [(n, n, n) for n in (1, 2, 3, 4, 5, 7, 8, 11, 16, 17, 31, 32, 33, 54, 
 OTHERS = [(1, 9, 1), (9, 1, 9), (2, 3, 4), (64, 64, 1), (1, 64, 64), (64, 2, 64), (3, 64, 2)]
 OTHERS += [(20, 9, 37), (61, 7, 3), (3, 3, 700), (700, 3, 3), (3, 700, 3), (16, 333, 11)]
 OTHERS += [(130, 70, 1), (1, 70, 130), (37, 128, 1), (2, 128, 128), (70, 130, 45)]
-# One for each kind of kernel: a lane, part of a warp, several warps, tiles, and the
-# host's dot products.
+# One for each kind of kernel: a lane, part of a warp, several warps, tiles and dot products.
 KINDS = [(3, 4, 2), (11, 9, 14), (50, 64, 41), (3, 130, 5), (100, 3, 4), (19, 37, 2)]
 THIN = [(19, 37, 1), (1, 37, 19), (5, 19, 3), (2, 19, 1), (1, 3, 3), (40, 128, 4), (200, 5, 1)]
 THIN += [(1, 200, 250), (77, 3, 1), (1, 2, 99), (3, 4, 201)]
@@ -101,8 +102,10 @@ def test_every_block_of_the_hosts_kernels(backend, dtype, last_in_memory):
             assert np.array_equal(out, a @ b), (m, n, k, transposes)
 
 
-@each_product([(64, 64, 64), (40, 90, 70)], [SMALL_CARD])
-def test_a_card_with_little_shared_memory(backend, dtype, shape):
+@pytest.mark.parametrize(
+    ("backend", "shape"), [SMALL_CARD.param(x) for x in [(64, 64, 64), (40, 90, 70)]]
+)
+def test_a_card_with_little_shared_memory(backend, shape):
     a, b = operands(shape, "complex128")
     assert_product(backend(matmul, a, b), a, b)
 
@@ -256,7 +259,7 @@ def test_routes(place, shape, expected):
     assert batchla.explain("matmul", *place.put(operands(shape, "float32"))).backend == expected
 
 
-@pytest.mark.parametrize("backend", [each.param() for each in among("simd")])
+@each_of("backend", among("simd"))
 @pytest.mark.parametrize(("size", "count"), [(200, 15), (200, 16), (257, 16)])
 def test_routes_of_large_products_on_the_host(backend, size, count):
     a = np.ones((count, size, size), "float32")

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from support.cases import every_tier
 from support.matrices import gaussian
-from support.places import assert_same, every_tier, to_host
+from support.results import assert_same, to_host
 
 import batchla
 

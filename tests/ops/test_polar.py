@@ -5,18 +5,12 @@ import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_digits
+from support.cases import POLYNOMIAL, each_polynomial_size, each_shape, polynomial_tiers
 from support.functions import assert_nearest_rotation, assert_polar
 from support.hostile import hostile
 from support.matrices import families, gaussian
-from support.places import (
-    GPU,
-    POLYNOMIAL,
-    SMALL_CARD,
-    assert_same,
-    each_polynomial_size,
-    each_shape,
-    polynomial_tiers,
-)
+from support.places import GPU, SMALL_CARD
+from support.results import assert_same
 
 import batchla
 from batchla._backends.launchers.teams import POLAR_TEAMS

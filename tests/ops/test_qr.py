@@ -3,18 +3,12 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import each_of, each_shape, each_size, each_tier
 from support.layouts import LAYOUTS
 from support.matrices import families, gaussian
-from support.places import (
-    BACKENDS,
-    among,
-    assert_same,
-    each_shape,
-    each_size,
-    each_tier,
-    to_host,
-)
+from support.places import BACKENDS, among
 from support.ratios import assert_nan_where_failed, assert_qr, assert_reflectors
+from support.results import assert_same, to_host
 
 import batchla
 from batchla._backends.launchers.teams import QR_TEAMS
@@ -114,7 +108,7 @@ def test_a_matrix_has_the_same_bits_alone_and_in_a_batch(place, n):
         assert_same(place(batchla.qr, a[i]), tuple(x[i] for x in together))
 
 
-@pytest.mark.parametrize("backend", [each.param() for each in BACKENDS if each.name != "cusolver"])
+@each_of("backend", [each for each in BACKENDS if each.name != "cusolver"])
 @pytest.mark.parametrize("count", [65_537, 524_281])
 @pytest.mark.not_emulated
 def test_batch_counts_around_grid_limits(backend, count):

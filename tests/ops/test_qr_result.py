@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import each_shape, each_tier
 from support.matrices import families, gaussian, right_hand_sides
-from support.places import among, assert_same, each_shape, each_tier, to_host
+from support.places import among
 from support.ratios import (
     assert_least_squares,
     assert_nan_where_failed,
@@ -19,6 +20,7 @@ from support.ratios import (
     scale_of,
     widen,
 )
+from support.results import assert_same, to_host
 
 import batchla
 from batchla import QRResult

@@ -3,24 +3,21 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import SPECTRAL, each_of, each_shape, each_size, spectral_tiers
 from support.matrices import families, gaussian, hermitian_families, only_triangle, right_hand_sides
-from support.places import SPECTRAL, assert_same, each_shape, each_size, spectral_tiers
 from support.ratios import (
     assert_pseudoinverse,
     assert_shortest_solution,
     assert_singular_values,
+    cutoff,
     truncated,
 )
+from support.results import assert_same
 
 import batchla
 from batchla._backends.launchers.teams import SVD_TEAMS
 
 SHAPES = [(1, 1), (3, 3), (6, 3), (3, 5), (16, 8), (20, 13), (13, 20), (40, 40), (70, 33), (500, 6)]
-
-
-def cutoff(a):
-    """Far enough above rounding errors that they decide no rank."""
-    return 8 * max(a.shape[-2:]) * float(np.finfo(a.dtype).eps)
 
 
 def check_lstsq(backend, a, columns, compute_s):
@@ -69,7 +66,7 @@ def test_hermitian(backend, n):
     assert_same(backend(batchla.matrix_rank, lower, **options)[clear], expected[clear])
 
 
-@pytest.mark.parametrize("backend", [each.param() for each in SPECTRAL])
+@each_of("backend", SPECTRAL)
 @pytest.mark.parametrize("compute_s", [False, True])
 def test_the_numbers_one_to_nine(backend, dtype, compute_s):
     a, b = np.arange(1, 10).reshape(3, 3), np.array([1, 0, 2])

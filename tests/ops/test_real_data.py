@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import correlate
 from skimage import color, data
 from sklearn.datasets import load_digits
-from support.places import SPECTRAL
+from support.cases import SPECTRAL, each_of
 from support.ratios import assert_factors, assert_solves
 
 import batchla
@@ -40,7 +40,7 @@ def test_lucas_kanade_for_every_pixel(place):
     assert_solves(a[info == 0], flow[info == 0], b[info == 0])
 
 
-@pytest.mark.parametrize("backend", [each.param() for each in SPECTRAL])
+@each_of("backend", SPECTRAL)
 def test_digit_images_agree_with_numpy(backend):
     images, b = load_digits().images, np.arange(8.0)
     ranks = np.linalg.matrix_rank(images)

@@ -3,22 +3,18 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import each_of
 from support.matrices import extreme_scales, families, gaussian, right_hand_sides
-from support.places import (
-    DTYPES,
-    EMULATED,
-    NATIVE,
-    arrays_of,
-    assert_qr_matches_the_host,
-    assert_same,
-)
+from support.places import DTYPES, EMULATED, NATIVE
 from support.ratios import (
     assert_nan_where_failed,
     assert_pseudoinverse,
     assert_qr,
+    assert_qr_matches_the_host,
     assert_shortest_solution,
     widen,
 )
+from support.results import arrays_of, assert_same
 
 import batchla
 
@@ -49,7 +45,7 @@ def test_hard_matrices(place, dtype, shape):
     assert_shortest_solution(a, b, place(batchla.lstsq, a, b, rcond=1e-3), 1e-3)
 
 
-@pytest.mark.parametrize("place", [NATIVE.param(), EMULATED.param()])
+@each_of("place", [NATIVE, EMULATED])
 @pytest.mark.parametrize("shape", [(4, 3), (37, 7)])
 def test_a_broadcast_matrix_has_the_same_pseudoinverse(place, shape):
     a = gaussian((1, *shape), "complex64")

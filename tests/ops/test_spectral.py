@@ -5,9 +5,11 @@ import functools
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import POLYNOMIAL, SPECTRAL
 from support.layouts import LAYOUTS
 from support.matrices import families, gaussian
-from support.places import NATIVE, OFF_CHIP, POLYNOMIAL, SPECTRAL, arrays_of, assert_same
+from support.places import NATIVE, OFF_CHIP
+from support.results import arrays_of, assert_same
 
 import batchla
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import scipy.linalg
 from numpy.testing import assert_array_equal
+from support.cases import on_gpus
 from support.matrices import dominant, hermitian
-from support.places import EMULATED_GPU, GPU
 
 import batchla
 
@@ -50,7 +50,7 @@ def test_factors_that_only_broadcast():
     assert_array_equal(factors.select(2).logdet(), factors.logdet()[2])
 
 
-@pytest.mark.parametrize("place", [GPU.param(), EMULATED_GPU.param()])
+@on_gpus
 def test_factors_in_device_arrays(place):
     factors = batchla.lu_factor(batchla.to_device(A))
     assert factors.shape == A.shape

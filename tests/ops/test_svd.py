@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import SPECTRAL, each_shape, each_size, spectral_tiers
 from support.matrices import dominant, families, gaussian, hermitian_families, only_triangle
-from support.places import SPECTRAL, assert_same, each_shape, each_size, spectral_tiers
 from support.ratios import assert_singular_values, assert_svd
+from support.results import assert_same
 
 import batchla
 from batchla._backends.launchers.teams import SVD_TEAMS

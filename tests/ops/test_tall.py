@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from support.matrices import extreme_scales, gaussian
-from support.places import EMULATED_GPU, GPU, HOST, assert_qr_matches_the_host
+from support.places import EMULATED_GPU, GPU, HOST
 from support.ratios import (
     assert_nan_where_failed,
     assert_pseudoinverse,
     assert_qr,
+    assert_qr_matches_the_host,
     assert_shortest_solution,
     assert_svd,
 )

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from numpy.testing import assert_allclose, assert_array_equal
+from support.cases import each_of
 from support.matrices import dominant, extreme_scales, gaussian, hermitian
 from support.places import DTYPES, EMULATED_TILED, NATIVE, SMALL_CARD, TILED, Place
 from support.ratios import (
@@ -24,9 +25,7 @@ import batchla
 from batchla._backends.launchers.tile_teams import MERGE_TEAMS, QR_TILE_TEAMS, TILE_TEAMS
 
 PLAIN = Place(True, "native", card=SMALL_CARD.card, tiled=True)
-with_both_products = pytest.mark.parametrize(
-    "place", [TILED.param(), EMULATED_TILED.param(), PLAIN.param()]
-)
+with_both_products = each_of("place", [TILED, EMULATED_TILED, PLAIN])
 ENDS = [0, -1]
 
 
@@ -191,7 +190,7 @@ def test_errors_are_within_twice_lapacks_at_any_scale(place, dtype):
         assert product_error(p, lower[i], lower[i].T) < 2 * product_error(p, reference, reference.T)
 
 
-@pytest.mark.parametrize("place", [NATIVE.param(), EMULATED_TILED.param(), PLAIN.param()])
+@each_of("place", [NATIVE, EMULATED_TILED, PLAIN])
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 @pytest.mark.parametrize("layouts", ["CC", "FF"])
 def test_a_blocks_product(place, dtype, layouts):
@@ -202,7 +201,7 @@ def test_a_blocks_product(place, dtype, layouts):
     assert_allclose(found, widen(a) @ widen(b), atol=100 * np.finfo(dtype).eps)
 
 
-@pytest.mark.parametrize("place", [NATIVE.param(), EMULATED_TILED.param()])
+@each_of("place", [NATIVE, EMULATED_TILED])
 def test_a_large_svd_keeps_the_digits_of_small_columns(place):
     n = 76
     q, sizes = np.linalg.qr(gaussian((n, n)))[0], np.geomspace(1e-30, 1, n)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from support.cases import each_of, each_size, each_tier
 from support.matrices import (
     dominant,
     gaussian,
@@ -10,7 +11,7 @@ from support.matrices import (
     right_hand_sides,
     triangular_families,
 )
-from support.places import EMULATED, NATIVE, among, each_size, each_tier
+from support.places import EMULATED, NATIVE, among
 from support.ratios import assert_info, assert_nan_where_failed, assert_solves, transposed
 
 import batchla
@@ -62,7 +63,7 @@ def test_either_side_of_few_right_hand_sides_on_the_host(dtype, n, sides):
     assert_array_equal(b, x)
 
 
-@pytest.mark.parametrize("backend", [NATIVE.param(), EMULATED.param()])
+@each_of("backend", [NATIVE, EMULATED])
 @pytest.mark.parametrize(("n", "sides", "lower"), [(17, 17, False), (31, 70, True)])
 def test_a_side_has_the_same_bits_among_many(backend, dtype, n, sides, lower):
     a, b = dominant((3, n, n), dtype), gaussian((3, n, sides), dtype)
@@ -70,12 +71,12 @@ def test_a_side_has_the_same_bits_among_many(backend, dtype, n, sides, lower):
     x, info = backend(batchla.solve_triangular, a, b, lower=lower, return_info=True)
     assert_array_equal(info, [0, 10, 0])
     assert_nan_where_failed(x, info)
-    assert_solves((np.tril if lower else np.triu)(a[::2]), x[::2], b[::2])
+    assert_solves(triangle(a[::2], lower), x[::2], b[::2])
     last = backend(batchla.solve_triangular, a, b[..., -1:], lower=lower, check=False)
     assert_array_equal(x[..., -1:], last)
 
 
-@pytest.mark.parametrize("backend", [NATIVE.param(), EMULATED.param()])
+@each_of("backend", [NATIVE, EMULATED])
 @pytest.mark.parametrize(("n", "sides"), [(19, 19), (32, 45), (50, 50), (50, 131)])
 def test_many_sides_from_each_factorization(backend, dtype, n, sides):
     a, b = gaussian((3, n, n), dtype), gaussian((3, n, sides), dtype, seed=1)
@@ -102,7 +103,7 @@ def test_a_nan_in_each_position_counts_only_in_the_triangle(backend, n):
     assert_array_equal(np.isnan(x).any(axis=1), info != 0)
 
 
-@pytest.mark.parametrize("backend", [each.param() for each in SOLVING])
+@each_of("backend", SOLVING)
 @pytest.mark.parametrize(("count", "columns"), [(524_281, 1), (2, 600_000)])
 @pytest.mark.not_emulated
 def test_many_matrices_or_many_right_hand_sides(backend, count, columns):

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from support.hostile import hostile
 from support.matrices import gaussian, hermitian
-from support.places import CUSOLVER, GPU, run_python
+from support.places import CUSOLVER, GPU
+from support.processes import run_python
 from support.ratios import assert_eigenvalues, assert_eigh, assert_singular_values, assert_svd
 
 import batchla

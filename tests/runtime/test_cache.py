@@ -6,8 +6,9 @@ from inspect import Parameter, signature
 
 import pytest
 from emulator import real_cubin
+from support.cases import on_gpus
 from support.operands import public_arguments
-from support.places import EMULATED_GPU, GPU, run_python
+from support.processes import run_python
 
 from batchla import __main__
 from batchla._core.table import DTYPES
@@ -98,7 +99,7 @@ def precompile(monkeypatch, arguments):
     __main__.main()
 
 
-@pytest.mark.parametrize("place", [GPU.param(), EMULATED_GPU.param()])
+@on_gpus
 def test_every_function_can_be_precompiled(place, monkeypatch, capsys):
     names = " ".join(FUNCTIONS)
     precompile(monkeypatch, f"{names} --sizes 3 --dtypes float64 --batches 1 --sides 3")
@@ -131,7 +132,7 @@ def test_a_later_program_compiles_nothing(folder):
     assert printed == "False\n"
 
 
-@pytest.mark.parametrize("place", [GPU.param(), EMULATED_GPU.param()])
+@on_gpus
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

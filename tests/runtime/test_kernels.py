@@ -6,9 +6,10 @@ import threading
 import pytest
 from batchla._backends.native.backend import backend as native
 from emulator import real_cubin
+from support.cases import on_gpus
 from support.matrices import gaussian
-from support.places import EMULATED_GPU, GPU, without_teams
 from support.ratios import assert_svd
+from support.teams import without_teams
 
 import batchla
 from batchla._backends.launchers import block_lu, many_rhs
@@ -176,7 +177,7 @@ def test_an_edit_changes_only_its_own_family(tmp_path, monkeypatch):
     assert [entry for entry in entries if digest_of(entry) != before[entry]] == ["eigh"]
 
 
-@pytest.mark.parametrize("place", [GPU.param(), EMULATED_GPU.param()])
+@on_gpus
 def test_the_kernels_of_one_call_are_compiled_side_by_side(place, monkeypatch):
     """No other test has this shape, so several of its kernels are new."""
     compiled, cubin, a = [], compiler.cubin, gaussian((2, 23, 11), "complex64")

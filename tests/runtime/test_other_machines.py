@@ -1,7 +1,6 @@
 """Cards, drivers and libraries that are not this machine's."""
 
 import ctypes
-from pathlib import Path
 
 import emulator
 import numpy as np
@@ -10,13 +9,13 @@ from batchla._backends.native.backend import backend as native
 from numpy.testing import assert_array_equal
 from support import consumers
 from support.matrices import dominant, gaussian
-from support.places import DTYPES, SMALL_CARD, run_python
+from support.places import DTYPES, SMALL_CARD
+from support.processes import run_python
 
 import batchla
 from batchla._core.table import VECTORS
 from batchla._runtime import libraries
 
-ROOT = Path(__file__).parents[2]
 BLOCK_TIER = 3
 
 

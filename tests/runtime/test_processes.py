@@ -5,7 +5,8 @@ import threading
 import numpy as np
 import pytest
 from support.matrices import gaussian
-from support.places import assert_same, resident_bytes, run_python
+from support.processes import resident_bytes, run_python
+from support.results import assert_same
 
 import batchla
 

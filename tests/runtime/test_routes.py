@@ -2,12 +2,12 @@
 
 import json
 import re
-import subprocess
 import sys
 
 import numpy as np
 import pytest
-from support.places import BACKENDS, GPU, MAGMA, run_python, why_no_gpu
+from support.places import BACKENDS, GPU, MAGMA, why_no_gpu
+from support.processes import run_python, succeed
 
 import batchla
 
@@ -79,8 +79,7 @@ def test_larger_matrices_that_stay_on_native(name, a, options):
 
 
 def command(*arguments):
-    line = [sys.executable, "-m", "batchla", *arguments]
-    return subprocess.check_output(line, text=True)
+    return succeed(sys.executable, "-m", "batchla", *arguments)
 
 
 def test_info_command():

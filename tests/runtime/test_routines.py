@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support import consumers
 from support.matrices import dominant, gaussian
-from support.places import assert_same
+from support.results import assert_same
 
 import batchla
 from batchla._core.table import ROUTINES

@@ -7,8 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from support.libraries import OnlyDLPack
 from support.matrices import dominant, gaussian, hermitian
-from support.places import OFF_CHIP, OnlyDLPack, arrays_of, resident_bytes, run_python
+from support.places import OFF_CHIP
+from support.processes import resident_bytes, run_python
+from support.results import arrays_of
 
 import batchla
 

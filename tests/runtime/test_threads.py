@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 import threadpoolctl
 from support.matrices import dominant, gaussian
-from support.places import assert_same, run_python
+from support.processes import run_python
+from support.results import assert_same
 
 import batchla
 

@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from support.places import DTYPES, run_python, why_no_gpu
+from support.places import DTYPES, why_no_gpu
+from support.processes import run_python
 
 from batchla._dispatch.table import OPERATIONS, SHIPPED, Table, load, path_for, table_with
 from batchla._runtime.driver import describe_devices

@@ -3,11 +3,12 @@
 import fcntl
 import importlib.util
 import re
-import subprocess
 import sys
 from pathlib import Path
 
 import batchla
+
+from .processes import succeed
 
 PACKAGE = Path(batchla.__file__).parent
 C_TYPES = {"float32": ("float", "float"), "complex128": ("double complex", "double")}
@@ -92,9 +93,3 @@ def build(tmp_path_factory, name, source, preamble=PREAMBLE, prepare=lambda fold
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
-
-
-def succeed(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout

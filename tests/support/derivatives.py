@@ -8,8 +8,7 @@ torch = pytest.importorskip("torch")
 
 
 def leaves(place, *arrays):
-    device = "cuda" if place.gpu else "cpu"
-    return [torch.tensor(x, device=device, requires_grad=True) for x in arrays]
+    return [torch.tensor(x, device=place.torch_device, requires_grad=True) for x in arrays]
 
 
 def operands(place, name, dtype):

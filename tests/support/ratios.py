@@ -1,7 +1,11 @@
 """Backward errors in LAPACK's units, for every matrix of a batch, computed in double precision."""
 
 import numpy as np
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+
+import batchla
+
+from .results import arrays_of
 
 LIMIT = 30
 
@@ -71,6 +75,15 @@ def q_of(factors, tau, cols):
 def assert_reflectors(a, factors, tau):
     r = tau.shape[-1]
     assert_qr(a, q_of(factors, tau, r), np.triu(factors[..., :r, :]))
+
+
+def assert_qr_matches_the_host(place, a):
+    """Element by element, and so with LAPACK's signs."""
+    tolerance = 30 * np.finfo(a.dtype).eps
+    for function in batchla.qr, batchla.qr_factor:
+        found, expected = place.guarded(function, a)[0], function(widen(a))
+        for x, y in zip(arrays_of(found), arrays_of(expected), strict=True):
+            assert_allclose(x, y, atol=tolerance * max(np.abs(y).max(), 1))
 
 
 def assert_least_squares(a, x, b):
@@ -151,6 +164,11 @@ def assert_eigh(a, w, v):
     product = widen(v) * (w[..., None, :] / scale) @ v.mT.conj()
     assert_small(norm(product - widen(a) / scale), norm(widen(a) / scale), a)
     assert_orthonormal(v, a)
+
+
+def cutoff(a):
+    """Far enough above rounding errors that they decide no rank."""
+    return 8 * max(a.shape[-2:]) * float(np.finfo(a.dtype).eps)
 
 
 def truncated(a, rcond):

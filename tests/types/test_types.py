@@ -10,8 +10,8 @@ import typing
 from pathlib import Path
 
 import pytest
-from support.consumers import succeed
 from support.operands import public_arguments
+from support.processes import succeed
 
 import batchla
 from batchla._dispatch.registry import NAMES
