@@ -5,6 +5,7 @@ import functools
 import numpy as np
 import pytest
 from support import consumers
+from support.libraries import captured
 from support.matrices import dominant, gaussian, hermitian
 from support.places import GPU, HOST
 from support.processes import run_python
@@ -244,10 +245,7 @@ def test_a_device_call_replays_from_a_graph(api, torch):
         stream = torch.cuda.current_stream().cuda_stream
         api.cython_api_device_inv_float32(1, 3, a.data_ptr(), 0, info.data_ptr(), stream)
 
-    invert()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        invert()
+    graph, _ = captured(torch, invert)
     assert a[0, 0] == 0.5
     graph.replay()
     assert (a[0, 0], info) == (2, 0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.libraries import OnlyDLPack
+from support.libraries import OnlyDLPack, captured
 from support.matrices import dominant, gaussian, hermitian
 from support.places import GPU, OFF_CHIP
 from support.ratios import assert_eigh, assert_qr, assert_solves, assert_svd
@@ -29,13 +29,6 @@ def made_slowly(torch, source, stream):
     with torch.cuda.stream(stream):
         torch.cuda._sleep(SLOW)
         return late.copy_(source)
-
-
-def captured(torch, work):
-    """Return a graph of `work`, and the results that it writes. A first call loads the kernels."""
-    work()
-    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
-        return graph, work()
 
 
 @pytest.mark.parametrize(("name", "n"), ROUTES)

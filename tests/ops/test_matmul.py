@@ -12,6 +12,7 @@ from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from numpy.testing import assert_allclose, assert_array_equal
 from support.cases import each_of
 from support.layouts import LAYOUTS
+from support.libraries import captured
 from support.matrices import extreme_scales, gaussian
 from support.places import DTYPES, EMULATED, GPU, HOST, SMALL_CARD, Place, among
 from support.ratios import widen
@@ -330,9 +331,7 @@ def test_dask():
 @pytest.mark.parametrize("shape", [(3, 3, 3), (3, 300, 3), (128, 128, 128)])
 def test_a_graph_replays(torch, shape):
     a, b = (torch.tensor(x, device="cuda") for x in operands(shape, "float32", (9,)))
-    matmul(a, b)
-    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
-        x = matmul(a, b)
+    graph, x = captured(torch, lambda: matmul(a, b))
     a.mul_(2)
     graph.replay()
     assert_product(*(y.cpu().numpy() for y in (x, a, b)))

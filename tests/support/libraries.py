@@ -1,4 +1,4 @@
-"""The arrays of other libraries."""
+"""The arrays of other libraries, and PyTorch's graphs."""
 
 import numpy as np
 import pytest
@@ -21,3 +21,10 @@ def converters(name, on_gpu=False):
     if name == "dask.array":
         return lambda x: library.from_array(x, (20, -1, -1)), np.asarray
     return library.asarray, library.asnumpy if name == "cupy" else np.asarray
+
+
+def captured(torch, work):
+    """Return a graph of `work`, and the results that it writes. A first call loads the kernels."""
+    work()
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        return graph, work()
