@@ -8,6 +8,7 @@ import emulator
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from support.manual import snippets
 from support.matrices import dominant, gaussian
 from support.places import DTYPES, EMULATED, NATIVE
 from support.results import arrays_of
@@ -21,6 +22,19 @@ TYPES = dict(zip(DTYPES, ["float", "double", "Complex<float>", "Complex<double>"
 
 def source_for(consumer, dtype):
     return f"#define ELEMENT {TYPES[dtype]}\n{consumer.read_text()}"
+
+
+def launch(place, source, x, number):
+    """Run 64 threads of the source's `batchla_kernel` on a copy of `x`, and return that copy."""
+    if place.card:
+        x, fault = emulator.installed.launch(source, x, number)
+        assert not fault
+        return x
+    cupy = pytest.importorskip("cupy")
+    options = "--std=c++17", f"-I{batchla.get_include()}"
+    kernel = cupy.RawKernel(source, "batchla_kernel", options)
+    kernel((1,), (64,), (on_gpu := cupy.asarray(x), np.int32(number)))
+    return on_gpu.get()
 
 
 def factorizations(a, b):
@@ -69,19 +83,18 @@ def test_each_function(place, precision, consumer):
     expected = expected_items(place, consumer, a, b)
     items = expected.copy()
     items[:, 15:] = 77
-    if place.card:
-        items, fault = emulator.installed.launch(
-            source_for(consumer, precision), items, items.shape[1]
-        )
-        assert not fault
-    else:
-        cupy = pytest.importorskip("cupy")
-        options = "--std=c++17", f"-I{batchla.get_include()}"
-        kernel = cupy.RawKernel(source_for(consumer, precision), "batchla_kernel", options)
-        kernel((1,), (64,), (on_gpu := cupy.asarray(items), np.int32(items.shape[1])))
-        items = on_gpu.get()
+    items = launch(place, source_for(consumer, precision), items, items.shape[1])
     tolerance = 200 * np.finfo(precision).eps
     assert_allclose(items, expected, tolerance, tolerance)
+
+
+@pytest.mark.parametrize("place", [NATIVE.param(), EMULATED.param()])
+def test_the_kernel_in_the_manual(place):
+    (source,) = snippets("device.md", "cuda")
+    a, count = dominant((64, 3, 3), "float32"), 50
+    x = launch(place, source.replace("closest_orthogonal", "batchla_kernel"), a, count)
+    u, _, vh = np.linalg.svd(a[:count].astype("float64"))
+    assert_allclose(x, np.concatenate([u @ vh, a[count:]]), atol=20 * np.finfo("float32").eps)
 
 
 @pytest.mark.parametrize("standard", ["c++17", "c++20"])

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from support import consumers
+from support.consumers import OnGpu
 from support.matrices import dominant, gaussian, hermitian
 from support.processes import run_python
 
@@ -25,19 +26,6 @@ def bindings(tmp_path_factory):
     source = "".join(consumers.wrappers(f"vendor.{name}", consumers.C_TYPES) for name in LIBRARIES)
     source += "".join(f"{name} = constants.{name}\n" for name in NAMES)
     return consumers.build(tmp_path_factory, "vendor_consumer", source)
-
-
-class OnGpu:
-    """A stack in column-major order, and the addresses of its members."""
-
-    def __init__(self, values):
-        self.array = batchla.to_device(np.ascontiguousarray(values.swapaxes(1, -1)))
-        self.ptr, step = self.array.ptr, self.array.strides[0]
-        self.addresses = batchla.to_device(self.ptr + step * np.arange(len(values)))
-        self.each = self.addresses.ptr
-
-    def get(self):
-        return self.array.to_host().swapaxes(1, -1)
 
 
 class Library:

@@ -2,25 +2,21 @@
 
 import doctest
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
+from support.manual import PAGES, snippets
 from support.processes import run_python
 
 import batchla
 
-ROOT = Path(__file__).parents[2]
-PAGES = {
-    path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-}
 DOCUMENTED = [batchla, batchla.LUResult.select, *(getattr(batchla, x) for x in batchla.__all__)]
 TEXTS = {x.__name__: x.__doc__ for x in DOCUMENTED}
 TEXTS |= {name: text.replace("```", "") for name, text in PAGES.items()}
 SCRIPTS = [
     pytest.param(code, id=f"{name}-{i}", marks=[pytest.mark.gpu] * on_gpu)
-    for name, text in PAGES.items()
-    for i, code in enumerate(re.findall(r"```python\n(?!>>>)(.*?)```", text, re.DOTALL))
+    for name in PAGES
+    for i, code in enumerate(snippets(name, "python"))
     for on_gpu in [bool(re.search('to_device|device="cuda"[^ ]', code))]
 ]
 

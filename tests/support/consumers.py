@@ -1,10 +1,12 @@
-"""Builds modules that cimport batchla, as a downstream package would."""
+"""Builds modules that cimport batchla, as a downstream package would, and their operands."""
 
 import fcntl
 import importlib.util
 import re
 import sys
 from pathlib import Path
+
+import numpy as np
 
 import batchla
 
@@ -29,6 +31,19 @@ setuptools.setup(
     script_args=["build_ext", "--inplace"],
 )
 """
+
+
+class OnGpu:
+    """A stack in column-major order, and the addresses of its members."""
+
+    def __init__(self, values):
+        self.array = batchla.to_device(np.ascontiguousarray(values.swapaxes(1, -1)))
+        self.ptr, step = self.array.ptr, self.array.strides[0]
+        self.addresses = batchla.to_device(self.ptr + step * np.arange(len(values)))
+        self.each = self.addresses.ptr
+
+    def get(self):
+        return self.array.to_host().swapaxes(1, -1)
 
 
 def code_of(module):
