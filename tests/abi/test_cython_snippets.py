@@ -5,9 +5,9 @@ import textwrap
 import numpy as np
 import pytest
 from support import consumers
+from support.cases import on_gpus
 from support.manual import snippets
 from support.matrices import dominant, gaussian
-from support.places import EMULATED_GPU, GPU
 from support.ratios import assert_info, assert_solves
 
 import batchla
@@ -63,7 +63,7 @@ def test_memoryviews(module, system):
     assert_info(info, [0] * COUNT)
 
 
-@pytest.mark.parametrize("place", [GPU.param(), EMULATED_GPU.param()])
+@on_gpus
 def test_device_pointers(module, system, place):
     a, x, info = (batchla.to_device(each, place.device) for each in system)
     module.on_device(COUNT, N, 1, a.ptr, x.ptr, info.ptr)

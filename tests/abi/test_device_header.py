@@ -8,6 +8,7 @@ import emulator
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from support.cases import each_of
 from support.manual import snippets
 from support.matrices import dominant, gaussian
 from support.places import DTYPES, EMULATED, NATIVE
@@ -88,7 +89,7 @@ def test_each_function(place, precision, consumer):
     assert_allclose(items, expected, tolerance, tolerance)
 
 
-@pytest.mark.parametrize("place", [NATIVE.param(), EMULATED.param()])
+@each_of("place", [NATIVE, EMULATED])
 def test_the_kernel_in_the_manual(place):
     (source,) = snippets("device.md", "cuda")
     a, count = dominant((64, 3, 3), "float32"), 50
